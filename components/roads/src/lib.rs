@@ -1,0 +1,1 @@
+//! Road maps for Simbraid.

@@ -1,0 +1,1 @@
+//! Rhai scripts and expressions for Simbraid.

@@ -1,0 +1,1 @@
+//! Road traffic and its demand for Simbraid.

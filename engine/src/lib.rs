@@ -1,0 +1,1 @@
+//! Time, ports, the component contract and the scheduler of Simbraid.
