@@ -1,0 +1,201 @@
+//! A component's settings, and what they are told while describing and building it.
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::{
+    Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, RandomKey, Resource,
+    Resources, Result, Text,
+};
+
+/// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
+/// that do.
+pub trait Config: Send + Sync + 'static {
+    /// States the component's ports without building it, and reports every mistake in the settings
+    /// through [`Describe::problem`]. Gives `None` only if a mistake leaves the ports unknown.
+    fn describe(&self, describe: &mut Describe) -> Option<Interface>;
+
+    /// Builds the component. `check` builds too, so this may read files, but writes none.
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>>;
+}
+
+/// A connection into the component that is being described.
+#[derive(Clone, Debug)]
+pub struct Incoming {
+    /// The source, as `component.port`.
+    pub source: String,
+    /// The source's port.
+    pub port: Port,
+    /// The input that the connection names, if it names one.
+    pub input: Option<Text>,
+}
+
+/// What a [`Config`] may ask and report while it describes its component. A `setting` is the key
+/// at which a mistake is shown; dots lead into nested keys and list items, and "" is the component.
+pub struct Describe<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) clock: Clock,
+    pub(crate) folder: &'a Path,
+    pub(crate) incoming: Option<Vec<Incoming>>,
+    pub(crate) report: Report,
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub read_incoming: bool,
+    pub problems: Vec<(String, Error)>,
+    pub files: Vec<PathBuf>,
+    /// The setting, the provider and the kind of resource.
+    pub needs: Vec<(String, Text, Option<&'static str>)>,
+    /// The setting, the source and the input.
+    pub connections: Vec<(String, String, Text)>,
+}
+
+impl Describe<'_> {
+    /// The component's name.
+    pub fn path(&self) -> &str {
+        self.path
+    }
+
+    /// The run's clock.
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// The folder of the pipeline file.
+    pub fn folder(&self) -> &Path {
+        self.folder
+    }
+
+    /// Reports a mistake in a setting.
+    pub fn problem(&mut self, setting: &str, error: Error) {
+        self.report.problems.push((setting.into(), error));
+    }
+
+    /// Reports the error, if there is one.
+    pub fn check<T>(&mut self, setting: &str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.problem(setting, error)).ok()
+    }
+
+    /// Declares a file that the component reads, so that its hash is recorded with the results.
+    /// Reports it and gives `None` if it is missing.
+    pub fn file<'f>(&mut self, setting: &str, file: &'f InputFile) -> Option<&'f Path> {
+        self.check(setting, file.check_exists())?;
+        self.report.files.push(file.path().to_owned());
+        Some(file.path())
+    }
+
+    /// Declares that a setting names the provider of a resource, of one kind or of any.
+    pub fn resource(&mut self, setting: &str, provider: &str, kind: Option<&'static str>) {
+        self.report.needs.push((setting.into(), provider.into(), kind));
+    }
+
+    /// Declares that a setting connects `source` (`component.port`) to one of its own inputs.
+    pub fn connect(&mut self, setting: &str, source: &str, input: &str) {
+        self.report.connections.push((setting.into(), source.into(), input.into()));
+    }
+
+    /// The connections into this component, ordered by source, for ports that depend on them. Gives
+    /// `None` while a source is not described: return `None` too, and the engine asks again if it can.
+    ///
+    /// A connection that names no input goes to the one named as its source, or else to the only one.
+    pub fn incoming(&mut self) -> Option<Vec<Incoming>> {
+        self.report.read_incoming = true;
+        self.incoming.clone()
+    }
+}
+
+/// What differs between runs of one [`Plan`].
+#[derive(Clone, Default)]
+pub struct Environment {
+    /// The seed of every random stream.
+    pub seed: u64,
+    /// The folder that components write their files into.
+    pub results: PathBuf,
+    /// Resources that are loaded already. Runs that share this load each of them once.
+    pub resources: Resources,
+}
+
+/// What a [`Config`] may ask while it builds its component.
+pub struct Build<'a> {
+    pub(crate) plan: &'a Plan,
+    pub(crate) component: &'a PlannedComponent,
+    pub(crate) environment: &'a Environment,
+    pub(crate) provided: &'a mut Vec<(Text, Arc<dyn Resource>)>,
+}
+
+impl<'a> Build<'a> {
+    /// The component's name.
+    pub fn path(&self) -> &'a str {
+        &self.component.path
+    }
+
+    /// The run's clock.
+    pub fn clock(&self) -> Clock {
+        self.plan.clock()
+    }
+
+    /// The folder of the pipeline file.
+    pub fn folder(&self) -> &'a Path {
+        &self.plan.folder
+    }
+
+    /// The folder for result files. It may not exist until the component starts.
+    pub fn results(&self) -> &'a Path {
+        &self.environment.results
+    }
+
+    /// The root of this component's random streams, from the seed and its path.
+    pub fn random(&self) -> RandomKey {
+        RandomKey::new(self.environment.seed).named(self.path())
+    }
+
+    /// The component's interface, in which [open](Port::open) inputs have their sources' fields.
+    pub fn interface(&self) -> &'a Interface {
+        &self.component.interface
+    }
+
+    /// The handle of an input.
+    pub fn input(&self, name: &str) -> Result<Input> {
+        find(&self.interface().inputs, "input", name).map(|index| Input((self.component.first_input + index) as u32))
+    }
+
+    /// The handle of an output.
+    pub fn output(&self, name: &str) -> Result<Output> {
+        let index = find(&self.interface().outputs, "output", name)?;
+        Ok(Output((self.component.first_output + index) as u32))
+    }
+
+    /// Provides this component's resource. `load` runs only if no run that shares the
+    /// [`Environment`]'s resources has loaded one of this type from equal `settings`.
+    pub fn provide<R: Resource>(
+        &mut self,
+        settings: &impl Serialize,
+        load: impl FnOnce() -> Result<R>,
+    ) -> Result<Arc<R>> {
+        let resource = self.environment.resources.get_or_load(settings, load)?;
+        self.provided.push((self.component.path.clone(), resource.clone()));
+        Ok(resource)
+    }
+
+    /// The resource of a provider that was [declared](Describe::resource), as its own type.
+    pub fn resource<R: Resource>(&self, provider: &str) -> Result<Arc<R>> {
+        let resource: Arc<dyn Any + Send + Sync> = self.any_resource(provider)?;
+        resource.downcast().map_err(|_| Error::new(format!("`{provider}` provides another kind of resource")))
+    }
+
+    /// The resource of any provider.
+    pub fn any_resource(&self, provider: &str) -> Result<Arc<dyn Resource>> {
+        let found = self.provided.iter().find(|(name, _)| name == provider);
+        let unknown = || Error::unknown("resource", provider, self.provided.iter().map(|(name, _)| name));
+        found.map(|(_, resource)| resource.clone()).ok_or_else(unknown)
+    }
+}
+
+pub(crate) fn find(ports: &[Port], what: &str, name: &str) -> Result<usize> {
+    let index = ports.iter().position(|port| port.name == name);
+    index.ok_or_else(|| Error::unknown(what, name, ports.iter().map(|port| &port.name)))
+}

@@ -1,0 +1,158 @@
+//! Asks each config for its interface, sources first where ports depend on what is connected.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::connect::{output_index, split_endpoint};
+use super::{Place, PlannedComponent, Problems};
+use crate::config::Report;
+use crate::{Connection, Describe, Error, Incoming, Interface, Port, System, Text};
+
+pub(super) struct Described {
+    /// Those that could be described, by path.
+    pub components: Vec<PlannedComponent>,
+    /// The declared connections, and those that settings imply.
+    pub connections: Vec<(Place, Connection)>,
+    pub files: Vec<PathBuf>,
+}
+
+type Known = BTreeMap<Text, (Option<Interface>, Report)>;
+
+/// What is known so far of the connections into a component.
+enum Upstream {
+    Known(Vec<Incoming>),
+    Waiting,
+    /// A source has a mistake, which is reported elsewhere.
+    Broken,
+}
+
+pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
+    let known = describe_all(system, problems);
+    let declared = system.connections.iter().enumerate();
+    let connections = declared.map(|(index, one)| (Place::Connection { index, part: "" }, one.clone())).collect();
+    let mut described = Described { components: Vec::new(), connections, files: Vec::new() };
+    let (mut first_input, mut first_output) = (0, 0);
+    for (path, (interface, report)) in &known {
+        for (setting, error) in &report.problems {
+            problems.add(Place::setting(path, setting), error.clone());
+        }
+        for (setting, provider, kind) in &report.needs {
+            if let Some(error) = missing_resource(&known, provider, *kind) {
+                problems.add(Place::setting(path, setting), error);
+            }
+        }
+        for (setting, source, input) in &report.connections {
+            described
+                .connections
+                .push((Place::setting(path, setting), Connection::new(source, &format!("{path}.{input}"))));
+        }
+        described.files.extend(report.files.iter().cloned());
+        if let (Some(interface), Some(config)) = (interface.clone(), system.components[path].clone()) {
+            check_names(path, &interface, problems);
+            let (inputs, outputs) = (interface.inputs.len(), interface.outputs.len());
+            let resources = report.needs.iter().map(|(_, provider, _)| provider.clone()).collect();
+            let path = path.clone();
+            described.components.push(PlannedComponent {
+                path,
+                interface,
+                resources,
+                config,
+                first_input,
+                first_output,
+            });
+            (first_input, first_output) = (first_input + inputs, first_output + outputs);
+        }
+    }
+    described.files.sort();
+    described.files.dedup();
+    described
+}
+
+fn describe_all(system: &System, problems: &mut Problems) -> Known {
+    let mut into: BTreeMap<&str, Vec<&Connection>> = BTreeMap::new();
+    for connection in &system.connections {
+        into.entry(split_endpoint(&connection.to).0).or_default().push(connection);
+    }
+    let mut known = Known::new();
+    let mut waiting: Vec<_> = system.components.iter().collect();
+    while !waiting.is_empty() {
+        let before = waiting.len();
+        waiting.retain(|&(path, config)| {
+            let upstream = upstream(system, &known, into.get(path.as_str()).map_or(&[], Vec::as_slice));
+            let may_wait = matches!(upstream, Upstream::Waiting);
+            let incoming = if let Upstream::Known(incoming) = upstream { Some(incoming) } else { None };
+            let mut describe =
+                Describe { path, clock: system.clock, folder: &system.folder, incoming, report: Report::default() };
+            let interface = config.as_ref().and_then(|config| config.describe(&mut describe));
+            let waits = may_wait && describe.report.read_incoming;
+            if !waits {
+                known.insert(path.clone(), (interface, describe.report));
+            }
+            waits
+        });
+        if waiting.len() == before {
+            let names: Vec<String> = waiting.iter().map(|(path, _)| format!("`{path}`")).collect();
+            let error = Error::new(format!("the columns of {} depend on each other in a circle", names.join(", ")));
+            problems.add(
+                Place::setting(waiting[0].0, ""),
+                error.help("put a component with ports of its own, such as a script, in the circle"),
+            );
+            known.extend(waiting.drain(..).map(|(path, _)| (path.clone(), (None, Report::default()))));
+        }
+    }
+    known
+}
+
+fn upstream(system: &System, known: &Known, connections: &[&Connection]) -> Upstream {
+    let mut incoming = Vec::new();
+    for connection in connections {
+        let (source, port) = split_endpoint(&connection.from);
+        let outputs = match known.get(source) {
+            Some((Some(interface), _)) => &interface.outputs,
+            None if system.components.contains_key(source) => return Upstream::Waiting,
+            _ => return Upstream::Broken,
+        };
+        let Ok(index) = output_index(source, outputs, port) else { return Upstream::Broken };
+        let port = outputs[index].clone();
+        let input = split_endpoint(&connection.to).1.map(Text::from);
+        incoming.push(Incoming { source: format!("{source}.{}", port.name), port, input });
+    }
+    incoming.sort_by(|a, b| (&a.source, &a.input).cmp(&(&b.source, &b.input)));
+    Upstream::Known(incoming)
+}
+
+fn missing_resource(known: &Known, provider: &str, kind: Option<&str>) -> Option<Error> {
+    let suits = |interface: &Interface| interface.provides.is_some() && (kind.is_none() || kind == interface.provides);
+    let what = kind.unwrap_or("resource");
+    let error = match known.get(provider) {
+        Some((Some(interface), _)) if !suits(interface) => Error::new(format!("`{provider}` is not a {what}")),
+        Some(_) => return None,
+        None => Error::new(format!("unknown {what} `{provider}`")),
+    };
+    let suitable = known.iter().filter(|(_, (interface, _))| interface.as_ref().is_none_or(suits));
+    Some(error.suggest(provider, suitable.map(|(path, _)| path)))
+}
+
+fn check_names(path: &Text, interface: &Interface, problems: &mut Problems) {
+    let mut fault = |error| problems.add(Place::setting(path, ""), error);
+    for ports in [&interface.inputs, &interface.outputs] {
+        if let Some(name) = repeated(ports.iter().map(|port| &port.name)) {
+            fault(Error::new(format!("`{path}` has two ports named `{name}`")));
+        }
+        for Port { name: port, fields, .. } in ports {
+            if let Some(name) = repeated(fields.iter().map(|field| &field.name)) {
+                fault(Error::new(format!("`{path}.{port}` has two fields named `{name}`")));
+            }
+        }
+    }
+    for input in interface.outputs.iter().flat_map(|port| &port.feedthrough) {
+        if let Err(error) = crate::config::find(&interface.inputs, "feedthrough input", input) {
+            fault(error);
+        }
+    }
+}
+
+fn repeated<'a>(mut names: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
+    let mut seen = BTreeSet::new();
+    names.find(|name| !seen.insert(*name))
+}

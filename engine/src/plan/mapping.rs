@@ -1,0 +1,101 @@
+//! How one port's fields become another's: picked by name, cast, and converted between units.
+
+use crate::{Batch, Column, Conversion, Error, Field, Kind, LazyColumn, Result, Table, Value};
+
+/// Where each of the receiving port's fields comes from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Mapping(Vec<Origin>);
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Same(usize),
+    Changed { field: usize, kind: Kind, conversion: Option<Conversion> },
+    Default(Value),
+}
+
+impl Origin {
+    fn new(field: usize, from: &Field, to: &Field) -> Result<Self> {
+        let conversion = Conversion::between(from.unit.as_ref(), to.unit.as_ref())?;
+        if !from.kind.fits(to.kind) {
+            return Err(Error::new(format!("it is {}, but {} is needed", from.kind, to.kind)));
+        }
+        if conversion.is_some() && !matches!(to.kind, Kind::Float | Kind::Array) {
+            return Err(Error::new(format!("its unit differs, which needs a float, not {}", to.kind)));
+        }
+        match from.kind == to.kind && conversion.is_none() {
+            true => Ok(Self::Same(field)),
+            false => Ok(Self::Changed { field, kind: to.kind, conversion }),
+        }
+    }
+}
+
+impl Mapping {
+    pub fn signal(from: &Field, to: &Field) -> Result<Self> {
+        Ok(Self(vec![Origin::new(0, from, to)?]))
+    }
+
+    pub fn by_name(from: &[Field], to: &[Field], strict: bool) -> Result<Self> {
+        let position = |fields: &[Field], name: &str| fields.iter().position(|field| field.name == name);
+        let names = |fields: &[Field]| fields.iter().map(|field| field.name.clone()).collect::<Vec<_>>();
+        if let Some(extra) = from.iter().find(|field| strict && position(to, &field.name).is_none()) {
+            return Err(Error::unknown("field", &extra.name, names(to)));
+        }
+        let origin = |field: &Field| match (position(from, &field.name), &field.default) {
+            (Some(index), _) => Origin::new(index, &from[index], field)
+                .map_err(|error| error.context(format!("field `{}`", field.name))),
+            (None, Some(default)) => default.clone().cast(field.kind).map(Origin::Default),
+            (None, None) => {
+                let error = Error::new(format!("the field `{}` is missing", field.name));
+                Err(error.help(format!("the fields given are: {}", names(from).join(", "))))
+            }
+        };
+        to.iter().map(origin).collect::<Result<_>>().map(Self)
+    }
+
+    /// Whether a signal passes unchanged.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.0[..], [Origin::Same(0)])
+    }
+
+    pub fn value(&self, value: Value) -> Result<Value> {
+        match &self.0[0] {
+            Origin::Changed { kind, conversion: Some(conversion), .. } => Ok(value.cast(*kind)?.converted(conversion)),
+            Origin::Changed { kind, .. } => value.cast(*kind),
+            Origin::Same(_) | Origin::Default(_) => Ok(value),
+        }
+    }
+
+    /// Appends the rows of `from` to a batch of the receiving port.
+    pub fn append(&self, from: &Batch, to: &mut Batch) -> Result<()> {
+        for (origin, column) in self.0.iter().zip(&mut to.columns) {
+            match origin {
+                Origin::Same(field) => column.extend(from.column(*field))?,
+                Origin::Changed { field, conversion, .. } => {
+                    column.extend(from.column(*field))?;
+                    conversion.iter().for_each(|conversion| column.convert(to.len, conversion));
+                }
+                Origin::Default(value) => (0..from.len).try_for_each(|_| column.push(value.clone()))?,
+            }
+        }
+        to.len += from.len;
+        Ok(())
+    }
+
+    /// The table as the receiving port sees it. No column is computed or copied until it is read.
+    pub fn table(&self, table: &Table) -> Table {
+        let len = table.len();
+        table.with_columns(self.0.iter().map(|origin| match origin.clone() {
+            Origin::Same(field) => table.columns()[field].clone(),
+            Origin::Changed { field, kind, conversion } => {
+                let source = table.columns()[field].clone();
+                LazyColumn::new(move || {
+                    let mut column = Column::new(kind);
+                    column.extend(source.get()).expect("a table's columns have their declared kinds");
+                    conversion.iter().for_each(|conversion| column.convert(0, conversion));
+                    column
+                })
+            }
+            Origin::Default(value) => LazyColumn::new(move || Column::filled(&value, len)),
+        }))
+    }
+}

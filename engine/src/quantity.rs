@@ -1,0 +1,149 @@
+//! Settings that carry a unit, such as `50km/h`. Each is held in SI.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::str::FromStr;
+
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Conversion, Error, Result, Unit};
+
+/// Reads a number with its unit, and gives the number in `unit`. A bare number is SI, except that
+/// a power, a rate and an angle need their unit.
+pub fn parse_quantity(text: &str, unit: &Unit) -> Result<f64> {
+    let (number, written) = split_number(text.trim());
+    let number = number.parse::<f64>().ok().filter(|number| number.is_finite());
+    let number = number.filter(|_| {
+        !written.starts_with(|c: char| c == ',' || c == '.' || c.is_ascii_digit()) || written.starts_with("1/")
+    });
+    let number = number.ok_or_else(|| {
+        Error::new(format!("`{text}` is not {}", unit.quantity_name()))
+            .help(format!("write a number and its unit, like `1.5 {unit}`"))
+    })?;
+    if written.is_empty() && unit.must_be_written() {
+        return Err(Error::new(format!("{} needs a unit", unit.quantity_name())).help(match unit.si().name() {
+            "rad" => format!("write `{number}deg` or `{number}rad`"),
+            "W" | "dBm" | "dBW" => format!("write `{number}W` or `{number}dBm`"),
+            _ => format!("write `{number}/h` or `{number}/s`"),
+        }));
+    }
+    let written = Some(written).filter(|text| !text.is_empty()).map(Unit::from_str).transpose()?;
+    Ok(Conversion::between(written.as_ref(), Some(unit))?.map_or(number, |conversion| conversion.apply(number)))
+}
+
+/// Splits a leading decimal number from what follows it.
+pub(crate) fn split_number(text: &str) -> (&str, &str) {
+    let bytes = text.as_bytes();
+    let digits = |from: usize| {
+        let sign = usize::from(matches!(bytes.get(from), Some(b'+' | b'-')));
+        let count = bytes[from + sign..].iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+        if count == 0 { 0 } else { sign + count }
+    };
+    let mut end = digits(0);
+    if end > 0 && matches!(bytes.get(end), Some(b'e' | b'E')) && digits(end + 1) > 0 {
+        end += 1 + digits(end + 1);
+    }
+    (&text[..end], text[end..].trim_start())
+}
+
+/// Deserialises a type through its text, which may be written as a bare number. An error's advice
+/// follows its message on a second line.
+pub(crate) fn deserialize_text<'de, D, T>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err = Error>,
+{
+    struct Parse<T>(&'static str, PhantomData<T>);
+
+    impl<T: FromStr<Err = Error>> Visitor<'_> for Parse<T> {
+        type Value = T;
+
+        fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+            out.write_str(self.0)
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(|error: Error| match error.advice() {
+                Some(advice) => E::custom(format!("{}\n{advice}", error.message())),
+                None => E::custom(error),
+            })
+        }
+
+        fn visit_i64<E: de::Error>(self, number: i64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+
+        fn visit_u64<E: de::Error>(self, number: u64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+
+        // The shortest digits that give this float are the digits that were written.
+        fn visit_f64<E: de::Error>(self, number: f64) -> Result<T, E> {
+            self.visit_str(&number.to_string())
+        }
+    }
+
+    let visitor = Parse(expecting, PhantomData);
+    match deserializer.is_human_readable() {
+        true => deserializer.deserialize_any(visitor),
+        false => deserializer.deserialize_str(visitor),
+    }
+}
+
+/// The schema of a type that is written as text, or as a bare number if `$bare`.
+macro_rules! quantity_schema {
+    ($type:ident, $description:literal, $bare:expr) => {
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                let types: &[&str] = if $bare { &["string", "number"] } else { &["string"] };
+                schemars::json_schema!({ "type": types, "description": $description })
+            }
+        }
+    };
+}
+pub(crate) use quantity_schema;
+
+macro_rules! quantity {
+    ($type:ident, $unit:literal, $description:literal, $bare:expr) => {
+        #[doc = concat!("A setting that is ", $description, ", held in ", $unit, ".")]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+        pub struct $type(pub f64);
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                parse_quantity(text, &$unit.parse()?).map(Self)
+            }
+        }
+
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(&format_args!("{}{}", self.0, $unit))
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserialize_text(deserializer, $description)
+            }
+        }
+
+        quantity_schema!($type, $description, $bare);
+    };
+}
+
+quantity!(Length, "m", "a length, such as 250m", true);
+quantity!(Mass, "kg", "a mass, such as 1.5t", true);
+quantity!(Speed, "m/s", "a speed, such as 50km/h", true);
+quantity!(Acceleration, "m/s2", "an acceleration, such as 2.6m/s2", true);
+quantity!(Rate, "/s", "a rate, such as 1200/h", false);
+quantity!(Angle, "rad", "an angle, such as 90deg", false);
+quantity!(Power, "W", "a power, such as 20dBm or 100mW", false);
+quantity!(DataSize, "bit", "an amount of data, such as 300B", true);
+quantity!(DataRate, "bit/s", "a data rate, such as 500kbit/s", true);

@@ -1,0 +1,279 @@
+//! The scheduler: runs one instant after another, in the order that the crate's documentation gives.
+
+mod agenda;
+mod build;
+mod checkpoint;
+mod intervals;
+mod io;
+mod run;
+mod wires;
+
+use std::cell::RefCell;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Component, Error, Period, Plan, Resource, Result, Stepping, Text, Time, Timing, Value};
+use agenda::Due;
+use io::Phase;
+pub use io::{Input, Io, Output};
+pub use run::{Ending, Monitor};
+use wires::Wires;
+
+/// How often one component may be called back in one instant before that counts as an endless loop.
+pub const MICROSTEP_LIMIT: u32 = 1_000;
+
+/// What ended a run early.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The component that failed.
+    pub component: Text,
+    /// The simulated time.
+    pub time: Time,
+    /// The cause.
+    pub error: Error,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "`{}` failed at {}: {}", self.component, self.time, self.error)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// Components that tick together, so that the agenda holds one entry for all of them.
+struct Group {
+    timing: Timing,
+    period: Period,
+    stepping: Stepping,
+    members: Vec<u32>,
+    outputs: Vec<u32>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct GroupState {
+    /// The number of its next tick.
+    tick: u64,
+    /// When its members last began an interval or ticked.
+    last_run: Time,
+    /// Whether an interval is under way, so that its members' state is ahead of the clock.
+    ahead: bool,
+    /// The members that were triggered meanwhile.
+    deferred: Vec<u32>,
+}
+
+/// What the scheduler keeps of a component, whose number is its place in the order of paths.
+struct Node {
+    group: Option<u32>,
+    inputs: Range<u32>,
+    outputs: Range<u32>,
+    /// The instant in which it was last called back, and how often.
+    repeats: (Time, u32),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+enum Stage {
+    Built,
+    Running,
+    Closed,
+}
+
+/// One run of a [`Plan`]. Use [`run`](Self::run), or else [`run_until`](Self::run_until) any number
+/// of times and then `run`, which completes the result files.
+pub struct Simulation {
+    plan: Plan,
+    components: Vec<RefCell<Box<dyn Component>>>,
+    resources: Vec<(Text, Arc<dyn Resource>)>,
+    nodes: Vec<Node>,
+    groups: Vec<Group>,
+    group_states: Vec<GroupState>,
+    /// The advancing groups whose next interval starts at the present instant.
+    starting: Vec<u32>,
+    wires: Wires,
+    stage: Stage,
+    monitor: Arc<Monitor>,
+}
+
+impl Simulation {
+    /// The plan that it was built from.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The last instant that was run.
+    pub fn now(&self) -> Time {
+        self.wires.now
+    }
+
+    /// The resources that its components provide.
+    pub fn resources(&self) -> impl Iterator<Item = (&str, &dyn Resource)> {
+        self.resources.iter().map(|(name, resource)| (name.as_str(), &**resource))
+    }
+
+    /// The present value of each metric of a component.
+    pub fn metrics(&self, component: &str) -> Vec<(Text, Value)> {
+        let Some(index) = self.plan.find(component) else { return Vec::new() };
+        self.components[index].borrow().metrics().into_iter().map(|(name, value)| (name.into(), value)).collect()
+    }
+
+    /// The present value of one metric.
+    pub fn metric(&self, component: &str, name: &str) -> Option<Value> {
+        self.metrics(component).into_iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    /// Changes a [tunable](crate::Port::tunable) setting at an instant that has not been run yet.
+    /// The value is in the unit of the setting's port.
+    pub fn tune(&mut self, at: Time, component: &str, setting: &str, value: impl Into<Value>) -> Result<()> {
+        let components = self.plan.components();
+        let paths = components.iter().map(|one| &one.path);
+        let target =
+            &components[self.plan.find(component).ok_or_else(|| Error::unknown("component", component, paths))?];
+        let tunable = || target.interface.inputs.iter().enumerate().filter(|(_, port)| port.tunable);
+        let unknown = || Error::unknown("tunable setting", setting, tunable().map(|(_, port)| &port.name));
+        let (index, port) = tunable().find(|(_, port)| port.name == setting).ok_or_else(unknown)?;
+        if at < self.now() || (at == self.now() && self.stage != Stage::Built) {
+            return Err(Error::new(format!("{at} has passed: the run is at {}", self.now())));
+        }
+        let value = value.into().cast(port.fields[0].kind)?;
+        self.wires.schedule_change(at, (target.first_input + index) as u32, value);
+        Ok(())
+    }
+
+    /// Calls a component, and names it in any error.
+    #[inline(always)]
+    fn call<T>(
+        &mut self,
+        node: u32,
+        phase: Phase,
+        call: impl FnOnce(&mut dyn Component, &mut Io) -> Result<T>,
+    ) -> Result<T, Failure> {
+        self.monitor.enter(node);
+        let mut io = Io { wires: &mut self.wires, components: &self.components, monitor: &self.monitor, node, phase };
+        let result = call(&mut **self.components[node as usize].borrow_mut(), &mut io);
+        result.map_err(|error| self.failure(error))
+    }
+
+    /// Blames the component that was entered last, which may be one that answered a decision.
+    #[cold]
+    fn failure(&self, error: Error) -> Failure {
+        let component = self.monitor.active().map(|node| self.plan.components()[node].path.clone());
+        Failure { component: component.unwrap_or_default(), time: self.now(), error }
+    }
+
+    /// Calls a component, and publishes at once what it staged.
+    #[inline(always)]
+    fn call_and_publish(
+        &mut self,
+        node: u32,
+        call: impl FnOnce(&mut dyn Component, &mut Io) -> Result<()>,
+    ) -> Result<(), Failure> {
+        self.call(node, Phase::React, call)?;
+        let mut outputs = self.nodes[node as usize].outputs.clone();
+        outputs.try_for_each(|output| self.wires.publish(output)).map_err(|error| self.failure(error))
+    }
+
+    fn start(&mut self) -> Result<(), Failure> {
+        self.stage = Stage::Running;
+        for node in self.plan.order.clone() {
+            self.call_and_publish(node as u32, |component, io| component.start(io))?;
+        }
+        self.run_instant(self.now())
+    }
+
+    fn run_instant(&mut self, now: Time) -> Result<(), Failure> {
+        self.wires.now = now;
+        while let Some(due) = self.wires.agenda.pop(now) {
+            match due {
+                Due::Group(group) => self.group_is_due(group),
+                Due::Wake(node) => {
+                    self.wires.wake(node);
+                    Ok(())
+                }
+                Due::Arrival(link) => self.wires.arrive(link),
+                Due::Change => {
+                    self.wires.apply_change();
+                    Ok(())
+                }
+            }
+            .map_err(|error| self.failure(error))?;
+        }
+        self.react()?;
+        self.end_instant()
+    }
+
+    fn group_is_due(&mut self, index: u32) -> Result<()> {
+        let (group, state) = (&self.groups[index as usize], &mut self.group_states[index as usize]);
+        let start = self.plan.clock().start;
+        if let Timing::Advance(_) = group.timing {
+            state.ahead = false;
+            state.deferred.drain(..).for_each(|node| self.wires.reactions.insert(node));
+            self.starting.push(index);
+            return group.outputs.iter().try_for_each(|&output| self.wires.publish(output));
+        }
+        let pending = match group.timing {
+            Timing::React(_) => &mut self.wires.reactions,
+            _ => &mut self.wires.observations,
+        };
+        group.members.iter().for_each(|&node| pending.insert_with(node).tick = true);
+        state.tick += 1;
+        state.last_run = self.wires.now;
+        self.wires.agenda.push(start + group.period.tick(state.tick), Due::Group(index));
+        Ok(())
+    }
+
+    fn react(&mut self) -> Result<(), Failure> {
+        let mut unreached = 0;
+        while let Some((node, rank, cause)) = self.wires.reactions.pop() {
+            if let Some(group) = self.nodes[node as usize].group.map(|group| &mut self.group_states[group as usize])
+                && group.ahead
+            {
+                if !group.deferred.contains(&node) {
+                    group.deferred.push(node);
+                }
+                continue;
+            }
+            if rank < unreached {
+                self.count_microstep(node)?;
+            }
+            unreached = rank + 1;
+            self.call_and_publish(node, |component, io| component.react(io, cause))?;
+        }
+        Ok(())
+    }
+
+    fn count_microstep(&mut self, node: u32) -> Result<(), Failure> {
+        let repeats = &mut self.nodes[node as usize].repeats;
+        *repeats = (self.wires.now, if repeats.0 == self.wires.now { repeats.1 + 1 } else { 1 });
+        if repeats.1 <= MICROSTEP_LIMIT {
+            return Ok(());
+        }
+        self.monitor.enter(node);
+        let names: Vec<&str> =
+            self.wires.triggering_loop(node).iter().map(|&one| &*self.plan.components()[one as usize].path).collect();
+        let error = Error::new(format!(
+            "reactions repeat more than {MICROSTEP_LIMIT} times in one instant, in the loop {}",
+            names.join(" -> ")
+        ));
+        Err(self.failure(error.help("give one of its connections or timers a delay")))
+    }
+
+    fn end_instant(&mut self) -> Result<(), Failure> {
+        while let Some((node, _, cause)) = self.wires.observations.pop() {
+            self.call(node, Phase::Observe, |component, io| component.end_instant(io, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Whether anything is left to do, other than ticking.
+    fn has_work(&self) -> bool {
+        let unread = |node: &Node| {
+            let last_run = node.group.map(|group| self.group_states[group as usize].last_run);
+            last_run
+                .is_some_and(|last_run| node.inputs.clone().any(|input| self.wires.has_events_since(input, last_run)))
+        };
+        self.wires.has_work() || self.components.iter().any(|one| one.borrow().busy()) || self.nodes.iter().any(unread)
+    }
+}

@@ -1,0 +1,99 @@
+//! Starts the intervals of advancing components, which may end early or roll back.
+
+use super::agenda::Due;
+use super::io::Phase;
+use super::{Failure, Simulation};
+use crate::{Advanced, Error, Stepping, Time};
+
+/// How often one interval may be cut short and tried again.
+const RETRY_LIMIT: usize = 100;
+
+impl Simulation {
+    pub(super) fn start_intervals(&mut self) -> Result<(), Failure> {
+        let (clock, now) = (self.plan.clock(), self.now());
+        for position in 0..self.starting.len() {
+            let index = self.starting[position] as usize;
+            let (group, state) = (&self.groups[index], &mut self.group_states[index]);
+            let mut until = clock.start + group.period.tick(state.tick);
+            if until == now {
+                state.tick += 1;
+                until = clock.start + group.period.tick(state.tick);
+            }
+            if until > clock.end() {
+                continue;
+            }
+            (state.ahead, state.last_run) = (true, now);
+            let end = match group.stepping {
+                Stepping::RollsBack(_) => self.advance_together(index, until)?,
+                Stepping::Fixed | Stepping::EndsEarly => match self.advance_members(index, until)? {
+                    Advanced::Fully => until,
+                    Advanced::Until(end) | Advanced::Rejected(end) => end,
+                },
+            };
+            self.wires.agenda.push(end, Due::Group(index as u32));
+        }
+        self.starting.clear();
+        Ok(())
+    }
+
+    /// Advances a group's members, up to the first that falls short.
+    #[inline]
+    fn advance_members(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
+        for member in 0..self.groups[group].members.len() {
+            let node = self.groups[group].members[member];
+            match self.call(node, Phase::Advance, |component, io| component.advance(io, until))? {
+                Advanced::Fully => {}
+                Advanced::Until(end) if end == until => {}
+                short => return self.check_short(group, short, until),
+            }
+        }
+        Ok(Advanced::Fully)
+    }
+
+    #[cold]
+    fn check_short(&self, group: usize, short: Advanced, until: Time) -> Result<Advanced, Failure> {
+        let error = match (short, &self.groups[group].stepping) {
+            (Advanced::Until(end), Stepping::EndsEarly | Stepping::RollsBack(_))
+            | (Advanced::Rejected(end), Stepping::RollsBack(_)) => {
+                if self.now() < end && end < until {
+                    return Ok(short);
+                }
+                Error::new(format!("it cut the interval up to {until} short at {end}, which is not inside it"))
+            }
+            _ => Error::new("it cut an interval short in a way that its `Stepping` does not declare"),
+        };
+        Err(self.failure(error))
+    }
+
+    /// Advances a group whose members must all end at one time, and gives that time.
+    fn advance_together(&mut self, group: usize, mut until: Time) -> Result<Time, Failure> {
+        let members = self.groups[group].members.clone();
+        let mut saved = Vec::new();
+        for &node in &members {
+            let state = self.call(node, Phase::Advance, |component, _| component.save())?;
+            let inputs = self.nodes[node as usize].inputs.clone();
+            saved.push((state, self.wires.contents.inlets[inputs.start as usize..inputs.end as usize].to_vec()));
+        }
+        for _ in 0..RETRY_LIMIT {
+            match self.advance_members(group, until)? {
+                Advanced::Fully => return Ok(until),
+                Advanced::Until(end) | Advanced::Rejected(end) => until = end,
+            }
+            for (&node, (state, inlets)) in members.iter().zip(&saved) {
+                self.call(node, Phase::Advance, |component, _| component.restore(state))?;
+                let first = self.nodes[node as usize].inputs.start as usize;
+                self.wires.contents.inlets[first..][..inlets.len()].clone_from_slice(inlets);
+            }
+            self.discard_staged(group);
+        }
+        Err(self.failure(Error::new(format!("its interval was cut short {RETRY_LIMIT} times over, down to {until}"))))
+    }
+
+    /// Drops what a group has staged for the end of its interval.
+    pub(super) fn discard_staged(&mut self, group: usize) {
+        for &output in &self.groups[group].outputs {
+            self.wires.contents.outlets[output as usize] =
+                super::wires::Outlet::new(&self.wires.outputs[output as usize]);
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What a component can do while it is called: read, publish, ask and set its timer.
+
+use std::cell::RefCell;
+
+use super::Monitor;
+use super::wires::{Held, Outlet, Payload, Wires};
+use crate::plan::connect::POSE;
+use crate::{Batch, Component, Error, Events, LazyColumn, Port, Result, Shape, Table, Time, Value};
+
+/// The handle of one of a component's inputs, from [`Build::input`](crate::Build::input).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Input(pub(crate) u32);
+
+/// The handle of one of a component's outputs, from [`Build::output`](crate::Build::output).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Output(pub(crate) u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Advance,
+    React,
+    /// Ending an instant, answering or closing: the values of this instant cannot change any more.
+    Observe,
+}
+
+/// A component's access to its ports and the clock during one call.
+pub struct Io<'a> {
+    pub(super) wires: &'a mut Wires,
+    pub(super) components: &'a [RefCell<Box<dyn Component>>],
+    pub(super) monitor: &'a Monitor,
+    pub(super) node: u32,
+    pub(super) phase: Phase,
+}
+
+impl Io<'_> {
+    /// The present instant; while advancing, the start of the interval.
+    #[inline]
+    pub fn now(&self) -> Time {
+        self.wires.now
+    }
+
+    /// The latest value of a numeric signal; NaN for any other input.
+    #[inline]
+    pub fn float(&self, input: Input) -> f64 {
+        let inlet = &self.wires.contents.inlets[input.0 as usize];
+        let Held::Signal(value) = &inlet.held else { return f64::NAN };
+        let value = value.as_float().unwrap_or(f64::NAN);
+        match inlet.before {
+            None => value,
+            Some((time, earlier)) => {
+                let share = (self.now() - inlet.arrived).nanos() as f64 / (inlet.arrived - time).nanos() as f64;
+                value + (value - earlier) * share
+            }
+        }
+    }
+
+    /// The latest value of a signal of any kind; NaN for any other input.
+    pub fn value(&self, input: Input) -> Value {
+        match &self.wires.contents.inlets[input.0 as usize].held {
+            Held::Signal(value) if !matches!(value, Value::Float(_)) => value.clone(),
+            _ => Value::Float(self.float(input)),
+        }
+    }
+
+    /// The latest table, with no rows until one is published.
+    pub fn table(&self, input: Input) -> Table {
+        let (inlet, port) = (&self.wires.contents.inlets[input.0 as usize], &self.wires.inputs[input.0 as usize]);
+        match &inlet.held {
+            Held::Table(table) if port.extrapolated && inlet.arrived < self.now() => {
+                moved_on(table, port, (self.now() - inlet.arrived).seconds()).unwrap_or_else(|| table.clone())
+            }
+            Held::Table(table) => table.clone(),
+            _ => Table::default(),
+        }
+    }
+
+    /// Moves the events that have arrived since the last call into `events`, in place of what it
+    /// held, and says whether there are any. Use each `Events` for one input only.
+    pub fn receive(&mut self, input: Input, events: &mut Events) -> bool {
+        events.rows.truncate(0);
+        events.origins.clear();
+        let inlet = &mut self.wires.contents.inlets[input.0 as usize];
+        let Held::Events(inbox) = &mut inlet.held else { return false };
+        if events.rows.columns.len() != inbox.rows.columns.len() {
+            events.rows = inbox.rows.select(&[]);
+        }
+        inlet.changed = false;
+        std::mem::swap(events, inbox);
+        events.sort();
+        !events.rows.is_empty()
+    }
+
+    /// Whether, since this was last asked, a signal has taken a new value or a table or events have
+    /// arrived. A signal's first value counts as new.
+    #[inline]
+    pub fn take_changed(&mut self, input: Input) -> bool {
+        std::mem::take(&mut self.wires.contents.inlets[input.0 as usize].changed)
+    }
+
+    /// When something last arrived at an input, if anything has.
+    #[inline]
+    pub fn arrived_at(&self, input: Input) -> Option<Time> {
+        Some(self.wires.contents.inlets[input.0 as usize].arrived).filter(|&time| time != Time::NEVER)
+    }
+
+    /// Whether anything is connected to an input.
+    pub fn has_source(&self, input: Input) -> bool {
+        self.wires.readers[input.0 as usize].connected
+    }
+
+    /// Whether an output is connected. One that is not need not be computed.
+    #[inline]
+    pub fn is_connected(&self, output: Output) -> bool {
+        !self.wires.fan_out[output.0 as usize].is_empty()
+    }
+
+    /// Publishes a signal's value.
+    #[inline]
+    pub fn set(&mut self, output: Output, value: impl Into<Value>) -> Result<()> {
+        let outlet = &mut self.wires.contents.outlets[output.0 as usize];
+        match (value.into(), &mut outlet.payload) {
+            (Value::Float(value), Payload::Signal(Value::Float(staged))) if self.phase != Phase::Observe => {
+                *staged = value;
+                outlet.staged = true;
+                Ok(())
+            }
+            (value, _) => self.set_value(output, value),
+        }
+    }
+
+    fn set_value(&mut self, output: Output, value: Value) -> Result<()> {
+        self.outlet(output, Shape::Signal)?;
+        let value = value.cast(self.wires.output_kind(output.0)).map_err(|error| self.about(output, error))?;
+        self.wires.contents.outlets[output.0 as usize] = Outlet { staged: true, payload: Payload::Signal(value) };
+        Ok(())
+    }
+
+    /// Publishes one event, with a value for each of the port's fields.
+    pub fn emit(&mut self, output: Output, event: impl IntoIterator<Item = Value>) -> Result<()> {
+        self.stage_events(output, |batch| batch.push(event))
+    }
+
+    /// Publishes an event for each row.
+    pub fn emit_all(&mut self, output: Output, events: &Batch) -> Result<()> {
+        self.stage_events(output, |batch| batch.extend(events))
+    }
+
+    fn stage_events(&mut self, output: Output, append: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
+        let Outlet { staged, payload: Payload::Events(batch) } = self.outlet(output, Shape::Events)? else {
+            return Ok(());
+        };
+        let appended = append(batch);
+        *staged = !batch.is_empty();
+        appended.map_err(|error| self.about(output, error))
+    }
+
+    /// Publishes a table, with a column of the declared kind for each of the port's fields.
+    pub fn publish(&mut self, output: Output, table: Table) -> Result<()> {
+        let (given, declared) = (table.columns().len(), self.wires.outputs[output.0 as usize].fields.len());
+        if given != declared {
+            return Err(self.about(output, Error::new(format!("the table has {given} columns instead of {declared}"))));
+        }
+        *self.outlet(output, Shape::Table)? = Outlet { staged: true, payload: Payload::Table(table) };
+        Ok(())
+    }
+
+    fn outlet(&mut self, output: Output, shape: Shape) -> Result<&mut Outlet> {
+        if self.phase == Phase::Observe {
+            return Err(self
+                .about(output, Error::new("nothing can be published while answering, closing or ending an instant")));
+        }
+        match self.wires.outputs[output.0 as usize].shape {
+            declared if declared == shape => Ok(&mut self.wires.contents.outlets[output.0 as usize]),
+            declared => Err(self.about(output, Error::new(format!("it is {declared}, not {shape}")))),
+        }
+    }
+
+    #[cold]
+    fn about(&self, output: Output, error: Error) -> Error {
+        error.context(format!("output `{}`", self.wires.outputs[output.0 as usize].name))
+    }
+
+    /// Puts questions to whatever is connected to a decision output, and gives a row of answers for
+    /// each. Gives `None` if nothing is connected: then the component's own default applies.
+    pub fn ask(&mut self, output: Output, questions: &Batch) -> Result<Option<Batch>> {
+        let Some(number) = self.wires.fan_out[output.0 as usize].clone().next() else { return Ok(None) };
+        let (link, port) = (&self.wires.links[number as usize], &self.wires.outputs[output.0 as usize]);
+        let (input, node) = (link.input, self.wires.readers[link.input as usize].node);
+        let (mut declared, mut answers) = (Batch::new(&port.fields), Batch::new(&port.answers));
+        declared.extend(questions).map_err(|error| self.about(output, error))?;
+        let mut put = Batch::new(&self.wires.inputs[input as usize].fields);
+        link.fields.append(&declared, &mut put)?;
+
+        let busy = |_| self.about(output, Error::new("the component that answers it is itself waiting for an answer"));
+        let mut answerer = self.components[node as usize].try_borrow_mut().map_err(busy)?;
+        self.monitor.enter(node);
+        let mut io = Io { wires: self.wires, node, phase: Phase::Observe, ..*self };
+        let given = answerer.answer(&mut io, Input(input), &put)?;
+        let mut checked = Batch::new(&self.wires.inputs[input as usize].answers);
+        checked.extend(&given).map_err(|error| error.context("its answers"))?;
+        if given.len() != questions.len() {
+            return Err(Error::new(format!("it gave {} answers to {} questions", given.len(), questions.len())));
+        }
+        self.monitor.enter(self.node);
+        self.wires.links[number as usize].answers.append(&checked, &mut answers)?;
+        Ok(Some(answers))
+    }
+
+    /// Sets the component's one timer, in place of any earlier setting; [`Time::NEVER`] clears it.
+    /// The present instant is allowed while reacting, and means the next microstep. For several
+    /// timers use [`Timers`](crate::Timers); an advancing component ends its interval early instead.
+    pub fn wake_at(&mut self, time: Time) -> Result<()> {
+        if self.phase == Phase::Advance {
+            return Err(Error::new("a timer cannot be set while advancing").help("end the interval early instead"));
+        }
+        if time > self.now() {
+            self.wires.agenda.set_wake(self.node, time);
+        } else if time == self.now() && self.phase == Phase::React {
+            self.wires.agenda.set_wake(self.node, Time::NEVER);
+            self.wires.wake(self.node);
+        } else {
+            return Err(Error::new(format!("a timer was set for {time}, which has passed")));
+        }
+        Ok(())
+    }
+}
+
+/// The table with each `x` and `y` moved along its heading for `seconds`.
+fn moved_on(table: &Table, port: &Port, seconds: f64) -> Option<Table> {
+    let [x, y, heading, speed] = POSE.map(|name| port.field(name));
+    let (heading, speed) = (heading?, speed?);
+    let mut columns = table.columns().to_vec();
+    for (axis, share) in [(x?, libm::cos as fn(f64) -> f64), (y?, libm::sin)] {
+        let table = table.clone();
+        columns[axis] = LazyColumn::new(move || {
+            let motion = table.column(heading).floats().iter().zip(table.column(speed).floats());
+            let positions = table.column(axis).floats().iter().zip(motion);
+            crate::Column::Float(
+                positions.map(|(at, (&heading, speed))| at + speed * seconds * share(heading)).collect(),
+            )
+        });
+    }
+    Some(table.with_columns(columns))
+}

@@ -1,0 +1,166 @@
+//! Drives a simulation to its end: pacing, interruption, panics and closing.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
+use std::time::{Duration, Instant};
+
+use super::io::Phase;
+use super::{Failure, Simulation, Stage};
+use crate::{Error, Time};
+
+/// How a run came to its end, if it did not fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Its duration is over, or no work is left.
+    Finished,
+    /// Its stop flag was raised.
+    Interrupted,
+}
+
+/// Lets another thread watch a run. Sampling [`active`](Self::active) tells where the time goes, at
+/// no cost to the run; reading a clock around each step would cost more than a cheap step does.
+#[derive(Debug, Default)]
+pub struct Monitor {
+    now: AtomicI64,
+    /// One more than the number of the component that was entered last; zero for none.
+    active: AtomicU32,
+}
+
+impl Monitor {
+    /// The last instant that was run.
+    pub fn now(&self) -> Time {
+        Time::from_nanos(self.now.load(Relaxed))
+    }
+
+    /// The component that is running, by its number in the [plan](crate::Plan::components).
+    pub fn active(&self) -> Option<usize> {
+        (self.active.load(Relaxed) as usize).checked_sub(1)
+    }
+
+    #[inline]
+    pub(super) fn enter(&self, node: u32) {
+        self.active.store(node + 1, Relaxed);
+    }
+
+    #[inline]
+    fn leave(&self) {
+        self.active.store(0, Relaxed);
+    }
+}
+
+impl Simulation {
+    /// For watching the run from another thread.
+    pub fn monitor(&self) -> Arc<Monitor> {
+        self.monitor.clone()
+    }
+
+    /// Runs to the end as fast as it can, and completes the result files, after a failure too.
+    pub fn run(&mut self) -> Result<(), Failure> {
+        self.run_with(&AtomicBool::new(false), None).map(|_| ())
+    }
+
+    /// As [`run`](Self::run), but stops after the present instant once `stop` is raised. With
+    /// `real_time`, no instant runs before its time on a wall clock that goes this many times faster;
+    /// a run that falls behind goes at full speed until it has caught up.
+    pub fn run_with(&mut self, stop: &AtomicBool, real_time: Option<f64>) -> Result<Ending, Failure> {
+        let (origin, began) = (self.now(), Instant::now());
+        let ending = self.guarded(|simulation| {
+            let ending = simulation.drive(Time::NEVER, |next| {
+                if let Some(factor) = real_time {
+                    wait(began, (next - origin).seconds() / factor, stop);
+                }
+                !stop.load(Relaxed)
+            })?;
+            simulation.finish()?;
+            Ok(ending)
+        })?;
+        self.close().map(|()| ending)
+    }
+
+    /// Runs every instant up to and including `time`, and says whether the run has more to do. The
+    /// intervals that begin at `time` have not started yet.
+    pub fn run_until(&mut self, time: Time) -> Result<bool, Failure> {
+        self.guarded(|simulation| simulation.drive(time, |_| true)).map(|ending| ending == Ending::Interrupted)
+    }
+
+    /// Runs instants up to `limit`, for as long as `proceed` allows each.
+    fn drive(&mut self, limit: Time, mut proceed: impl FnMut(Time) -> bool) -> Result<Ending, Failure> {
+        if self.stage == Stage::Built {
+            self.start()?;
+        }
+        let clock = self.plan.clock();
+        loop {
+            self.monitor.now.store(self.now().nanos(), Relaxed);
+            if self.now() == clock.end() || (clock.duration.is_none() && !self.has_work()) {
+                return Ok(Ending::Finished);
+            }
+            // Asking before the intervals start leaves every component at the last published instant.
+            if self.now() >= limit || !proceed(self.now()) {
+                return Ok(Ending::Interrupted);
+            }
+            self.start_intervals()?;
+            self.monitor.leave();
+            let next = self.wires.agenda.next().min(clock.end());
+            if next == Time::NEVER {
+                return Ok(Ending::Finished);
+            }
+            if next > limit || !proceed(next) {
+                return Ok(Ending::Interrupted);
+            }
+            self.run_instant(next)?;
+        }
+    }
+
+    fn finish(&mut self) -> Result<(), Failure> {
+        // What was staged for a later time will never be due, and must not be published now.
+        (0..self.groups.len()).for_each(|group| self.discard_staged(group));
+        for node in self.plan.order.clone() {
+            self.call_and_publish(node as u32, |component, io| component.finish(io))?;
+            self.react()?;
+        }
+        self.end_instant()
+    }
+
+    /// Turns a panic into a failure, and closes the components after any failure.
+    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        if self.stage == Stage::Closed {
+            return Err(self.failure(Error::new("the run is over")));
+        }
+        // The first failure is the cause; one in closing would only hide it.
+        self.catching(work).inspect_err(|_| drop(self.close()))
+    }
+
+    fn catching<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(self.failure(Error::new(format!("it panicked: {}", text.unwrap_or("no message")))))
+        })
+    }
+
+    /// Closes every component, and gives the first failure.
+    fn close(&mut self) -> Result<(), Failure> {
+        self.stage = Stage::Closed;
+        let mut closed = Ok(());
+        for node in 0..self.nodes.len() as u32 {
+            closed = closed.and(
+                self.catching(|simulation| simulation.call(node, Phase::Observe, |component, io| component.close(io))),
+            );
+        }
+        self.monitor.leave();
+        closed
+    }
+}
+
+/// Sleeps until `seconds` after `began`, or until `stop` is raised.
+fn wait(began: Instant, seconds: f64, stop: &AtomicBool) {
+    const LONGEST_NAP: f64 = 0.02;
+    while !stop.load(Relaxed) {
+        let left = seconds - began.elapsed().as_secs_f64();
+        if left.is_nan() || left <= 0.0 {
+            return;
+        }
+        std::thread::sleep(Duration::from_secs_f64(left.min(LONGEST_NAP)));
+    }
+}

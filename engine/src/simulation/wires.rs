@@ -1,0 +1,276 @@
+//! The values at ports, and their delivery from outputs to inputs.
+//!
+//! A component stages what it writes at its outputs. Publishing copies that to the connected inputs,
+//! so a component only ever touches its own ports.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::agenda::{Agenda, Due, Pending};
+use crate::plan::mapping::Mapping;
+use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, Span, Table, Time, Trigger, Value};
+
+/// What an output stages, and what travels on a delayed connection.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Payload {
+    Signal(Value),
+    Events(Batch),
+    Table(Table),
+    Nothing,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Outlet {
+    pub staged: bool,
+    pub payload: Payload,
+}
+
+/// What an input holds.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Held {
+    Signal(Value),
+    Events(Box<Events>),
+    Table(Table),
+    Nothing,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Inlet {
+    pub held: Held,
+    /// When something last arrived; `NEVER` before that.
+    pub arrived: Time,
+    pub changed: bool,
+    /// The value at an earlier instant, of a signal that is extrapolated.
+    pub before: Option<(Time, f64)>,
+}
+
+/// A connection, resolved to slots. Its number orders it among the sources of its input.
+pub(super) struct Link {
+    pub input: u32,
+    pub writer: u32,
+    pub delay: Span,
+    /// Whether it carries a signal with no delay, cast or conversion.
+    pub plain: bool,
+    /// Whether a payload on its way keeps a run without a duration going.
+    pub is_work: bool,
+    pub fields: Mapping,
+    pub answers: Mapping,
+}
+
+/// What delivery needs to know of an input's port.
+#[derive(Clone, Copy)]
+pub(super) struct Reader {
+    pub node: u32,
+    pub trigger: Trigger,
+    pub extrapolated: bool,
+    pub connected: bool,
+}
+
+/// All that the wires hold between instants.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Contents {
+    pub outlets: Vec<Outlet>,
+    pub inlets: Vec<Inlet>,
+    /// For each link, what is on its way.
+    pub in_transit: Vec<VecDeque<Payload>>,
+    pub work_in_transit: usize,
+    /// Scheduled changes of tunable settings, the earliest first.
+    pub changes: VecDeque<(Time, u32, Value)>,
+}
+
+pub(super) struct Wires {
+    pub now: Time,
+    pub contents: Contents,
+    pub agenda: Agenda,
+    pub reactions: Pending,
+    pub observations: Pending,
+    pub links: Vec<Link>,
+    /// For each output, its links.
+    pub fan_out: Vec<Range<u32>>,
+    pub readers: Vec<Reader>,
+    pub inputs: Vec<Port>,
+    pub outputs: Vec<Port>,
+    /// For each component, the one that last made it react.
+    pub triggered_by: Vec<u32>,
+}
+
+fn empty_table(fields: &[Field]) -> Table {
+    Table::new(Vec::new(), Batch::new(fields).into_columns().into_iter().map(Into::into))
+}
+
+impl Outlet {
+    pub fn new(port: &Port) -> Self {
+        let payload = match port.shape {
+            Shape::Signal => Payload::Signal(port.fields[0].initial()),
+            Shape::Events => Payload::Events(Batch::new(&port.fields)),
+            Shape::Table => Payload::Table(Table::default()),
+            Shape::Decision => Payload::Nothing,
+        };
+        Self { staged: false, payload }
+    }
+}
+
+impl Inlet {
+    pub fn new(port: &Port) -> Result<Self> {
+        let held = match port.shape {
+            Shape::Signal => Held::Signal(port.fields[0].initial().cast(port.fields[0].kind)?),
+            Shape::Events => Held::Events(Box::new(Events { rows: Batch::new(&port.fields), origins: Vec::new() })),
+            Shape::Table => Held::Table(empty_table(&port.fields)),
+            Shape::Decision => Held::Nothing,
+        };
+        Ok(Self { held, arrived: Time::NEVER, changed: false, before: None })
+    }
+}
+
+impl Wires {
+    /// Sends what is staged at an output, if anything, down its connections.
+    #[inline(always)]
+    pub fn publish(&mut self, output: u32) -> Result<()> {
+        let outlet = &mut self.contents.outlets[output as usize];
+        if !std::mem::take(&mut outlet.staged) {
+            return Ok(());
+        }
+        let Payload::Signal(Value::Float(value)) = outlet.payload else { return self.publish_payload(output) };
+        for link in self.fan_out[output as usize].clone() {
+            match self.links[link as usize] {
+                Link { plain: true, input, writer, .. } => self.deliver_float(input, writer, value),
+                _ => self.send(link, &Payload::Signal(Value::Float(value)))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn publish_payload(&mut self, output: u32) -> Result<()> {
+        let mut payload = std::mem::replace(&mut self.contents.outlets[output as usize].payload, Payload::Nothing);
+        let sent = self.fan_out[output as usize].clone().try_for_each(|link| self.send(link, &payload));
+        if let Payload::Events(batch) = &mut payload {
+            batch.truncate(0);
+        }
+        self.contents.outlets[output as usize].payload = payload;
+        sent
+    }
+
+    fn send(&mut self, link: u32, payload: &Payload) -> Result<()> {
+        let Link { delay, is_work, .. } = self.links[link as usize];
+        if delay == Span::ZERO {
+            return self.deliver(link, payload);
+        }
+        self.contents.in_transit[link as usize].push_back(payload.clone());
+        self.contents.work_in_transit += usize::from(is_work);
+        self.agenda.push(self.now + delay, Due::Arrival(link));
+        Ok(())
+    }
+
+    pub fn arrive(&mut self, link: u32) -> Result<()> {
+        let payload = self.contents.in_transit[link as usize].pop_front();
+        self.contents.work_in_transit -= usize::from(self.links[link as usize].is_work);
+        self.deliver(link, &payload.ok_or_else(|| Error::new("a delayed value is missing from the saved state"))?)
+    }
+
+    fn deliver(&mut self, number: u32, payload: &Payload) -> Result<()> {
+        let link = &self.links[number as usize];
+        let (input, writer) = (link.input, link.writer);
+        match (payload, &mut self.contents.inlets[input as usize].held) {
+            (Payload::Signal(value), _) => {
+                let value = link.fields.value(value.clone())?;
+                self.deliver_value(input, writer, value);
+                return Ok(());
+            }
+            (Payload::Events(batch), Held::Events(inbox)) => {
+                link.fields.append(batch, &mut inbox.rows)?;
+                inbox.origins.resize(inbox.rows.len(), (self.now, number));
+            }
+            (Payload::Table(table), Held::Table(held)) => *held = link.fields.table(table),
+            _ => return Ok(()),
+        }
+        self.notify(input, writer, true);
+        Ok(())
+    }
+
+    fn deliver_value(&mut self, input: u32, writer: u32, value: Value) {
+        match (value, &mut self.contents.inlets[input as usize].held) {
+            (Value::Float(value), _) => self.deliver_float(input, writer, value),
+            (value, Held::Signal(held)) => {
+                let differs = !std::mem::replace(held, value).same(held);
+                self.notify(input, writer, differs);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn deliver_float(&mut self, input: u32, writer: u32, value: f64) {
+        let inlet = &mut self.contents.inlets[input as usize];
+        let Held::Signal(Value::Float(held)) = &mut inlet.held else { return };
+        let earlier = std::mem::replace(held, value);
+        if self.readers[input as usize].extrapolated && inlet.arrived < self.now {
+            inlet.before = Some((inlet.arrived, earlier));
+        }
+        self.notify(input, writer, earlier.to_bits() != value.to_bits());
+    }
+
+    #[inline(always)]
+    fn notify(&mut self, input: u32, writer: u32, differs: bool) {
+        let (inlet, reader) = (&mut self.contents.inlets[input as usize], self.readers[input as usize]);
+        let changed = differs | (inlet.arrived == Time::NEVER);
+        inlet.arrived = self.now;
+        inlet.changed |= changed;
+        match reader.trigger {
+            Trigger::React if changed => {
+                self.reactions.insert(reader.node);
+                self.triggered_by[reader.node as usize] = writer;
+            }
+            Trigger::EndOfInstant => self.observations.insert(reader.node),
+            Trigger::React | Trigger::Sampled => {}
+        }
+    }
+
+    /// Makes a component react to its timer in this instant.
+    pub fn wake(&mut self, node: u32) {
+        self.reactions.insert_with(node).timer = true;
+        self.triggered_by[node as usize] = node;
+    }
+
+    pub fn schedule_change(&mut self, at: Time, input: u32, value: Value) {
+        let changes = &mut self.contents.changes;
+        changes.insert(changes.partition_point(|(time, ..)| *time <= at), (at, input, value));
+        self.agenda.push(at, Due::Change);
+    }
+
+    pub fn apply_change(&mut self) {
+        if let Some((_, input, value)) = self.contents.changes.pop_front() {
+            self.deliver_value(input, self.readers[input as usize].node, value);
+        }
+    }
+
+    /// The circle of triggers that keeps a component reacting, with its first member again at the end.
+    pub fn triggering_loop(&self, mut node: u32) -> Vec<u32> {
+        let mut chain = Vec::new();
+        while !chain.contains(&node) {
+            chain.push(node);
+            node = self.triggered_by[node as usize];
+        }
+        let mut circle: Vec<u32> = chain.into_iter().skip_while(|&other| other != node).chain([node]).collect();
+        circle.reverse();
+        circle
+    }
+
+    /// Whether a timer is set, or something is on its way that counts as work.
+    pub fn has_work(&self) -> bool {
+        let Contents { outlets, work_in_transit, changes, .. } = &self.contents;
+        let staged_events = |outlet: &Outlet| outlet.staged && matches!(outlet.payload, Payload::Events(_));
+        self.agenda.has_timers() || *work_in_transit > 0 || !changes.is_empty() || outlets.iter().any(staged_events)
+    }
+
+    pub fn has_events_since(&self, input: u32, since: Time) -> bool {
+        let inlet = &self.contents.inlets[input as usize];
+        matches!(&inlet.held, Held::Events(inbox) if !inbox.rows.is_empty() && inlet.arrived >= since)
+    }
+
+    /// The kind of a signal output.
+    pub fn output_kind(&self, output: u32) -> Kind {
+        self.outputs[output as usize].fields[0].kind
+    }
+}
