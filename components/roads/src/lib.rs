@@ -1,1 +1,35 @@
 //! Road maps for Simbraid.
+//!
+//! A reader turns a file into a [`Sketch`] of streets by their middle lines. [`Network::build`]
+//! turns that into lanes, the links between them and signal plans. A [`RoadMap`] adds the network's
+//! place on the Earth and its names, and [`RoadMapConfig`] provides it to other components.
+
+mod build;
+mod component;
+mod conflict;
+mod directory;
+mod geometry;
+mod map;
+mod network;
+mod osm;
+mod projection;
+mod queries;
+mod signal;
+mod sketch;
+
+pub use build::Guesses;
+pub use component::RoadMapConfig;
+pub use conflict::Conflict;
+pub use geometry::{Path, Point};
+pub use map::RoadMap;
+pub use network::{
+    Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, SignalId, Turn,
+};
+pub use projection::Projection;
+pub use signal::{Light, Phase, SignalPlan};
+pub use sketch::{Control, Node, Profile, Sketch, Street};
+
+/// The [facts](RoadMap::facts) about the map in a file.
+pub fn inspect(path: &std::path::Path) -> simbraid_engine::Result<serde_json::Value> {
+    Ok(RoadMap::read(path)?.facts())
+}

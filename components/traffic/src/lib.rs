@@ -1,1 +1,14 @@
-//! Road traffic and its demand for Simbraid.
+//! Road traffic for Simbraid: [`RandomTripsConfig`] makes demand, and [`TrafficConfig`] drives it
+//! over a road map.
+
+mod commands;
+mod driver;
+mod metrics;
+mod ports;
+mod random_trips;
+mod routing;
+mod traffic;
+mod world;
+
+pub use random_trips::RandomTripsConfig;
+pub use traffic::TrafficConfig;

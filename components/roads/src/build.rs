@@ -1,0 +1,64 @@
+//! Turns a [`Sketch`] of middle lines into a [`Network`] of lanes, links and signal plans.
+
+mod clusters;
+mod lane_use;
+mod links;
+mod roads;
+mod setbacks;
+mod signals;
+mod stretches;
+
+use petgraph::graph::DiGraph;
+use serde::Serialize;
+
+use crate::network::{Network, RoadId};
+use crate::sketch::Sketch;
+
+/// What the builder had to decide for itself.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Guesses {
+    /// Junctions made from several nodes that lie too close for a car to wait between them.
+    pub merged_junctions: usize,
+    /// Stretches of street that became part of such a junction.
+    pub merged_stretches: usize,
+    /// Junctions given a fixed-time signal plan.
+    pub signal_plans: usize,
+    /// Signal nodes that control no junction, such as those of pedestrian crossings.
+    pub unused_signals: usize,
+}
+
+impl Network {
+    /// Builds the network that `sketch` outlines.
+    pub fn build(sketch: &Sketch) -> (Self, Guesses) {
+        let graph = stretches::Graph::new(sketch);
+        let layout = clusters::Layout::new(&graph);
+        let mut network = Self::default();
+        let origins = roads::add(&mut network, &graph, &layout);
+        links::add(&mut network, &graph, &layout, &origins);
+        let used_signals = signals::add(&mut network, &graph, &layout, &origins);
+        network.core = largest_strongly_connected_part(&network);
+        let guesses = Guesses {
+            merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
+            merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
+            signal_plans: network.signals.len(),
+            unused_signals: graph.signal_nodes - used_signals,
+        };
+        (network, guesses)
+    }
+}
+
+fn largest_strongly_connected_part(network: &Network) -> Vec<RoadId> {
+    let mut graph = DiGraph::<(), ()>::with_capacity(network.roads.len(), network.links.len());
+    for _ in &network.roads {
+        graph.add_node(());
+    }
+    for link in &network.links {
+        graph.add_edge(network[link.from].road.0.into(), network[link.to].road.0.into(), ());
+    }
+    // Kosaraju's is the one of petgraph's two searches that does not recurse.
+    let parts = petgraph::algo::kosaraju_scc(&graph);
+    let largest = parts.into_iter().max_by_key(Vec::len).unwrap_or_default();
+    let mut roads: Vec<_> = largest.iter().map(|node| RoadId(node.index() as u32)).collect();
+    roads.sort_unstable();
+    roads
+}

@@ -1,0 +1,223 @@
+//! Connects the lanes that end at a junction to those that start there.
+
+use std::sync::OnceLock;
+
+use super::clusters::Layout;
+use super::lane_use::{self, Exit};
+use super::stretches::{Arm, Graph};
+use crate::conflict::Sweep;
+use crate::geometry::{Path, Point, length_of, rounded};
+use crate::network::{JunctionId, LANE_WIDTH, LaneId, Link, LinkId, Network, RoadId, Turn};
+use crate::sketch::Control;
+
+/// The sideways acceleration that drivers accept in a turn: the default of SUMO's
+/// `junctions.limit-turn-speed`.
+const TURN_ACCELERATION: f64 = 5.5;
+/// No turn is slower than this.
+const MIN_TURN_SPEED: f64 = 3.0;
+/// No U-turns are made on faster roads, except at their end.
+const MAX_U_TURN_LIMIT: f32 = 20.0;
+/// A road shorter than this leaves no room to change lanes.
+const SHORT_ROAD: f32 = 50.0;
+/// How far before a junction a stop or give-way sign may be mapped.
+const SIGN_REACH: f64 = 25.0;
+/// A link follows the streets inside a merged junction if they are longer than this.
+const LONG_INTERIOR: f64 = 30.0;
+const ROUNDABOUT_RANK: u8 = u8::MAX;
+
+/// A way from one road to another through a junction.
+struct Movement {
+    to: RoadId,
+    exit: Exit,
+    /// The cosine of the angle through which it turns.
+    straightness: f64,
+    /// The inner stretches that it follows, each by the arm that it enters.
+    through: Vec<Arm>,
+}
+
+struct Linker<'a> {
+    graph: &'a Graph<'a>,
+    layout: &'a Layout,
+    origins: &'a [Arm],
+    /// The road that leaves by each end of each stretch.
+    leaving: Vec<[Option<RoadId>; 2]>,
+}
+
+pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) {
+    let mut leaving = vec![[None; 2]; graph.stretches.len()];
+    for (road, origin) in origins.iter().enumerate() {
+        leaving[origin.stretch][origin.end] = Some(RoadId(road as u32));
+    }
+    let linker = Linker { graph, layout, origins, leaving };
+    let mut roads = (0..origins.len() as u32).map(RoadId).peekable();
+    for junction in (0..network.junctions.len() as u32).map(JunctionId) {
+        let first = network.links.len() as u32;
+        while let Some(road) = roads.next_if(|&road| network[road].to == junction) {
+            linker.link_road(network, road);
+        }
+        let links = first..network.links.len() as u32;
+        for link in links.clone().map(LinkId) {
+            let minor =
+                links.clone().map(LinkId).any(|foe| network.gives_way(link, foe) && paths_meet(network, link, foe));
+            network.links[link.index()].minor = minor;
+        }
+        network.junctions[junction.index()].links = links;
+    }
+}
+
+impl Linker<'_> {
+    fn link_road(&self, network: &mut Network, road: RoadId) {
+        let movements = self.movements(network, road);
+        let rank = self.rank(road);
+        let lanes = network[road].lanes();
+        let count = lanes.len();
+        for (number, from) in lanes.enumerate() {
+            let first = network.links.len() as u32;
+            for movement in &movements {
+                let exits = movements.iter().map(|movement| movement.exit);
+                let serving = lane_use::serving(count, movement.exit, exits);
+                if serving.contains(&number) {
+                    for target in lane_use::targets(number, &serving, movement.exit) {
+                        let to = network[movement.to].lane(target);
+                        self.add_link(network, (from, to), movement, rank);
+                    }
+                }
+            }
+            network.lanes[from.index()].links = first..network.links.len() as u32;
+        }
+    }
+
+    fn rank(&self, road: RoadId) -> u8 {
+        let arm = self.origins[road.index()].opposite();
+        match self.graph.profile(arm) {
+            profile if profile.roundabout => ROUNDABOUT_RANK,
+            _ if !self.graph.controls(arm, Control::GiveWay, SIGN_REACH).is_empty() => 0,
+            profile => profile.rank,
+        }
+    }
+
+    /// The roads that `road` leads to, with one of them at most counted as straight on.
+    fn movements(&self, network: &Network, road: RoadId) -> Vec<Movement> {
+        let arriving = self.origins[road.index()].opposite();
+        let heading = network.lane_path(network[road].lane(0)).end_direction();
+        let mut movements = Vec::with_capacity(4);
+        for (to, through) in self.reachable(self.graph.node(arriving)) {
+            let path = network.lane_path(network[to].lane(0));
+            let straightness = heading.dot(path.start_direction());
+            let turn = match heading.cross(path.start_direction()) {
+                _ if self.origins[to.index()] == arriving => Turn::Around,
+                _ if straightness < -0.95 && heading.cross(path.start() - self.end(network, road)) > 0.0 => {
+                    Turn::Around
+                }
+                sine if sine > 0.0 => Turn::Left,
+                _ => Turn::Right,
+            };
+            let exit = Exit { turn, lanes: network[to].lanes().len(), short: network[to].length < SHORT_ROAD };
+            movements.push(Movement { to, exit, straightness, through });
+        }
+        let onward = movements.iter().filter(|m| m.exit.turn != Turn::Around).count();
+        if onward > 0 && network[road].speed > MAX_U_TURN_LIMIT {
+            movements.retain(|movement| self.origins[movement.to.index()] != arriving);
+        }
+        let candidates = movements.iter_mut().filter(|m| m.exit.turn != Turn::Around);
+        if let Some(ahead) = candidates.max_by(|a, b| a.straightness.total_cmp(&b.straightness))
+            && (onward == 1 || ahead.straightness > std::f64::consts::FRAC_1_SQRT_2)
+        {
+            ahead.exit.turn = Turn::Straight;
+        }
+        movements
+    }
+
+    fn end(&self, network: &Network, road: RoadId) -> Point {
+        network.lane_path(network[road].lane(0)).end()
+    }
+
+    /// The roads that leave the junction from `node` on, with the fewest inner stretches to each.
+    fn reachable(&self, node: usize) -> Vec<(RoadId, Vec<Arm>)> {
+        let mut found = Vec::with_capacity(4);
+        let mut visited = vec![(node, Vec::new())];
+        let mut next = 0;
+        while let Some((node, through)) = visited.get(next).cloned() {
+            for &arm in &self.graph.arms[node] {
+                let far = self.graph.node(arm.opposite());
+                if let Some(road) = self.leaving[arm.stretch][arm.end] {
+                    found.push((road, through.clone()));
+                } else if self.layout.inner[arm.stretch]
+                    && self.graph.profile(arm).lanes[arm.end] > 0
+                    && visited.iter().all(|&(seen, _)| seen != far)
+                {
+                    visited.push((far, [&through[..], &[arm]].concat()));
+                }
+            }
+            next += 1;
+        }
+        found
+    }
+
+    fn add_link(&self, network: &mut Network, lanes: (LaneId, LaneId), movement: &Movement, rank: u8) {
+        let (from, to) = lanes;
+        let path = self.path_along_streets(network, lanes, &movement.through);
+        let (length, turning) = match &path {
+            Some(path) => (path.length(), total_turning(path)),
+            None => {
+                let angle = libm::acos(movement.straightness.clamp(-1.0, 1.0));
+                (length_of(network.curve(from, to).points()), angle)
+            }
+        };
+        let in_bend = (TURN_ACCELERATION * length / turning.max(1e-3)).sqrt().max(MIN_TURN_SPEED);
+        let limit = (network[from].speed + network[to].speed) / 2.0;
+        network.links.push(Link {
+            from,
+            to,
+            junction: network[from].junction,
+            length: length as f32,
+            // A slight kink is taken at full speed, however short the link.
+            speed: if turning < 0.26 { limit } else { limit.min(in_bend as f32) },
+            turn: movement.exit.turn,
+            rank,
+            minor: false,
+        });
+        network.sweeps.push(path.map_or_else(OnceLock::new, |path| Sweep::new(path).into()));
+    }
+
+    /// The path through a junction so large, or so round, that a plain curve would leave the road.
+    fn path_along_streets(&self, network: &Network, (from, to): (LaneId, LaneId), through: &[Arm]) -> Option<Path> {
+        const SPACING: f64 = 5.0;
+        let length: f64 = through.iter().map(|&arm| self.graph.path(arm).length()).sum();
+        if length < LONG_INTERIOR && !through.iter().any(|&arm| self.graph.profile(arm).roundabout) {
+            return None;
+        }
+        let mut guide = Vec::new();
+        for &arm in through {
+            let profile = self.graph.profile(arm);
+            let number = network[from].number.min(profile.lanes[arm.end] - 1);
+            let offset = profile.half_width() - (f64::from(number) + 0.5) * LANE_WIDTH;
+            let lane = self.graph.path(arm).shifted(offset);
+            let pieces = (lane.length() / SPACING).floor().max(1.0);
+            let middle = |piece| lane.at(lane.length() * (f64::from(piece) + 0.5) / pieces);
+            guide.extend((0..pieces as u32).map(middle));
+        }
+        let (before, after) = (network.lane_path(from), network.lane_path(to));
+        let lead_in = before.end() + before.end_direction() * 2.5;
+        let lead_out = after.start() - after.start_direction() * 2.5;
+        guide.retain(|point| point.distance(lead_in).min(point.distance(lead_out)) > SPACING);
+        let corners = [&[before.end(), lead_in], &guide[..], &[lead_out, after.start()]].concat();
+        Some(Path::new(rounded(&rounded(&corners))))
+    }
+}
+
+/// Whether two links lead into one road or cross, judged by their ends alone.
+fn paths_meet(network: &Network, link: LinkId, foe: LinkId) -> bool {
+    let ends = |id: LinkId| [network.lane_path(network[id].from).end(), network.lane_path(network[id].to).start()];
+    let divides = |[start, end]: [Point; 2], [a, b]: [Point; 2]| {
+        (end - start).cross(a - start) * (end - start).cross(b - start) < 0.0
+    };
+    network.road_after(link) == network.road_after(foe)
+        || (divides(ends(link), ends(foe)) && divides(ends(foe), ends(link)))
+}
+
+/// The sum of the angles through which a path turns, either way.
+fn total_turning(path: &Path) -> f64 {
+    let directions = || path.segments().map(|(start, end)| end - start);
+    directions().zip(directions().skip(1)).map(|(a, b)| libm::atan2(a.cross(b), a.dot(b)).abs()).sum()
+}

@@ -1,0 +1,96 @@
+//! Guesses a fixed-time plan for each junction with signals: opposite approaches share a green.
+
+use super::clusters::{Layout, SIGNAL_REACH};
+use super::stretches::{Arm, Graph};
+use crate::geometry::Point;
+use crate::network::{JunctionId, Network, RoadId, SignalId, Turn};
+use crate::signal::{Light, Phase, SignalPlan};
+use crate::sketch::Control;
+
+/// The cycle, in seconds, is this long for each group of approaches, up to [`MAX_CYCLE`].
+const SECONDS_PER_GROUP: f64 = 30.0;
+const MAX_CYCLE: f64 = 90.0;
+const MIN_GREEN: f64 = 6.0;
+/// Yellow lasts a second plus the time to pass the line from the last point at which a driver
+/// can stop with this deceleration, and at least [`MIN_YELLOW`].
+const YELLOW_DECELERATION: f64 = 3.5;
+const MIN_YELLOW: f64 = 3.0;
+
+/// Adds the plans, and returns how many of the sketch's signal nodes they account for.
+pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) -> usize {
+    let mut used = Vec::new();
+    for junction in (0..network.junctions.len() as u32).map(JunctionId) {
+        let mut approaches: Vec<_> = network[junction].incoming().map(|l| network[l].road).collect();
+        approaches.dedup();
+        let arms = approaches.iter().map(|road| origins[road.index()].opposite());
+        let mut nodes = signals_inside(graph, layout, junction.index());
+        nodes.extend(arms.flat_map(|arm| graph.controls(arm, Control::Signals, SIGNAL_REACH)));
+        let streets = layout.arms(graph, junction.index()).filter(|arm| !layout.inner[arm.stretch]);
+        if nodes.is_empty() || streets.count() < 3 {
+            continue;
+        }
+        let groups = group_opposites(network, approaches);
+        if groups.len() > 1 {
+            used.extend(nodes);
+            let phases = phases(network, junction, &groups);
+            network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
+            network.signals.push(SignalPlan { junction, phases });
+            set_ranks(network, junction, &groups);
+        }
+    }
+    used.sort_unstable();
+    used.dedup();
+    used.len()
+}
+
+fn signals_inside(graph: &Graph, layout: &Layout, junction: usize) -> Vec<u32> {
+    let inner = layout.arms(graph, junction).filter(|arm| layout.inner[arm.stretch]);
+    let nodes = inner.flat_map(|arm| &graph.stretches[arm.stretch].nodes).copied();
+    let nodes = nodes.chain(layout.members[junction].iter().map(|&node| node as u32));
+    nodes.filter(|&node| graph.sketch.nodes[node as usize].control == Control::Signals).collect()
+}
+
+/// Pairs each approach with the one that faces it most squarely, widest approaches first.
+fn group_opposites(network: &Network, mut approaches: Vec<RoadId>) -> Vec<Vec<RoadId>> {
+    let heading = |road: RoadId| -> Point { network.lane_path(network[road].lane(0)).end_direction() };
+    approaches.sort_by_key(|&road| network[road].lanes().len());
+    let mut groups = Vec::new();
+    while let Some(road) = approaches.pop() {
+        let facing = approaches.iter().map(|&other| heading(road).dot(heading(other))).enumerate();
+        groups.push(match facing.min_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some((index, cosine)) if cosine < -0.75 => vec![road, approaches.remove(index)],
+            _ => vec![road],
+        });
+    }
+    groups
+}
+
+/// Shares the cycle's green among the groups by the lanes of their widest approach.
+fn phases(network: &Network, junction: JunctionId, groups: &[Vec<RoadId>]) -> Vec<Phase> {
+    let weight = |group: &[RoadId]| network[group[0]].lanes().len() as f64 + 1.0;
+    let total: f64 = groups.iter().map(|group| weight(group)).sum();
+    let cycle = (SECONDS_PER_GROUP * groups.len() as f64).min(MAX_CYCLE);
+    let mut phases = Vec::new();
+    for group in groups {
+        let speed = group.iter().map(|&road| f64::from(network[road].speed)).fold(0.0, f64::max);
+        let yellow = (1.0 + speed / (2.0 * YELLOW_DECELERATION)).round().max(MIN_YELLOW);
+        let green = ((cycle * weight(group) / total).round() - yellow).max(MIN_GREEN);
+        for (duration, light) in [(green, Light::Green), (yellow, Light::Yellow)] {
+            let roads = network[junction].links().map(|link| network[network[link].from].road);
+            let lights = roads.map(|road| if group.contains(&road) { light } else { Light::Red });
+            phases.push(Phase { duration, lights: lights.collect() });
+        }
+    }
+    phases
+}
+
+/// Under signals the streets' ranks do not count: only turns across oncoming traffic give way.
+fn set_ranks(network: &mut Network, junction: JunctionId, groups: &[Vec<RoadId>]) {
+    for id in network[junction].links() {
+        let road = network[network[id].from].road;
+        let opposed = groups.iter().any(|group| group.len() > 1 && group.contains(&road));
+        let link = &mut network.links[id.index()];
+        link.rank = 0;
+        link.minor = opposed && link.turn >= Turn::Left;
+    }
+}

@@ -1,0 +1,251 @@
+//! The road network that vehicles drive on, whatever file it came from.
+//!
+//! A [`Road`] runs one way between two [`Junction`]s and has [`Lane`]s. A [`Link`] leads from the
+//! end of one lane, through a junction, to the start of another. Lengths are in metres and speeds
+//! in metres per second.
+
+use std::ops::{Index, Range};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use crate::conflict::Sweep;
+use crate::geometry::{Curve, Path, Point};
+use crate::signal::SignalPlan;
+
+/// The width of a lane.
+pub const LANE_WIDTH: f64 = 3.2;
+/// The most lanes that a road has.
+pub const MAX_LANES: usize = 8;
+
+macro_rules! ids {
+    ($($id:ident: $item:ident in $field:ident),*) => {$(
+        #[doc = concat!("The index of a [`", stringify!($item), "`] in its [`Network`].")]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $id(pub u32);
+
+        impl $id {
+            /// The position in any list with an entry for each.
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl Index<$id> for Network {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$field[id.index()]
+            }
+        }
+    )*};
+}
+
+ids!(
+    RoadId: Road in roads,
+    LaneId: Lane in lanes,
+    LinkId: Link in links,
+    JunctionId: Junction in junctions,
+    SignalId: SignalPlan in signals
+);
+
+/// One direction of a street, from one junction to the next.
+#[derive(Debug)]
+pub struct Road {
+    /// What users call it: unique, and the same on every import of the file.
+    pub id: SmolStr,
+    /// The street's name; empty if it has none.
+    pub name: SmolStr,
+    /// The kind of street, in the source's words, such as `residential`.
+    pub class: &'static str,
+    /// Where it starts.
+    pub from: JunctionId,
+    /// Where it ends.
+    pub to: JunctionId,
+    /// The mean length of its lanes.
+    pub length: f32,
+    /// The speed limit.
+    pub speed: f32,
+    /// Whether it is part of a roundabout's ring.
+    pub roundabout: bool,
+    pub(crate) lanes: Range<u32>,
+}
+
+impl Road {
+    /// Its lanes, from the kerb to the middle of the street.
+    pub fn lanes(&self) -> impl DoubleEndedIterator<Item = LaneId> + ExactSizeIterator + use<> {
+        self.lanes.clone().map(LaneId)
+    }
+
+    /// The lane that is `number` lanes from the kerb.
+    pub fn lane(&self, number: usize) -> LaneId {
+        LaneId(self.lanes.start + number as u32)
+    }
+}
+
+/// One lane of a road.
+#[derive(Debug)]
+pub struct Lane {
+    /// The road that it belongs to.
+    pub road: RoadId,
+    /// The junction at its end.
+    pub junction: JunctionId,
+    /// How many lanes lie between it and the kerb.
+    pub number: u8,
+    /// The length of its own middle line.
+    pub length: f32,
+    /// The speed limit.
+    pub speed: f32,
+    pub(crate) links: Range<u32>,
+}
+
+impl Lane {
+    /// The links that leave its end.
+    pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + use<> {
+        self.links.clone().map(LinkId)
+    }
+}
+
+/// Which way a link turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    /// Straight on, or the only way on.
+    Straight,
+    /// To the right.
+    Right,
+    /// To the left, across oncoming traffic.
+    Left,
+    /// Back the way it came.
+    Around,
+}
+
+/// A way through a junction, from one lane to another.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The lane whose end is the stop line.
+    pub from: LaneId,
+    /// The lane that it leads into.
+    pub to: LaneId,
+    /// The junction that it crosses.
+    pub junction: JunctionId,
+    /// The length of its path.
+    pub length: f32,
+    /// The speed that the limits and its bend allow.
+    pub speed: f32,
+    /// Which way it turns.
+    pub turn: Turn,
+    /// A link gives way to those of higher rank.
+    pub rank: u8,
+    /// Whether there is any link that it may have to give way to.
+    pub minor: bool,
+}
+
+/// The area where roads meet. Several nodes of the source may have become one junction.
+#[derive(Debug)]
+pub struct Junction {
+    /// Its middle.
+    pub position: Point,
+    /// The signal plan that controls it.
+    pub signal: Option<SignalId>,
+    pub(crate) incoming: Range<u32>,
+    pub(crate) links: Range<u32>,
+}
+
+impl Junction {
+    /// The lanes that end here.
+    pub fn incoming(&self) -> impl ExactSizeIterator<Item = LaneId> + use<> {
+        self.incoming.clone().map(LaneId)
+    }
+
+    /// The links that cross it.
+    pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + use<> {
+        self.links.clone().map(LinkId)
+    }
+
+    /// The position of `link` among [`Junction::links`].
+    pub fn number_of(&self, link: LinkId) -> usize {
+        (link.0 - self.links.start) as usize
+    }
+}
+
+/// Roads, lanes, links, junctions and signal plans. Index it with their ids.
+#[derive(Debug, Default)]
+pub struct Network {
+    pub(crate) roads: Vec<Road>,
+    pub(crate) lanes: Vec<Lane>,
+    pub(crate) links: Vec<Link>,
+    pub(crate) junctions: Vec<Junction>,
+    pub(crate) signals: Vec<SignalPlan>,
+    pub(crate) lane_paths: Vec<Path>,
+    /// Most links are plain curves that a run never looks at closely, so these fill on first use.
+    pub(crate) sweeps: Vec<OnceLock<Box<Sweep>>>,
+    /// Further names, each for several roads, such as the id of an OpenStreetMap way.
+    pub(crate) aliases: Vec<(i64, RoadId)>,
+    pub(crate) core: Vec<RoadId>,
+}
+
+impl Network {
+    /// Every road, in the order of their ids.
+    pub fn roads(&self) -> &[Road] {
+        &self.roads
+    }
+
+    /// Every lane, in the order of their ids.
+    pub fn lanes(&self) -> &[Lane] {
+        &self.lanes
+    }
+
+    /// Every link, in the order of their ids.
+    pub fn links(&self) -> &[Link] {
+        &self.links
+    }
+
+    /// Every junction, in the order of their ids.
+    pub fn junctions(&self) -> &[Junction] {
+        &self.junctions
+    }
+
+    /// Every signal plan, in the order of their ids.
+    pub fn signals(&self) -> &[SignalPlan] {
+        &self.signals
+    }
+
+    /// The largest set of roads that can all be reached from each other, in ascending order.
+    pub fn core(&self) -> &[RoadId] {
+        &self.core
+    }
+
+    /// The links that leave any lane of `road`.
+    pub fn links_from(&self, road: RoadId) -> impl Iterator<Item = LinkId> + use<> {
+        let lanes = &self[road].lanes;
+        let (first, last) = (&self[LaneId(lanes.start)], &self[LaneId(lanes.end - 1)]);
+        (first.links.start..last.links.end).map(LinkId)
+    }
+
+    /// The road that `link` leads into.
+    pub fn road_after(&self, link: LinkId) -> RoadId {
+        self[self[link].to].road
+    }
+
+    /// The middle line of a lane.
+    pub fn lane_path(&self, lane: LaneId) -> &Path {
+        &self.lane_paths[lane.index()]
+    }
+
+    /// The line that vehicles follow along a link.
+    pub fn link_path(&self, link: LinkId) -> &Path {
+        &self.sweep(link).path
+    }
+
+    pub(crate) fn sweep(&self, id: LinkId) -> &Sweep {
+        self.sweeps[id.index()].get_or_init(|| {
+            let link = &self[id];
+            Sweep::new(Path::new(self.curve(link.from, link.to).points()))
+        })
+    }
+
+    pub(crate) fn curve(&self, from: LaneId, to: LaneId) -> Curve {
+        let (from, to) = (self.lane_path(from), self.lane_path(to));
+        Curve::new(from.end(), from.end_direction(), to.start(), to.start_direction())
+    }
+}

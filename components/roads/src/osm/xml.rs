@@ -1,0 +1,166 @@
+//! Reads OpenStreetMap XML, as the API, Overpass, Osmosis and JOSM write it.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::str::FromStr;
+
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+use simbraid_engine::{Error, Result};
+
+use super::extract::{Extract, UNITS_PER_DEGREE};
+use super::tags::Tags;
+
+/// The node, way or relation that is being read.
+#[derive(Default)]
+struct Element {
+    kind: Option<Kind>,
+    id: i64,
+    position: [f64; 2],
+    nodes: Vec<i64>,
+    /// The keys and values of its tags, end to end, and where each ends.
+    text: String,
+    ends: Vec<(usize, usize)>,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Node,
+    Way,
+    Relation,
+}
+
+#[derive(Default)]
+struct Parser {
+    extract: Extract,
+    element: Element,
+    depth: usize,
+    seen_root: bool,
+}
+
+pub(super) fn read(path: &Path, text: &str) -> Result<Extract> {
+    let mut reader = Reader::from_str(text);
+    let mut parser = Parser::default();
+    let at = |offset: u64, error: Error| {
+        let before = &text[..text.floor_char_boundary(offset as usize)];
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+        error.at(path, before.matches('\n').count() + 1, column)
+    };
+    loop {
+        let offset = reader.buffer_position();
+        let outcome = match reader.read_event() {
+            Ok(Event::Start(tag)) => parser.open(&tag),
+            Ok(Event::Empty(tag)) => parser.open(&tag).and_then(|()| parser.close()),
+            Ok(Event::End(_)) => parser.close(),
+            Ok(Event::Eof) if !parser.seen_root => return Err(not_osm(path)),
+            Ok(Event::Eof) if parser.depth == 0 => return Ok(parser.extract),
+            Ok(Event::Eof) => {
+                Err(Error::new("the file ends before `</osm>`").help("it is cut short: download it again"))
+            }
+            Ok(_) => Ok(()),
+            Err(_) if !parser.seen_root => return Err(not_osm(path)),
+            Err(error) => Err(Error::new(format!("the XML is cut short or damaged: {error}"))),
+        };
+        outcome.map_err(|error| at(offset, error))?;
+    }
+}
+
+fn not_osm(path: &Path) -> Error {
+    Error::file(path, "it is not an OpenStreetMap file").help("a map is OSM XML, gzipped or not, or OSM PBF")
+}
+
+impl Parser {
+    fn open(&mut self, tag: &BytesStart) -> Result<()> {
+        self.depth += 1;
+        let element = &mut self.element;
+        match (self.depth, tag.name().0) {
+            (1, "osm") => self.seen_root = true,
+            (1, other) => {
+                let error = Error::new(format!("this is not an OpenStreetMap file: its root is `<{other}>`"));
+                return Err(error.help("a map's root is `<osm>`"));
+            }
+            (2, "node") => element.begin(Kind::Node, tag)?,
+            (2, "way") => element.begin(Kind::Way, tag)?,
+            (2, "relation") => element.begin(Kind::Relation, tag)?,
+            (3, "nd") if element.kind.is_some() => {
+                let [node, latitude, longitude] = attributes(tag, ["ref", "lat", "lon"])?;
+                let node = number(tag, "ref", node)?;
+                element.nodes.push(node);
+                // Overpass can put each node's position into the way.
+                if latitude.is_some() {
+                    self.extract.place_node(node, position(tag, latitude, longitude)?, Tags(&[]))?;
+                }
+            }
+            (3, "tag") if element.kind.is_some() => {
+                let [key, value] = attributes(tag, ["k", "v"])?;
+                element.text.push_str(&key.unwrap_or_default());
+                let key_end = element.text.len();
+                element.text.push_str(&value.unwrap_or_default());
+                element.ends.push((key_end, element.text.len()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.depth = self.depth.saturating_sub(1);
+        let Some(kind) = self.element.kind.take_if(|_| self.depth == 1) else { return Ok(()) };
+        let Element { id, position, nodes, text, ends, .. } = &self.element;
+        let mut start = 0;
+        let pair = |&(key_end, end): &(usize, usize)| {
+            (&text[std::mem::replace(&mut start, end)..key_end], &text[key_end..end])
+        };
+        let tags: Vec<_> = ends.iter().map(pair).collect();
+        match kind {
+            Kind::Node => self.extract.add_node(*id, *position, Tags(&tags))?,
+            Kind::Way => self.extract.add_way(*id, nodes.iter().copied(), Tags(&tags)),
+            Kind::Relation => self.extract.add_relation(Tags(&tags)),
+        }
+        Ok(())
+    }
+}
+
+impl Element {
+    fn begin(&mut self, kind: Kind, tag: &BytesStart) -> Result<()> {
+        let [id, latitude, longitude, action, visible] = attributes(tag, ["id", "lat", "lon", "action", "visible"])?;
+        // Editors keep what the user deleted in the file, marked so.
+        if action.as_deref() == Some("delete") || visible.as_deref() == Some("false") {
+            return Ok(());
+        }
+        self.id = number(tag, "id", id)?;
+        if let Kind::Node = kind {
+            self.position = position(tag, latitude, longitude)?;
+        }
+        self.kind = Some(kind);
+        self.nodes.clear();
+        self.text.clear();
+        self.ends.clear();
+        Ok(())
+    }
+}
+
+type Attribute<'a> = Option<Cow<'a, str>>;
+
+fn attributes<'a, const N: usize>(tag: &'a BytesStart, names: [&str; N]) -> Result<[Attribute<'a>; N]> {
+    let mut values = [const { None }; N];
+    for attribute in tag.attributes().with_checks(false) {
+        let attribute = attribute.map_err(Error::new)?;
+        if let Some(index) = names.iter().position(|&name| name == attribute.key.0) {
+            values[index] = Some(attribute.normalized_value(XmlVersion::Implicit1_0).map_err(Error::new)?);
+        }
+    }
+    Ok(values)
+}
+
+fn number<T: FromStr>(tag: &BytesStart, name: &str, value: Attribute) -> Result<T> {
+    let element = tag.name().0;
+    let value = value.ok_or_else(|| Error::new(format!("`<{element}>` has no `{name}`")))?;
+    let invalid = |_| Error::new(format!("the `{name}` of `<{element}>` is `{value}`, which is not a number"));
+    value.trim().parse().map_err(invalid)
+}
+
+fn position(tag: &BytesStart, latitude: Attribute, longitude: Attribute) -> Result<[f64; 2]> {
+    let degrees: [f64; 2] = [number(tag, "lat", latitude)?, number(tag, "lon", longitude)?];
+    Ok(degrees.map(|degrees| degrees * UNITS_PER_DEGREE))
+}

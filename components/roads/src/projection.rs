@@ -1,0 +1,87 @@
+//! The transverse Mercator projection about the map's centre, by Krüger's series on WGS 84.
+//!
+//! Lengths are true to 3 parts in 100,000 at 50 km east or west of the centre, and to 5 parts in
+//! 10,000 at 200 km. North and south there is no limit.
+
+use libm::{asin, atan2, atanh, cos, cosh, sin, sincos, sinh};
+
+use crate::geometry::Point;
+
+const EQUATORIAL_RADIUS: f64 = 6_378_137.0;
+const FLATTENING: f64 = 1.0 / 298.257_223_563;
+/// The third flattening, in whose powers the series run.
+const N: f64 = FLATTENING / (2.0 - FLATTENING);
+const N2: f64 = N * N;
+const N3: f64 = N2 * N;
+const RECTIFYING_RADIUS: f64 = EQUATORIAL_RADIUS / (1.0 + N) * (1.0 + N2 / 4.0 + N2 * N2 / 64.0);
+const FORWARD: [f64; 3] =
+    [N / 2.0 - 2.0 * N2 / 3.0 + 5.0 * N3 / 16.0, 13.0 * N2 / 48.0 - 3.0 * N3 / 5.0, 61.0 * N3 / 240.0];
+const INVERSE: [f64; 3] = [N / 2.0 - 2.0 * N2 / 3.0 + 37.0 * N3 / 96.0, N2 / 48.0 + N3 / 15.0, 17.0 * N3 / 480.0];
+const FROM_CONFORMAL: [f64; 3] =
+    [2.0 * N - 2.0 * N2 / 3.0 - 2.0 * N3, 7.0 * N2 / 3.0 - 8.0 * N3 / 5.0, 56.0 * N3 / 15.0];
+
+/// Converts between degrees of latitude and longitude and the map's metres.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Projection {
+    latitude: f64,
+    longitude: f64,
+    northing: f64,
+}
+
+impl Projection {
+    /// The projection whose origin is at the given degrees.
+    pub fn centred_on(latitude: f64, longitude: f64) -> Self {
+        let mut projection = Self { latitude, longitude, northing: 0.0 };
+        projection.northing = projection.to_plane(latitude, longitude).y;
+        projection
+    }
+
+    /// The definition that PROJ, QGIS and GeoPandas read.
+    pub fn proj_string(&self) -> String {
+        format!(
+            "+proj=tmerc +lat_0={} +lon_0={} +k=1 +x_0=0 +y_0=0 +datum=WGS84 +units=m +no_defs",
+            self.latitude, self.longitude
+        )
+    }
+
+    /// The position in the map's plane of a latitude and longitude in degrees.
+    pub fn to_plane(&self, latitude: f64, longitude: f64) -> Point {
+        let eccentricity = (FLATTENING * (2.0 - FLATTENING)).sqrt();
+        let sine = sin(latitude.to_radians());
+        let conformal = sinh(atanh(sine) - eccentricity * atanh(eccentricity * sine));
+        let (east, ahead) = sincos((longitude - self.longitude).to_radians());
+        let xi = atan2(conformal, ahead);
+        let eta = atanh(east / (1.0 + conformal * conformal).sqrt());
+        let shift = series(FORWARD, xi, eta);
+        Point::new(eta + shift.x, xi + shift.y) * RECTIFYING_RADIUS - Point::new(0.0, self.northing)
+    }
+
+    /// The latitude and longitude, in degrees, of a position in the map's plane.
+    pub fn to_degrees(&self, point: Point) -> (f64, f64) {
+        let (eta, xi) = (point.x / RECTIFYING_RADIUS, (point.y + self.northing) / RECTIFYING_RADIUS);
+        let shift = series(INVERSE, xi, eta);
+        let (eta, xi) = (eta - shift.x, xi - shift.y);
+        let conformal = asin(sin(xi) / cosh(eta));
+        let latitude = conformal + series(FROM_CONFORMAL, conformal, 0.0).y;
+        let longitude = self.longitude + atan2(sinh(eta), cos(xi)).to_degrees();
+        (latitude.to_degrees(), wrapped(longitude))
+    }
+}
+
+/// The same longitude between -180 and 180 degrees.
+pub(crate) fn wrapped(longitude: f64) -> f64 {
+    longitude - 360.0 * (longitude / 360.0).round()
+}
+
+/// The sum over j of `c[j] sin(2j(xi + i eta))`: its real part as `y`, its imaginary part as `x`.
+fn series(coefficients: [f64; 3], xi: f64, eta: f64) -> Point {
+    let (sine, cosine) = sincos(2.0 * xi);
+    let growth = libm::exp(2.0 * eta);
+    let (mut s, mut c, mut g) = (sine, cosine, growth);
+    let mut sum = Point::default();
+    for coefficient in coefficients {
+        sum = sum + Point::new(c * (g - 1.0 / g), s * (g + 1.0 / g)) * (coefficient / 2.0);
+        (s, c, g) = (s * cosine + c * sine, c * cosine - s * sine, g * growth);
+    }
+    sum
+}

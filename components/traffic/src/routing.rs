@@ -1,0 +1,243 @@
+//! Fastest routes by A* search with landmarks (Goldberg and Harrelson, 2005).
+//!
+//! The bounds come from the open network and stay valid when roads become slower or close, so a
+//! closure needs no new preparation.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use rayon::prelude::*;
+use simbraid_roads::{Link, Network, RoadId, Turn};
+
+/// A travel time in hundredths of a second. Whole numbers make every comparison exact.
+pub(crate) type Cost = u32;
+
+const LANDMARKS: usize = 4;
+const UNREACHABLE: Cost = 1 << 30;
+/// Fewer routes than this are not worth sharing among threads.
+const ROUTES_PER_TASK: usize = 32;
+
+/// Seconds that drivers expect to lose, beyond the time at the limit.
+const GIVE_WAY_DELAY: f32 = 1.5;
+const SIGNAL_DELAY: f32 = 8.0;
+const U_TURN_DELAY: f32 = 40.0;
+
+/// The cost of `seconds`.
+pub(crate) fn cost(seconds: f32) -> Cost {
+    (seconds * 100.0) as Cost
+}
+
+/// The roads that follow each road, with the cost from its end to theirs.
+struct Graph {
+    starts: Vec<u32>,
+    arcs: Vec<(u32, Cost)>,
+}
+
+impl Graph {
+    fn new(network: &Network) -> Self {
+        let mut graph = Self { starts: vec![0], arcs: Vec::with_capacity(network.links().len()) };
+        for road in (0..network.roads().len() as u32).map(RoadId) {
+            let first = graph.arcs.len();
+            for link in network.links_from(road) {
+                let next = network.road_after(link);
+                if graph.arcs[first..].iter().all(|arc| arc.0 != next.0) {
+                    let seconds = crossing_time(network, &network[link]) + network[next].length / network[next].speed;
+                    graph.arcs.push((next.0, cost(seconds).max(1)));
+                }
+            }
+            graph.starts.push(graph.arcs.len() as u32);
+        }
+        graph
+    }
+
+    fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn arcs(&self, road: u32) -> &[(u32, Cost)] {
+        &self.arcs[self.starts[road as usize] as usize..self.starts[road as usize + 1] as usize]
+    }
+
+    fn reversed(&self) -> Self {
+        let mut starts = vec![0_u32; self.starts.len()];
+        self.arcs.iter().for_each(|arc| starts[arc.0 as usize] += 1);
+        (1..starts.len()).for_each(|road| starts[road] += starts[road - 1]);
+        let mut arcs = vec![(0, 0); self.arcs.len()];
+        for road in 0..self.len() as u32 {
+            for &(next, cost) in self.arcs(road) {
+                starts[next as usize] -= 1;
+                arcs[starts[next as usize] as usize] = (road, cost);
+            }
+        }
+        Self { starts, arcs }
+    }
+
+    /// The cost from `origin` to every road, by Dijkstra's search.
+    fn costs_from(&self, origin: RoadId) -> Vec<Cost> {
+        let mut costs = vec![UNREACHABLE; self.len()];
+        costs[origin.index()] = 0;
+        let mut frontier = Frontier::default();
+        frontier.push(0, origin.0);
+        while let Some((so_far, road)) = frontier.pop() {
+            if so_far == costs[road as usize] {
+                for &(next, cost) in self.arcs(road) {
+                    let cost = so_far.saturating_add(cost);
+                    if cost < costs[next as usize] {
+                        costs[next as usize] = cost;
+                        frontier.push(cost, next);
+                    }
+                }
+            }
+        }
+        costs
+    }
+}
+
+fn crossing_time(network: &Network, link: &Link) -> f32 {
+    let delays = [
+        (link.minor, GIVE_WAY_DELAY),
+        (network[link.junction].signal.is_some(), SIGNAL_DELAY),
+        (link.turn == Turn::Around, U_TURN_DELAY),
+    ];
+    let delay: f32 = delays.iter().filter(|delay| delay.0).map(|delay| delay.1).sum();
+    link.length / link.speed + delay
+}
+
+/// Roads by rising cost, and among equals by id.
+#[derive(Default)]
+struct Frontier(BinaryHeap<Reverse<u64>>);
+
+impl Frontier {
+    fn push(&mut self, cost: Cost, road: u32) {
+        self.0.push(Reverse(u64::from(cost) << 32 | u64::from(road)));
+    }
+
+    fn pop(&mut self) -> Option<(Cost, u32)> {
+        self.0.pop().map(|Reverse(entry)| ((entry >> 32) as Cost, entry as u32))
+    }
+}
+
+/// For each landmark, the cost from it to a road, and the negated cost from the road to it. By
+/// the triangle inequality no route is cheaper than the greatest rise between its two ends.
+type Bearings = [i32; 2 * LANDMARKS];
+
+/// Finds routes on one network.
+pub(crate) struct Router {
+    graph: Graph,
+    bearings: Vec<Bearings>,
+}
+
+/// The memory of one search, kept so that the next need not clear or allocate any.
+#[derive(Default)]
+pub(crate) struct Search {
+    labels: Vec<Label>,
+    round: u32,
+    frontier: Frontier,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Label {
+    round: u32,
+    cost: Cost,
+    remaining: Cost,
+    previous: u32,
+}
+
+impl Router {
+    pub(crate) fn new(network: &Network) -> Self {
+        let graph = Graph::new(network);
+        let reversed = graph.reversed();
+        let landmarks = landmarks(network);
+        let searches = landmarks.iter().flat_map(|&road| [(&graph, road, 1), (&reversed, road, -1)]);
+        let columns: Vec<_> = (searches.collect::<Vec<_>>().into_par_iter())
+            .map(|(graph, landmark, sign)| (graph.costs_from(landmark), sign))
+            .collect();
+        let bearings = |road| std::array::from_fn(|i| columns[i].0[road] as i32 * columns[i].1);
+        Self { bearings: (0..graph.len()).map(|road: usize| bearings(road)).collect(), graph }
+    }
+
+    /// The fastest route, both ends included. `surcharges` adds to the cost of entering each road.
+    pub(crate) fn route(
+        &self,
+        search: &mut Search,
+        (from, to): (RoadId, RoadId),
+        surcharges: &[Cost],
+    ) -> Option<Vec<RoadId>> {
+        let goal = &self.bearings[to.index()];
+        let remaining = |road: u32| {
+            let rises = goal.iter().zip(&self.bearings[road as usize]).map(|(goal, at)| goal - at);
+            rises.fold(0, i32::max) as Cost
+        };
+        let round = search.begin(self.graph.len());
+        let Search { labels, frontier, .. } = search;
+        labels[from.index()] = Label { round, cost: 0, remaining: 0, previous: from.0 };
+        frontier.push(0, from.0);
+        while let Some((estimate, road)) = frontier.pop() {
+            let here = labels[road as usize];
+            if road == to.0 {
+                return Some(search.trace(from, to));
+            } else if estimate != here.cost.saturating_add(here.remaining) {
+                continue;
+            }
+            for &(next, cost) in self.graph.arcs(road) {
+                let surcharge = if next == to.0 { 0 } else { surcharges[next as usize] };
+                let cost = here.cost.saturating_add(cost).saturating_add(surcharge);
+                let label = &mut labels[next as usize];
+                if label.round != round || cost < label.cost {
+                    let remaining = if label.round == round { label.remaining } else { remaining(next) };
+                    *label = Label { round, cost, remaining, previous: road };
+                    if remaining < UNREACHABLE / 2 {
+                        frontier.push(cost.saturating_add(remaining), next);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// The route for each pair of `ends`, found on several threads if there are many.
+    pub(crate) fn routes(
+        &self,
+        search: &mut Search,
+        ends: &[(RoadId, RoadId)],
+        surcharges: &[Cost],
+    ) -> Vec<Option<Vec<RoadId>>> {
+        let route = |search: &mut Search, &ends: &_| self.route(search, ends, surcharges);
+        if ends.len() < 2 * ROUTES_PER_TASK {
+            return ends.iter().map(|ends| route(search, ends)).collect();
+        }
+        ends.par_iter().with_min_len(ROUTES_PER_TASK).map_init(Search::default, route).collect()
+    }
+}
+
+impl Search {
+    fn begin(&mut self, roads: usize) -> u32 {
+        if self.labels.len() != roads || self.round == u32::MAX {
+            (self.labels, self.round) = (vec![Label::default(); roads], 0);
+        }
+        self.frontier.0.clear();
+        self.round += 1;
+        self.round
+    }
+
+    fn trace(&self, from: RoadId, to: RoadId) -> Vec<RoadId> {
+        let previous = |road: &RoadId| (*road != from).then(|| RoadId(self.labels[road.index()].previous));
+        let mut route: Vec<_> = std::iter::successors(Some(to), previous).collect();
+        route.reverse();
+        route
+    }
+}
+
+/// The outermost roads of the network's core, in evenly spread directions.
+fn landmarks(network: &Network) -> [RoadId; LANDMARKS] {
+    std::array::from_fn(|index| {
+        let angle = std::f64::consts::TAU * (index as f64 + 0.5) / LANDMARKS as f64;
+        let (north, east) = libm::sincos(angle);
+        let reach = |road: &RoadId| {
+            let position = network[network[*road].to].position;
+            position.x * east + position.y * north
+        };
+        let outermost = network.core().iter().max_by(|a, b| reach(a).total_cmp(&reach(b)));
+        outermost.copied().unwrap_or(RoadId(0))
+    })
+}

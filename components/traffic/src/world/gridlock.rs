@@ -1,0 +1,68 @@
+//! What happens to a car that cannot go on: it takes another way, and as a last resort it is
+//! teleported. Both are counted.
+
+use super::World;
+use super::fleet::{Place, Slot};
+use super::lanes::{Car, Next};
+
+/// After this many seconds at a stop line without room beyond it, a driver tries another exit.
+pub(super) const DIVERT_AFTER: f32 = 60.0;
+/// The same for a driver in the wrong lane. It is longer than any guessed red.
+const MISS_TURN_AFTER: f32 = 90.0;
+/// After this many seconds at the front of its lane, a car is teleported: SUMO's default.
+const TELEPORT_AFTER: f32 = 300.0;
+
+/// Whether the first car of a lane has stood for too long, other than by command.
+pub(super) fn needs_help(car: &Car) -> bool {
+    let limit = if car.next == Next::ChangeLane { MISS_TURN_AFTER } else { TELEPORT_AFTER };
+    car.standing >= limit && car.top_speed > 0.0
+}
+
+impl World {
+    pub(super) fn free_stuck_cars(&mut self, slots: &mut Vec<Slot>) {
+        slots.sort_unstable_by_key(|&slot| self.key(slot));
+        for slot in slots.drain(..) {
+            let car = self.car(slot);
+            if car.standing >= TELEPORT_AFTER {
+                self.teleport(slot);
+            } else if car.passages == 0 {
+                self.divert(slot);
+            }
+        }
+    }
+
+    /// Sends a car that holds no passage along the first other link from its lane that has room
+    /// and leads to its destination by open roads.
+    pub(super) fn divert(&mut self, slot: Slot) {
+        let Place::Lane(lane) = self.state.fleet[slot].place else { return };
+        let (length, destination) = (self.car(slot).length, self.state.fleet[slot].destination());
+        for link in self.network[lane].links() {
+            let road = self.network.road_after(link);
+            if self.is_closed(road) || !self.has_room_after(link, length) {
+                continue;
+            }
+            let Some(route) = self.route(road, destination) else { continue };
+            let vehicle = &mut self.state.fleet[slot];
+            if vehicle.route.get(vehicle.leg + 1) != Some(&road) {
+                vehicle.route.splice(vehicle.leg + 1.., route);
+                self.state.totals.diverted += 1;
+            }
+            let car = self.car_mut(slot);
+            (car.next, car.shift) = (Next::Link(link), 0);
+            return;
+        }
+    }
+
+    /// Takes a car off the network, to be the first to enter the next road of its route.
+    fn teleport(&mut self, slot: Slot) {
+        let passages = self.car(slot).links().len();
+        let vehicle = &mut self.state.fleet[slot];
+        let leg = vehicle.leg - passages + 1;
+        let (Place::Lane(lane), Some(&road)) = (vehicle.place, vehicle.route.get(leg)) else { return };
+        (vehicle.leg, vehicle.place) = (leg, Place::Waiting(road));
+        let car = self.state.lanes.remove(lane, slot);
+        self.state.junctions.end_passages(&car);
+        self.state.waiting.entry(road).or_default().push_front(car);
+        self.state.totals.teleports += 1;
+    }
+}

@@ -1,0 +1,158 @@
+//! The two ends of a trip: its request and departure, and its arrival.
+
+use simbraid_engine::{Error, RandomKey, Result, Text, Time};
+use simbraid_roads::{LaneId, LinkId, RoadId};
+
+use super::fleet::{Place, Vehicle};
+use super::junctions::RELEASE;
+use super::lanes::{Car, MAX_PASSAGES, Next};
+use super::{World, lane_choice};
+use crate::driver::{LENGTH, SPEED_DEVIATION};
+
+/// A wish to drive from the start of one road to the end of another.
+#[derive(Clone, Debug)]
+pub(crate) struct Trip {
+    pub(crate) id: Text,
+    pub(crate) from: RoadId,
+    pub(crate) to: RoadId,
+    pub(crate) requested: Time,
+}
+
+/// A trip that is over. Times are in seconds.
+#[derive(Clone, Debug)]
+pub(crate) struct Arrival {
+    pub(crate) key: u64,
+    pub(crate) id: Text,
+    pub(crate) duration: f64,
+    pub(crate) distance: f64,
+    pub(crate) time_loss: f64,
+    pub(crate) depart_delay: f64,
+}
+
+impl World {
+    /// Routes the trips, and lines them up to depart.
+    pub(crate) fn request(&mut self, trips: Vec<Trip>) -> Result<()> {
+        let ends: Vec<_> = trips.iter().map(|trip| (trip.from, trip.to)).collect();
+        let routes = self.router.routes(&mut self.scratch.search, &ends, &self.state.surcharges);
+        for (trip, route) in trips.into_iter().zip(routes) {
+            let route = route.ok_or_else(|| {
+                let (from, to) = (&self.network[trip.from].id, &self.network[trip.to].id);
+                Error::new(format!("trip `{}`: no route leads from road `{from}` to road `{to}`", trip.id))
+                    .help("choose roads that are `connected`: near a map's edge, some lead only in or out")
+            })?;
+            self.add_vehicle(trip, route)?;
+        }
+        Ok(())
+    }
+
+    fn add_vehicle(&mut self, trip: Trip, route: Vec<RoadId>) -> Result<()> {
+        if self.slots.contains_key(&trip.id) {
+            let error = Error::new(format!("trip `{}`: a vehicle with this id is still under way", trip.id));
+            return Err(error.help("give each trip its own id"));
+        }
+        let random = self.random.named(&trip.id);
+        let slot = self.state.fleet.add(Vehicle {
+            id: trip.id.clone(),
+            key: self.state.totals.requested,
+            place: Place::Waiting(trip.from),
+            route,
+            leg: 0,
+            taste: random.named("lanes"),
+            requested: trip.requested,
+            departed: None,
+        });
+        self.state.totals.requested += 1;
+        self.slots.insert(trip.id, slot);
+        self.state.waiting.entry(trip.from).or_default().push_back(new_car(slot, random));
+        Ok(())
+    }
+
+    /// Lets waiting cars onto their roads, in order, wherever there is room.
+    pub(super) fn depart(&mut self, now: Time) {
+        let mut waiting = std::mem::take(&mut self.state.waiting);
+        waiting.retain(|&road, cars| {
+            if self.is_closed(road) {
+                cars.drain(..).for_each(|car| self.move_start(car));
+            }
+            while cars.pop_front_if(|car| self.enter(car, now)).is_some() {}
+            !cars.is_empty()
+        });
+        for (road, mut moved) in std::mem::replace(&mut self.state.waiting, waiting) {
+            self.state.waiting.entry(road).or_default().append(&mut moved);
+        }
+    }
+
+    /// Starts a car from rest at the start of a lane that suits its route, if one has room.
+    fn enter(&mut self, car: &Car, now: Time) -> bool {
+        let vehicle = &self.state.fleet[car.slot];
+        let position = (car.length + RELEASE).min(self.network[vehicle.ahead()[0]].length);
+        let car = Car { position, speed: 0.0, standing: 0.0, passages: 0, entered_by: None, ..*car };
+        let free = |&lane: &LaneId| self.fits(lane, &car) && self.has_room(lane, car.length);
+        let lanes = self.network[vehicle.ahead()[0]].lanes().filter(free);
+        let Some(lane) = lane_choice::starting_lane(&self.network, vehicle.ahead(), lanes, vehicle.taste) else {
+            return false;
+        };
+        let departed = &mut self.state.fleet[car.slot].departed;
+        self.state.totals.departed += u64::from(departed.is_none());
+        departed.get_or_insert(now);
+        self.put(lane, car);
+        true
+    }
+
+    /// Makes a car that waits at a closed road start from the first open road of its route.
+    fn move_start(&mut self, car: Car) {
+        let open = self.state.fleet[car.slot].ahead().iter().position(|&road| !self.is_closed(road));
+        let vehicle = &mut self.state.fleet[car.slot];
+        if let Some(skipped) = open {
+            vehicle.leg += skipped;
+            let road = vehicle.route[vehicle.leg];
+            vehicle.place = Place::Waiting(road);
+            self.state.waiting.entry(road).or_default().push_back(car);
+            self.state.totals.moved_starts += 1;
+        } else {
+            let vehicle = self.state.fleet.remove(car.slot);
+            self.slots.remove(&vehicle.id);
+            self.state.totals.cancelled += 1;
+        }
+    }
+
+    /// Ends the trip of a car that has passed the end of `lane`.
+    pub(super) fn arrive(&mut self, lane: LaneId, car: &Car, now: Time) {
+        let overshoot = car.position - self.network[lane].length;
+        self.state.junctions.end_passages(car);
+        let vehicle = self.state.fleet.remove(car.slot);
+        self.slots.remove(&vehicle.id);
+        self.state.totals.cut_short += u64::from(vehicle.ahead().len() > 1);
+        let departed = vehicle.departed.unwrap_or(now);
+        self.arrivals.push(Arrival {
+            key: vehicle.key,
+            id: vehicle.id,
+            duration: (now - departed).seconds(),
+            distance: car.distance - f64::from(overshoot),
+            time_loss: car.time_loss.into(),
+            depart_delay: (departed - vehicle.requested).seconds(),
+        });
+    }
+}
+
+fn new_car(slot: super::Slot, random: RandomKey) -> Car {
+    // SUMO's bounds on the speed factor.
+    let speed_factor = (1.0 + SPEED_DEVIATION * random.named("speed").stream().normal()).clamp(0.2, 2.0);
+    Car {
+        position: 0.0,
+        speed: 0.0,
+        length: LENGTH,
+        speed_factor: speed_factor as f32,
+        top_speed: f32::INFINITY,
+        standing: 0.0,
+        time_loss: 0.0,
+        slot,
+        distance: 0.0,
+        noise: random.named("dawdling").stream(),
+        links: [LinkId(0); MAX_PASSAGES],
+        passages: 0,
+        shift: 0,
+        next: Next::Arrive,
+        entered_by: None,
+    }
+}
