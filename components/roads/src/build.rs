@@ -1,11 +1,13 @@
 //! Turns a [`Sketch`] of middle lines into a [`Network`] of lanes, links and signal plans.
 
+mod clearing;
 mod clusters;
 mod lane_use;
 mod links;
 mod roads;
 mod setbacks;
 mod signals;
+mod spacing;
 mod stretches;
 
 use petgraph::graph::DiGraph;
@@ -36,6 +38,7 @@ impl Network {
         let origins = roads::add(&mut network, &graph, &layout);
         links::add(&mut network, &graph, &layout, &origins);
         let used_signals = signals::add(&mut network, &graph, &layout, &origins);
+        clearing::clear_lanes(&mut network);
         network.core = largest_strongly_connected_part(&network);
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),

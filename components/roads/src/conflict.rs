@@ -77,10 +77,10 @@ impl Network {
             lag = lag.min(ours.along - last.along);
         }
         let margin = SPACING as f32 / 2.0;
-        (enter < FAR).then(|| Conflict {
-            enter: (enter - margin).max(0.0),
+        (enter < FAR).then_some(Conflict {
+            enter: enter - margin,
             leave: leave + margin,
-            foe_enter: (foe_enter - margin).max(0.0),
+            foe_enter: foe_enter - margin,
             foe_leave: foe_leave + margin,
             lag: lag - margin,
         })

@@ -154,6 +154,15 @@ impl Path {
         start.towards(end, (along - from) / (to - from))
     }
 
+    /// How far along the path its nearest point to `point` is, and how far that is from `point`.
+    pub fn locate(&self, point: Point) -> (f64, f64) {
+        let feet = self.vertices.windows(2).map(|pair| {
+            let foot = point.nearest_on(pair[0].0, pair[1].0);
+            (pair[0].1 + foot.distance(pair[0].0), foot.distance(point))
+        });
+        feet.fold((0.0, f64::INFINITY), |best, foot| if foot.1 < best.1 { foot } else { best })
+    }
+
     /// The direction in which the path starts.
     pub fn start_direction(&self) -> Point {
         (self.vertices[1].0 - self.start()).unit()
@@ -216,12 +225,12 @@ impl Curve {
         let (mut first, mut second) = (arc, arc);
         let sine = leaving.cross(arriving);
         if sine.abs() > 0.2 {
-            // Where the two directions meet at a corner, the curve must not swing out past it.
+            // Where the two directions meet at a corner, the handles share the distances to it.
             let to_corner = (end - start).cross(arriving) / sine;
             let from_corner = leaving.cross(end - start) / sine;
             if to_corner > 0.0 && from_corner > 0.0 {
-                let share = 2.0 * arc / (to_corner + from_corner);
-                (first, second) = (to_corner * share, from_corner * share);
+                first = 2.0 * arc * (to_corner / (to_corner + from_corner)).clamp(0.2, 0.8);
+                second = 2.0 * arc - first;
             }
         }
         Self([start, start + leaving * first, end - arriving * second, end])

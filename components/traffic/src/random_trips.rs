@@ -5,10 +5,10 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Output, Port, RandomKey, Rate,
-    Result, Source, Span, Text, Time, Timing, Trigger, Value, state,
+    Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Output, Port, Random, RandomKey,
+    Rate, Result, Source, Span, Text, Time, Timing, Trigger, Value, state,
 };
-use simbraid_roads::{Network, RoadMap};
+use simbraid_roads::{Network, RoadId, RoadMap};
 
 use crate::ports;
 
@@ -45,8 +45,8 @@ impl Config for RandomTripsConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         let network = build.resource::<RoadMap>(&self.map)?.network().clone();
-        if network.core().len() < 2 {
-            let error = Error::new(format!("no two roads of `{}` can be reached from each other", self.map));
+        if network.links().iter().all(|link| network[link.from].road == network[link.to].road) {
+            let error = Error::new(format!("no road of `{}` leads to another", self.map));
             return Err(error.help("use a larger extract, or give trips with their own `from` and `to`"));
         }
         Ok(Box::new(RandomTrips {
@@ -97,12 +97,32 @@ impl RandomTrips {
     }
 
     fn trip(&self) -> [Value; 3] {
-        let roads = self.network.core();
-        let mut random = self.random.named("places").numbered(self.state.made).stream();
-        let from = random.below(roads.len() as u64) as usize;
-        let to = (from + 1 + random.below(roads.len() as u64 - 1) as usize) % roads.len();
-        let [from, to] = [from, to].map(|index| self.network[roads[index]].id.clone().into());
+        let random = self.random.named("places").numbered(self.state.made).stream();
+        let [from, to] = ends(&self.network, random).map(|road| self.network[road].id.clone().into());
         [format!("{}.{}", self.name, self.state.made).into(), from, to]
+    }
+}
+
+/// Two different roads, with a route from the first to the second.
+fn ends(network: &Network, mut random: Random) -> [RoadId; 2] {
+    let mut below = |count: usize| random.below(count as u64) as usize;
+    let core = network.core();
+    if core.len() > 1 {
+        let from = below(core.len());
+        return [core[from], core[(from + 1 + below(core.len() - 1)) % core.len()]];
+    }
+    // An interchange cut out of its surroundings has no way back: walk to where the roads end.
+    loop {
+        let from = network[network.links()[below(network.links().len())].from].road;
+        let mut to = from;
+        let onward =
+            |road| network.links_from(road).map(|link| network.road_after(link)).filter(move |&next| next != road);
+        while let Some(next) = onward(to).nth(below(onward(to).count())) {
+            to = next;
+        }
+        if to != from {
+            return [from, to];
+        }
     }
 }
 

@@ -7,13 +7,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
-use simbraid_roads::{Link, Network, RoadId, Turn};
+use simbraid_roads::{Link, Network, Point, RoadId, Turn};
 
 /// A travel time in hundredths of a second. Whole numbers make every comparison exact.
 pub(crate) type Cost = u32;
 
-const LANDMARKS: usize = 4;
-const UNREACHABLE: Cost = 1 << 30;
+const LANDMARKS: usize = 8;
+const UNREACHABLE: Cost = Cost::MAX;
 /// Fewer routes than this are not worth sharing among threads.
 const ROUTES_PER_TASK: usize = 32;
 
@@ -119,12 +119,15 @@ impl Frontier {
 
 /// For each landmark, the cost from it to a road, and the negated cost from the road to it. By
 /// the triangle inequality no route is cheaper than the greatest rise between its two ends.
-type Bearings = [i32; 2 * LANDMARKS];
+/// They are in coarse units, so that one road's fit two vector registers.
+type Bearings = [i16; 2 * LANDMARKS];
 
 /// Finds routes on one network.
 pub(crate) struct Router {
     graph: Graph,
     bearings: Vec<Bearings>,
+    /// The cost of one unit of the bearings.
+    unit: Cost,
 }
 
 /// The memory of one search, kept so that the next need not clear or allocate any.
@@ -147,13 +150,18 @@ impl Router {
     pub(crate) fn new(network: &Network) -> Self {
         let graph = Graph::new(network);
         let reversed = graph.reversed();
-        let landmarks = landmarks(network);
-        let searches = landmarks.iter().flat_map(|&road| [(&graph, road, 1), (&reversed, road, -1)]);
-        let columns: Vec<_> = (searches.collect::<Vec<_>>().into_par_iter())
-            .map(|(graph, landmark, sign)| (graph.costs_from(landmark), sign))
-            .collect();
-        let bearings = |road| std::array::from_fn(|i| columns[i].0[road] as i32 * columns[i].1);
-        Self { bearings: (0..graph.len()).map(|road: usize| bearings(road)).collect(), graph }
+        let searches = landmarks(network).map(|road| [(&graph, road), (&reversed, road)]);
+        let columns: Vec<_> = searches.as_flattened().par_iter().map(|(graph, road)| graph.costs_from(*road)).collect();
+        let greatest = columns.iter().flatten().filter(|&&cost| cost != UNREACHABLE).max();
+        let unit = greatest.map_or(0, |cost| cost / i16::MAX as Cost) + 1;
+        let mut bearings = vec![Bearings::default(); graph.len()];
+        for (column, costs) in columns.iter().enumerate() {
+            let sign = if column % 2 == 0 { 1 } else { -1 };
+            for (bearings, cost) in bearings.iter_mut().zip(costs) {
+                bearings[column] = sign * (cost / unit).min(i16::MAX as Cost) as i16;
+            }
+        }
+        Self { graph, bearings, unit }
     }
 
     /// The fastest route, both ends included. `surcharges` adds to the cost of entering each road.
@@ -166,7 +174,8 @@ impl Router {
         let goal = &self.bearings[to.index()];
         let remaining = |road: u32| {
             let rises = goal.iter().zip(&self.bearings[road as usize]).map(|(goal, at)| goal - at);
-            rises.fold(0, i32::max) as Cost
+            // One unit less makes up for the rounding.
+            (rises.fold(1, i16::max) - 1) as Cost * self.unit
         };
         let round = search.begin(self.graph.len());
         let Search { labels, frontier, .. } = search;
@@ -186,9 +195,7 @@ impl Router {
                 if label.round != round || cost < label.cost {
                     let remaining = if label.round == round { label.remaining } else { remaining(next) };
                     *label = Label { round, cost, remaining, previous: road };
-                    if remaining < UNREACHABLE / 2 {
-                        frontier.push(cost.saturating_add(remaining), next);
-                    }
+                    frontier.push(cost.saturating_add(remaining), next);
                 }
             }
         }
@@ -228,16 +235,21 @@ impl Search {
     }
 }
 
-/// The outermost roads of the network's core, in evenly spread directions.
+/// Cuts the network's core into sectors with equally many roads, and picks the outermost of each.
 fn landmarks(network: &Network) -> [RoadId; LANDMARKS] {
+    let position = |road: RoadId| network[network[road].to].position;
+    let core = network.core();
+    let middle = core.iter().fold(Point::default(), |sum, &road| sum + position(road)) * (1.0 / core.len() as f64);
+    let polar = |&road: &RoadId| {
+        let offset = position(road) - middle;
+        // Rises with the angle from east, as the angle itself does.
+        let bearing = (1.0 - offset.unit().x).copysign(offset.y);
+        (bearing, offset.norm(), road)
+    };
+    let mut roads: Vec<_> = core.iter().map(polar).collect();
+    roads.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.2.cmp(&b.2)));
     std::array::from_fn(|index| {
-        let angle = std::f64::consts::TAU * (index as f64 + 0.5) / LANDMARKS as f64;
-        let (north, east) = libm::sincos(angle);
-        let reach = |road: &RoadId| {
-            let position = network[network[*road].to].position;
-            position.x * east + position.y * north
-        };
-        let outermost = network.core().iter().max_by(|a, b| reach(a).total_cmp(&reach(b)));
-        outermost.copied().unwrap_or(RoadId(0))
+        let sector = &roads[index * roads.len() / LANDMARKS..(index + 1) * roads.len() / LANDMARKS];
+        sector.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(RoadId(0), |outermost| outermost.2)
     })
 }

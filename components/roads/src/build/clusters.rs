@@ -1,14 +1,17 @@
 //! Merges nodes into one junction wherever no car could wait on the street between them.
 
 use super::setbacks::setback;
+use super::spacing;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
 use crate::sketch::Control;
 
 /// The shortest lane: room for a car and the gap in front of it.
 const MIN_LANE: f64 = 8.0;
-/// Between signals a longer gap is still one junction, since a queue there would block both.
-const MIN_SIGNALLED_LANE: f64 = 16.0;
+/// Room for two cars. With less between signals, or on or at a roundabout, queues lock each other.
+const MIN_QUEUE: f64 = 16.0;
+/// A shorter street that returns to its junction is a slip road within it.
+const MIN_LOOP: f64 = 30.0;
 /// The greatest width or height of a merged junction.
 const MAX_EXTENT: f64 = 150.0;
 /// How far before a junction its signals may be mapped.
@@ -24,6 +27,8 @@ pub(super) struct Layout {
     pub(super) inner: Vec<bool>,
     /// The distance from each end of a stretch to the ends of its lanes.
     pub(super) setbacks: Vec<[f64; 2]>,
+    /// How far each stretch's lanes lie to the right of where its middle line would put them.
+    pub(super) shifts: Vec<f64>,
 }
 
 impl Layout {
@@ -35,6 +40,7 @@ impl Layout {
             members: nodes.clone().map(alone).collect(),
             inner: vec![false; graph.stretches.len()],
             setbacks: vec![[0.0; 2]; graph.stretches.len()],
+            shifts: Vec::new(),
         };
         let signalled: Vec<_> = nodes.clone().map(|node| signalled(graph, node)).collect();
         let mut changed: Vec<_> = nodes.collect();
@@ -49,6 +55,7 @@ impl Layout {
         for (junction, nodes) in layout.members.iter().enumerate() {
             nodes.iter().for_each(|&node| layout.junction_of[node] = junction);
         }
+        layout.shifts = spacing::shifts(graph, &layout);
         layout
     }
 
@@ -73,17 +80,26 @@ impl Layout {
         graph.path(Arm { stretch, end: 0 }).length() - start - end
     }
 
+    fn least_length(&self, graph: &Graph, stretch: usize, signalled: &[bool]) -> f64 {
+        let ends = [0, 1].map(|end| graph.node(Arm { stretch, end }));
+        let on_ring = |&node: &usize| graph.arms[node].iter().any(|&arm| graph.profile(arm).roundabout);
+        if self.junction_of[ends[0]] == self.junction_of[ends[1]] {
+            MIN_LOOP
+        } else if ends.iter().all(|&node| signalled[node]) || ends.iter().any(on_ring) {
+            MIN_QUEUE
+        } else {
+            MIN_LANE
+        }
+    }
+
     /// Takes short stretches into junctions, shortest first, and returns the junctions that grew.
     fn merge_short_stretches(&mut self, graph: &Graph, signalled: &[bool]) -> Vec<usize> {
         let ends = |stretch| [0, 1].map(|end| graph.node(Arm { stretch, end }));
-        let mut short: Vec<_> = (0..graph.stretches.len())
-            .filter(|&stretch| !self.inner[stretch])
-            .map(|stretch| (self.lane_length(graph, stretch), stretch))
-            .filter(|&(length, stretch)| {
-                let between_signals = ends(stretch).iter().all(|&node| signalled[node]);
-                length < if between_signals { MIN_SIGNALLED_LANE } else { MIN_LANE }
-            })
-            .collect();
+        let lengths = (0..graph.stretches.len()).map(|stretch| (self.lane_length(graph, stretch), stretch));
+        let too_short = |&(length, stretch): &(f64, usize)| {
+            length < MIN_LOOP && !self.inner[stretch] && length < self.least_length(graph, stretch, signalled)
+        };
+        let mut short: Vec<_> = lengths.filter(too_short).collect();
         short.sort_by(|a, b| a.0.total_cmp(&b.0));
         let mut grown = Vec::new();
         for (_, stretch) in short {

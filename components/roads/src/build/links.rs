@@ -23,6 +23,8 @@ const SHORT_ROAD: f32 = 50.0;
 const SIGN_REACH: f64 = 25.0;
 /// A link follows the streets inside a merged junction if they are longer than this.
 const LONG_INTERIOR: f64 = 30.0;
+/// The cosine of the sharpest corner that such a link follows: 100 degrees.
+const SHARPEST_CORNER: f64 = -0.17;
 const ROUNDABOUT_RANK: u8 = u8::MAX;
 
 /// A way from one road to another through a junction.
@@ -156,7 +158,7 @@ impl Linker<'_> {
 
     fn add_link(&self, network: &mut Network, lanes: (LaneId, LaneId), movement: &Movement, rank: u8) {
         let (from, to) = lanes;
-        let path = self.path_along_streets(network, lanes, &movement.through);
+        let path = self.path_along_streets(network, lanes, &movement.through).or_else(|| hairpin(network, lanes));
         let (length, turning) = match &path {
             Some(path) => (path.length(), total_turning(path)),
             None => {
@@ -201,9 +203,45 @@ impl Linker<'_> {
         let lead_in = before.end() + before.end_direction() * 2.5;
         let lead_out = after.start() - after.start_direction() * 2.5;
         guide.retain(|point| point.distance(lead_in).min(point.distance(lead_out)) > SPACING);
-        let corners = [&[before.end(), lead_in], &guide[..], &[lead_out, after.start()]].concat();
-        Some(Path::new(rounded(&rounded(&corners))))
+        let mut corners = [&[before.end(), lead_in], &guide[..], &[lead_out, after.start()]].concat();
+        // Streets that meet at a sharp angle would take the path to their tip and back over itself.
+        let folds = |p: &[Point]| (p[1] - p[0]).unit().dot((p[2] - p[1]).unit()) < SHARPEST_CORNER;
+        while let Some(index) = corners.windows(3).position(folds).filter(|_| corners.len() > 4) {
+            corners.remove((index + 1).clamp(2, corners.len() - 3));
+        }
+        let path = Path::new(rounded(&rounded(&corners)));
+        (corners.len() > 4 && !touches_itself(&path)).then_some(path)
     }
+}
+
+/// The path to a lane that starts behind the stop line, or points back at it. A plain curve would
+/// fold over itself there, so this one swings round in a car's turning circle.
+fn hairpin(network: &Network, (from, to): (LaneId, LaneId)) -> Option<Path> {
+    const REACH: f64 = 3.5;
+    const WIDTH: f64 = 5.5;
+    let (before, after) = (network.lane_path(from), network.lane_path(to));
+    let chord = after.start() - before.end();
+    let swing = |tip: Point, ahead: Point, towards: Point| {
+        let aside = ahead.right() * WIDTH * ahead.right().dot(towards).signum();
+        let corners = [tip, tip + ahead * REACH, tip + ahead * REACH + aside];
+        (corners, if ahead.dot(towards) < -WIDTH { 3 } else { 2 })
+    };
+    let (first, first_count) = swing(before.end(), before.end_direction(), chord);
+    let (last, last_count) = swing(after.start(), -after.start_direction(), -chord);
+    (first_count + last_count > 4).then(|| {
+        let corners: Vec<_> = first[..first_count].iter().chain(last[..last_count].iter().rev()).copied().collect();
+        Path::new(rounded(&rounded(&corners)))
+    })
+}
+
+/// Whether a path comes back to within a lane's width of where it has been.
+fn touches_itself(path: &Path) -> bool {
+    const SPACING: f64 = 2.0;
+    const NEIGHBOURS: usize = 4;
+    let points: Vec<_> = (0..=(path.length() / SPACING) as u32).map(|n| path.at(f64::from(n) * SPACING)).collect();
+    points.iter().enumerate().any(|(index, point)| {
+        points.iter().skip(index + NEIGHBOURS).any(|later| point.distance(*later) < 0.9 * LANE_WIDTH)
+    })
 }
 
 /// Whether two links lead into one road or cross, judged by their ends alone.

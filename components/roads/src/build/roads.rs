@@ -52,10 +52,11 @@ fn add_road(network: &mut Network, graph: &Graph, layout: &Layout, origin: Arm, 
     let [from, to] = [origin, origin.opposite()].map(|arm| JunctionId(layout.junction(graph, arm) as u32));
     let (path, setbacks) = (graph.path(origin), layout.setbacks[origin.stretch]);
     let middle = path.between(setbacks[origin.end], path.length() - setbacks[1 - origin.end]);
+    let kerb = profile.half_width() + layout.shifts[origin.stretch] * if origin.end == 0 { 1.0 } else { -1.0 };
     let first_lane = network.lanes.len() as u32;
     let mut total_length = 0.0;
     for number in 0..count {
-        let path = middle.shifted(profile.half_width() - (f64::from(number) + 0.5) * LANE_WIDTH);
+        let path = middle.shifted(kerb - (f64::from(number) + 0.5) * LANE_WIDTH);
         let length = path.length() as f32;
         total_length += length;
         network.lanes.push(Lane { road, junction: to, number, length, speed, links: 0..0 });

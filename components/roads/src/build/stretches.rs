@@ -39,6 +39,8 @@ pub(super) struct Graph<'a> {
     paths: Vec<[Path; 2]>,
     pub(super) arms: Vec<Vec<Arm>>,
     pub(super) signal_nodes: usize,
+    /// Whether any node of each stretch has a control. Few have.
+    controlled: Vec<bool>,
 }
 
 impl<'a> Graph<'a> {
@@ -53,8 +55,10 @@ impl<'a> Graph<'a> {
             let reversed = path.reversed();
             [path, reversed]
         });
+        let has_control = |&node: &u32| sketch.nodes[node as usize].control != Control::None;
         Self {
             sketch,
+            controlled: stretches.iter().map(|stretch| stretch.nodes.iter().any(has_control)).collect(),
             paths: paths.collect(),
             arms: arms_by_node(sketch, &stretches),
             stretches,
@@ -77,6 +81,9 @@ impl<'a> Graph<'a> {
 
     /// The nodes within `reach` of the arm's node whose `control` is meant for traffic towards it.
     pub(super) fn controls(&self, arm: Arm, control: Control, reach: f64) -> Vec<u32> {
+        if !self.controlled[arm.stretch] {
+            return Vec::new();
+        }
         let stretch = &self.stretches[arm.stretch];
         let length = self.path(arm).length();
         let reach = reach.min(if stretch.profile.two_way() { length / 2.0 } else { length });

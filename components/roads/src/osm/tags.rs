@@ -21,7 +21,7 @@ const fn class(name: &'static str, rank: u8, km_per_hour: f32, one_way_lanes: u8
 }
 
 const CLASSES: [Class; 14] = [
-    class("residential", 3, 30.0, 1),
+    class("residential", 3, 50.0, 1),
     class("living_street", 1, 10.0, 1),
     class("unclassified", 4, 50.0, 1),
     class("road", 4, 50.0, 1),

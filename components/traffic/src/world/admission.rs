@@ -8,11 +8,12 @@ use std::cmp::Reverse;
 
 use simbraid_roads::{LaneId, Light, LinkId};
 
+use super::World;
 use super::driving::Request;
 use super::fleet::Slot;
 use super::junctions::{Passage, RELEASE};
 use super::lanes::{Car, Next};
-use super::{World, gridlock};
+
 use crate::driver::{MIN_GAP, STOP_OFFSET, travel_time};
 
 /// The time, in seconds, that a driver who gives way leaves between itself and the next foe.
@@ -45,10 +46,8 @@ impl World {
             if car.slot != slot || car.next != Next::Link(link) || !self.signal_allows(link, distance) {
                 continue;
             }
-            if !self.has_room_after(link, car.length) {
-                if car.passages == 0 && car.standing >= gridlock::DIVERT_AFTER {
-                    self.divert(slot);
-                }
+            if !self.has_room_after(link, &car) {
+                self.relieve(link, &car);
             } else if !self.must_give_way(link, &car, distance) {
                 self.grant(link, &car, distance);
             }
@@ -86,19 +85,33 @@ impl World {
         if cars.last().is_some_and(|last| last.passages == 0 && last.rear() >= inbound + needed + MIN_GAP) {
             return true;
         }
-        let staying = cars.iter().filter(|car| car.passages == 0);
+        // A queue forms from the stop line, or from a car that has been told to stop.
+        let (queue, space) = match cars.iter().rposition(|car| car.top_speed == 0.0) {
+            Some(index) => (&cars[index..], cars[index].position + STOP_OFFSET),
+            None => (cars, self.network[lane].length),
+        };
+        let staying = queue.iter().filter(|car| car.passages == 0);
         let taken = inbound + staying.map(|car| car.length + MIN_GAP).sum::<f32>();
-        taken == 0.0 || taken + needed <= self.network[lane].length
+        taken == 0.0 || taken + needed <= space
+    }
+
+    /// Whether there is room for `car` beyond `link` that no other car has claimed.
+    pub(super) fn has_room_after(&self, link: LinkId, car: &Car) -> bool {
+        let lane = self.network[link].to;
+        self.has_room(lane, car.length)
+            && self.claimant(lane).map_or_else(|| self.ring_keeps_a_gap(link, car), |slot| slot == car.slot)
     }
 
     /// A car enters a roundabout only while the ring also has room before the entry, so that the
-    /// ring always keeps a gap to move into.
-    pub(super) fn has_room_after(&self, link: LinkId, length: f32) -> bool {
+    /// ring always keeps a gap to move into. For an impatient driver it is enough that it moves.
+    fn ring_keeps_a_gap(&self, link: LinkId, car: &Car) -> bool {
         let (network, link) = (&self.network, &self.network[link]);
         let on_ring = |lane: LaneId| network[network[lane].road].roundabout;
+        let moves = |lane| self.state.lanes.cars(lane).iter().all(|car| car.standing == 0.0);
         let mut ring = network[link.junction].incoming().filter(|&lane| on_ring(lane));
-        self.has_room(link.to, length)
-            && (!on_ring(link.to) || on_ring(link.from) || ring.all(|l| self.has_room(l, length)))
+        !on_ring(link.to)
+            || on_ring(link.from)
+            || ring.all(|lane| self.has_room(lane, car.length) || (car.standing >= PATIENCE && moves(lane)))
     }
 
     /// Whether a car with the right of way would have to slow for `car`, were it to go now.

@@ -18,6 +18,9 @@ const STANDING: f32 = 0.1;
 const VISIBILITY: f32 = 4.5;
 /// Drivers join faster roads than this from slip roads, with a clear view.
 const SLIP_ROAD_SPEED: f32 = 20.0;
+/// How far before another's path a car waits. Where that path touches the stop line, the car then
+/// stays where it would without a passage.
+const CLEARANCE: f32 = 0.6;
 const LANES_PER_CHUNK: usize = 256;
 /// With fewer occupied lanes, waking other threads costs more than it saves.
 pub(super) const MIN_PARALLEL_LANES: usize = 6 * LANES_PER_CHUNK;
@@ -163,22 +166,23 @@ impl View<'_> {
     fn yield_to(&self, earlier: &Passage, link: LinkId, front: f32) -> f32 {
         let driver = self.driver;
         let space = earlier.rear() - front;
-        if earlier.link == link {
-            return driver.follow(space, earlier.speed);
-        }
         let ours = &self.network[link];
         let conflict = self.network.conflict(link, earlier.link);
+        // On one link it is enough to follow, unless the link turns back close to itself.
+        if earlier.link == link && conflict.is_none_or(|conflict| conflict.lag > -2.0 * MIN_GAP) {
+            return driver.follow(space, earlier.speed);
+        }
         let mut safe = f32::INFINITY;
         if let Some(conflict) = conflict.filter(|conflict| earlier.rear() < conflict.foe_leave) {
             let behind = driver.trail(space + conflict.lag, earlier.speed);
-            safe = behind.max(driver.stop(conflict.enter - front));
+            safe = behind.max(driver.stop(conflict.enter - CLEARANCE - front));
             if earlier.from == ours.from {
                 safe = safe.min(driver.follow(space, earlier.speed));
             }
         }
         if earlier.to == ours.to {
             let behind = driver.follow(space + ours.length - earlier.link_length, earlier.speed);
-            safe = safe.min(behind.max(driver.stop(conflict.map_or(0.0, |c| c.enter) - front)));
+            safe = safe.min(behind.max(driver.stop(conflict.map_or(0.0, |c| c.enter) - CLEARANCE - front)));
         }
         safe
     }

@@ -111,6 +111,8 @@ pub(super) struct LaneState {
     pub(super) tail: Tail,
     /// The speed limit in force.
     pub(super) limit: f32,
+    /// The last car to claim the next room on it.
+    pub(super) claim: Option<Slot>,
     queue: u32,
 }
 
@@ -129,7 +131,7 @@ pub(super) struct Lanes {
 impl Lanes {
     pub(super) fn new(network: &Network) -> Self {
         let states = network.lanes().iter();
-        let states = states.map(|lane| LaneState { tail: Tail::NONE, limit: lane.speed, queue: EMPTY });
+        let states = states.map(|lane| LaneState { tail: Tail::NONE, limit: lane.speed, claim: None, queue: EMPTY });
         Self { queues: Vec::new(), states: states.collect(), spare: Vec::new() }
     }
 

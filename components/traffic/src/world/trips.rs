@@ -87,7 +87,8 @@ impl World {
         let vehicle = &self.state.fleet[car.slot];
         let position = (car.length + RELEASE).min(self.network[vehicle.ahead()[0]].length);
         let car = Car { position, speed: 0.0, standing: 0.0, passages: 0, entered_by: None, ..*car };
-        let free = |&lane: &LaneId| self.fits(lane, &car) && self.has_room(lane, car.length);
+        let free =
+            |&lane: &LaneId| self.fits(lane, &car) && self.has_room(lane, car.length) && self.claimant(lane).is_none();
         let lanes = self.network[vehicle.ahead()[0]].lanes().filter(free);
         let Some(lane) = lane_choice::starting_lane(&self.network, vehicle.ahead(), lanes, vehicle.taste) else {
             return false;

@@ -1,0 +1,77 @@
+//! What a way's tags make of its roads.
+
+use simbraid_roads::RoadMap;
+
+use crate::drawing::Drawing;
+use crate::{ids, import, road};
+
+/// The number of lanes eastwards and westwards on a street drawn from west to east.
+fn lanes(tags: &str) -> [usize; 2] {
+    let map = import(&Drawing::street(200.0, tags));
+    let network = map.network();
+    let lanes = || network.roads().iter().flat_map(|road| road.lanes());
+    [1.0, -1.0].map(|way| lanes().filter(|&lane| network.lane_path(lane).start_direction().x * way > 0.0).count())
+}
+
+#[test]
+fn one_way_streets_are_tagged_or_implied() {
+    assert_eq!(lanes(""), [1, 1]);
+    assert_eq!(lanes("oneway=yes"), [1, 0]);
+    assert_eq!(lanes("oneway=-1"), [0, 1]);
+    assert_eq!(lanes("junction=roundabout"), [1, 0]);
+    assert_eq!(lanes("highway=motorway"), [2, 0]);
+    assert_eq!(lanes("highway=motorway,oneway=no"), [1, 1]);
+}
+
+#[test]
+fn lanes_are_shared_between_the_directions() {
+    assert_eq!(lanes("lanes=4"), [2, 2]);
+    assert_eq!(lanes("lanes=3,oneway=yes"), [3, 0]);
+    assert_eq!(lanes("lanes=3,lanes:forward=1"), [1, 2]);
+    assert_eq!(lanes("lanes=4,lanes:backward=1"), [3, 1]);
+    assert_eq!(lanes("lanes=3,lanes:both_ways=1"), [1, 1]);
+    assert_eq!(lanes("lanes=many"), [1, 1]);
+    assert_eq!(lanes("lanes=200,oneway=yes"), [8, 0]);
+}
+
+#[test]
+fn traffic_keeps_right_on_lanes_of_3_2_metres() {
+    let map = import(&Drawing::street(200.0, "lanes=4"));
+    let offsets = |id| road(&map, id).lanes().map(|lane| (map.network().lane_path(lane).start().y * 10.0).round());
+    assert_eq!(offsets("1#0").chain(offsets("1#0r")).collect::<Vec<_>>(), [-48.0, -16.0, 48.0, 16.0]);
+}
+
+#[test]
+fn speed_limits_come_in_several_units() {
+    for (tags, expected) in [
+        ("maxspeed=36", 10.0),
+        ("maxspeed=36 km/h", 10.0),
+        ("maxspeed=25 mph", 11.176),
+        ("maxspeed=DE:rural", 25.0),
+        ("maxspeed=0", 50.0 / 3.6),
+        ("maxspeed=signals,highway=motorway", 120.0 / 3.6),
+    ] {
+        let speed = road(&import(&Drawing::street(200.0, tags)), "1#0").speed;
+        assert!((speed - expected).abs() < 1e-4, "{tags}: {speed}");
+    }
+    let map = import(&Drawing::street(200.0, "maxspeed=72,maxspeed:backward=36"));
+    assert_eq!(["1#0", "1#0r"].map(|id| road(&map, id).speed.round()), [20.0, 10.0]);
+}
+
+#[test]
+fn the_most_specific_access_tag_decides() {
+    let open = |tags| RoadMap::read(Drawing::street(200.0, tags).file().path()).is_ok();
+    assert!(open("access=destination") && open("access=no,motorcar=yes"));
+    assert!(!open("access=private") && !open("access=yes,motor_vehicle=no") && !open("highway=service"));
+}
+
+#[test]
+fn ways_that_continue_each_other_become_one_road_that_answers_to_both() {
+    let drawing = Drawing::default().nodes(1, &[(0.0, 0.0), (100.0, 0.0), (200.0, 0.0)]).way(1, &[1, 2], "");
+    let map = import(&drawing.clone().way(2, &[3, 2], "surface=sett"));
+    assert_eq!(ids(&map), ["1#0", "1#0r"]);
+    assert_eq!(map.find("2").unwrap(), map.find("1").unwrap());
+    // 200 m, less 3 m at each end for turning round.
+    assert!((road(&map, "1#0").length - 194.0).abs() < 0.02);
+    assert_eq!(ids(&import(&drawing.way(2, &[2, 3], "maxspeed=30"))), ["1#0", "1#0r", "2#0", "2#0r"]);
+}

@@ -1,0 +1,61 @@
+//! Real maps, from `shared/data/roads/osm` beside the workspace. A missing map is a failure.
+
+#[allow(dead_code, reason = "the harness serves the main tests too")]
+#[path = "traffic/harness.rs"]
+mod harness;
+
+use std::path::{Path, PathBuf};
+
+use harness::Scenario;
+
+const COUNTS: [&str; 8] =
+    ["nodes", "ways", "relations", "highway_ways", "signal_nodes", "restrictions", "building_ways", "clipped_ways"];
+
+/// Each file with its counts by osmium 1.15, and the kilometres of road that SUMO 1.29 makes of it.
+const TOWNS: [(&str, [u64; 8], f64); 5] = [
+    ("helsinki.osm.pbf", [24260, 5130, 620, 2650, 135, 45, 433, 191], 26.3),
+    ("andorra.osm.pbf", [69644, 2725, 74, 1615, 1, 0, 294, 0], 719.8),
+    ("monaco.osm.gz", [13739, 1944, 77, 866, 7, 0, 962, 0], 77.0),
+    ("campo-grande.osm.gz", [24168, 4590, 7, 4129, 0, 1, 104, 189], 2289.2),
+    ("bad-hersfeld.osm.gz", [103731, 16299, 256, 3533, 69, 72, 11273, 0], 396.3),
+];
+
+const JUNCTIONS: [&str; 6] = [
+    "arizona_highways",
+    "kingsway_junction",
+    "montlake_roundabout",
+    "perth_peanut_roundabout",
+    "seattle_triangle",
+    "tiny_loop",
+];
+
+fn map(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/roads/osm").join(file)
+}
+
+#[test]
+fn every_town_imports_with_its_exact_counts() {
+    for (file, counts, kilometres) in TOWNS {
+        let facts = simbraid_roads::inspect(&map(file)).unwrap();
+        assert_eq!(COUNTS.map(|key| facts[key].as_u64().unwrap()), counts, "{file}");
+        assert!((facts["length"].as_f64().unwrap() / 1000.0 / kilometres - 1.0).abs() < 0.05, "{file}");
+    }
+}
+
+#[test]
+fn in_every_town_600_trips_an_hour_all_arrive_with_no_overlap_and_no_teleport() {
+    for (file, ..) in TOWNS {
+        for (seed, step) in [(1, "200ms"), (2, "500ms"), (3, "1s")] {
+            let scenario = Scenario { seed, step, tracked: false, ..Scenario::random("600/h", "1h") };
+            scenario.run(map(file)).assert_sound(&format!("{file} at {step}"));
+        }
+    }
+}
+
+#[test]
+fn awkward_junctions_carry_300_trips_an_hour() {
+    for name in JUNCTIONS {
+        let scenario = Scenario { tracked: false, ..Scenario::random("300/h", "1h") };
+        scenario.run(map(&format!("junctions/{name}.osm.gz"))).assert_sound(name);
+    }
+}
