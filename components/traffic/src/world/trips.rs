@@ -7,7 +7,7 @@ use super::fleet::{Place, Vehicle};
 use super::junctions::RELEASE;
 use super::lanes::{Car, MAX_PASSAGES, Next};
 use super::{World, lane_choice};
-use crate::driver::{LENGTH, SPEED_DEVIATION};
+use crate::driver::{LENGTH, MIN_GAP, SPEED_DEVIATION};
 
 /// A wish to drive from the start of one road to the end of another.
 #[derive(Clone, Debug)]
@@ -87,8 +87,7 @@ impl World {
         let vehicle = &self.state.fleet[car.slot];
         let position = (car.length + RELEASE).min(self.network[vehicle.ahead()[0]].length);
         let car = Car { position, speed: 0.0, standing: 0.0, passages: 0, entered_by: None, ..*car };
-        let free =
-            |&lane: &LaneId| self.fits(lane, &car) && self.has_room(lane, car.length) && self.claimant(lane).is_none();
+        let free = |&lane: &LaneId| self.fits(lane, &car) && self.has_room_to_spare(lane, &car);
         let lanes = self.network[vehicle.ahead()[0]].lanes().filter(free);
         let Some(lane) = lane_choice::starting_lane(&self.network, vehicle.ahead(), lanes, vehicle.taste) else {
             return false;
@@ -98,6 +97,16 @@ impl World {
         departed.get_or_insert(now);
         self.put(lane, car);
         true
+    }
+
+    /// A departing car leaves room for one more, on its lane or, if that holds only one, beyond it.
+    /// Departures could otherwise fill a circle of roads, in which nobody would move again.
+    fn has_room_to_spare(&self, lane: LaneId, car: &Car) -> bool {
+        let two_cars = 2.0 * car.length + MIN_GAP;
+        let room_beyond = || self.network[lane].links().all(|link| self.has_room(self.network[link].to, car.length));
+        self.has_room(lane, two_cars)
+            && (self.network[lane].length > two_cars + MIN_GAP || room_beyond())
+            && self.claimant(lane).is_none()
     }
 
     /// Makes a car that waits at a closed road start from the first open road of its route.
