@@ -68,6 +68,12 @@ pub trait Component: Send {
         false
     }
 
+    /// Whether its timer, if one is set, keeps a run without a duration going. One that only repeats
+    /// should not, just as ticks do not.
+    fn timer_is_work(&self) -> bool {
+        true
+    }
+
     /// Publishes whatever it still holds, when the run has ended or was interrupted. Components
     /// finish in dependency order, and others still react to what they publish.
     fn finish(&mut self, io: &mut Io) -> Result<()> {

@@ -107,7 +107,9 @@ pub use instances::{Instance, Instances, Lifecycle};
 pub use interface::{Interface, Metric, Source, Stepping, Timing};
 pub use plan::{Place, Plan, PlannedComponent, PlannedConnection, Problem, Problems};
 pub use port::{Field, Port, Shape, Trigger};
-pub use quantity::{Acceleration, Angle, DataRate, DataSize, Length, Mass, Power, Rate, Speed, parse_quantity};
+pub use quantity::{
+    Acceleration, Angle, DataRate, DataSize, Length, Mass, Power, Rate, Speed, parse_quantity, si_quantity,
+};
 pub use random::{Random, RandomKey};
 pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Conversion, Error, Result, Unit};
+use crate::{Conversion, Error, Result, Span, Unit};
 
 /// Reads a number with its unit, and gives the number in `unit`. A bare number is SI, except that
 /// a power, a rate and an angle need their unit.
@@ -30,6 +30,29 @@ pub fn parse_quantity(text: &str, unit: &Unit) -> Result<f64> {
     }
     let written = Some(written).filter(|text| !text.is_empty()).map(Unit::from_str).transpose()?;
     Ok(Conversion::between(written.as_ref(), Some(unit))?.map_or(number, |conversion| conversion.apply(number)))
+}
+
+/// A text that is a number with a unit, as its number in SI and that unit.
+pub fn si_quantity(text: &str) -> Option<(f64, Unit)> {
+    if let Some(span) = text.parse::<Span>().ok().filter(|_| text.parse::<f64>().is_err()) {
+        return Some((span.seconds(), "s".parse().ok()?));
+    }
+    let unit = split_number(text.trim()).1.parse::<Unit>().ok()?.si();
+    Some((parse_quantity(text, &unit).ok()?, unit))
+}
+
+/// The shortest text, in one of `units`, that reads back as exactly this value in the first of them.
+fn shortest(value: f64, units: &[&str]) -> String {
+    let written = |name: &&str| {
+        let (own, other) = (units[0].parse::<Unit>().ok()?, name.parse::<Unit>().ok()?);
+        let number = Conversion::between(Some(&own), Some(&other)).ok()?.map_or(value, |to| to.apply(value));
+        let rounded = (number * 1e6).round() / 1e6;
+        [rounded, number]
+            .into_iter()
+            .map(|number| format!("{number}{name}"))
+            .find(|text| parse_quantity(text, &own) == Ok(value))
+    };
+    units.iter().filter_map(written).min_by_key(String::len).unwrap_or_else(|| format!("{value}{}", units[0]))
 }
 
 /// Splits a leading decimal number from what follows it.
@@ -109,7 +132,7 @@ macro_rules! quantity_schema {
 pub(crate) use quantity_schema;
 
 macro_rules! quantity {
-    ($type:ident, $unit:literal, $description:literal, $bare:expr) => {
+    ($type:ident, $unit:literal $(or $usual:literal)?, $description:literal, $bare:expr) => {
         #[doc = concat!("A setting that is ", $description, ", held in ", $unit, ".")]
         #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
         pub struct $type(pub f64);
@@ -124,7 +147,7 @@ macro_rules! quantity {
 
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_str(&format_args!("{}{}", self.0, $unit))
+                serializer.serialize_str(&shortest(self.0, &[$unit, $($usual)?]))
             }
         }
 
@@ -140,10 +163,10 @@ macro_rules! quantity {
 
 quantity!(Length, "m", "a length, such as 250m", true);
 quantity!(Mass, "kg", "a mass, such as 1.5t", true);
-quantity!(Speed, "m/s", "a speed, such as 50km/h", true);
+quantity!(Speed, "m/s" or "km/h", "a speed, such as 50km/h", true);
 quantity!(Acceleration, "m/s2", "an acceleration, such as 2.6m/s2", true);
-quantity!(Rate, "/s", "a rate, such as 1200/h", false);
-quantity!(Angle, "rad", "an angle, such as 90deg", false);
-quantity!(Power, "W", "a power, such as 20dBm or 100mW", false);
-quantity!(DataSize, "bit", "an amount of data, such as 300B", true);
+quantity!(Rate, "/s" or "/h", "a rate, such as 1200/h", false);
+quantity!(Angle, "rad" or "deg", "an angle, such as 90deg", false);
+quantity!(Power, "W" or "dBm", "a power, such as 20dBm or 100mW", false);
+quantity!(DataSize, "bit" or "B", "an amount of data, such as 300B", true);
 quantity!(DataRate, "bit/s", "a data rate, such as 500kbit/s", true);

@@ -274,6 +274,10 @@ impl Simulation {
             last_run
                 .is_some_and(|last_run| node.inputs.clone().any(|input| self.wires.has_events_since(input, last_run)))
         };
-        self.wires.has_work() || self.components.iter().any(|one| one.borrow().busy()) || self.nodes.iter().any(unread)
+        let works = |(node, component): (usize, &RefCell<Box<dyn Component>>)| {
+            let component = component.borrow();
+            (self.wires.agenda.has_timer(node) && component.timer_is_work()) || component.busy()
+        };
+        self.wires.has_work() || self.components.iter().enumerate().any(works) || self.nodes.iter().any(unread)
     }
 }

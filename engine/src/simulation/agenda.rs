@@ -24,7 +24,6 @@ pub(super) struct Agenda {
     entries: BinaryHeap<Reverse<(Time, Due)>>,
     /// Each component's one live timer. A `Wake` entry with another time is stale.
     wakes: Vec<Time>,
-    live_wakes: usize,
 }
 
 impl Agenda {
@@ -39,7 +38,6 @@ impl Agenda {
 
     pub fn set_wake(&mut self, node: u32, at: Time) {
         let earlier = std::mem::replace(&mut self.wakes[node as usize], at);
-        self.live_wakes = self.live_wakes + usize::from(at != Time::NEVER) - usize::from(earlier != Time::NEVER);
         if at != earlier && at != Time::NEVER {
             // A far timer that is moved again and again must not pile up stale entries.
             if self.entries.len() == self.entries.capacity() {
@@ -51,8 +49,8 @@ impl Agenda {
         }
     }
 
-    pub fn has_timers(&self) -> bool {
-        self.live_wakes > 0
+    pub fn has_timer(&self, node: usize) -> bool {
+        self.wakes[node] != Time::NEVER
     }
 
     /// When the next entry is due; `NEVER` if there is none.

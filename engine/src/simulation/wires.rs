@@ -257,11 +257,11 @@ impl Wires {
         circle
     }
 
-    /// Whether a timer is set, or something is on its way that counts as work.
+    /// Whether something is on its way that counts as work.
     pub fn has_work(&self) -> bool {
         let Contents { outlets, work_in_transit, changes, .. } = &self.contents;
         let staged_events = |outlet: &Outlet| outlet.staged && matches!(outlet.payload, Payload::Events(_));
-        self.agenda.has_timers() || *work_in_transit > 0 || !changes.is_empty() || outlets.iter().any(staged_events)
+        *work_in_transit > 0 || !changes.is_empty() || outlets.iter().any(staged_events)
     }
 
     pub fn has_events_since(&self, input: u32, since: Time) -> bool {

@@ -1,0 +1,13 @@
+//! The engine's behaviour, through its public interface. One file per topic.
+
+mod decisions;
+mod ending;
+mod instances;
+mod intervals;
+mod mock;
+mod planning;
+mod ports;
+mod random;
+mod reference;
+mod scheduling;
+mod units;
