@@ -1,0 +1,69 @@
+//! Errors on their way into Rhai, and Rhai's errors in our own words.
+
+use rhai::{Dynamic, EvalAltResult, ParseError, Position};
+use simbraid_engine::Error;
+
+use super::ENGINE;
+use super::limits::CALL_DEPTH;
+
+/// A result within Rhai.
+pub(crate) type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
+
+/// Throws an error within Rhai, which adds the place.
+#[cold]
+pub(crate) fn raise(error: Error) -> Box<EvalAltResult> {
+    EvalAltResult::ErrorRuntime(Dynamic::from(error), Position::NONE).into()
+}
+
+pub(crate) fn line_and_column(position: Position) -> (usize, usize) {
+    (position.line().unwrap_or(1), position.position().unwrap_or(1))
+}
+
+/// Places an error within the text of a setting.
+pub(crate) fn within(error: Error, position: Position) -> Error {
+    let (line, column) = line_and_column(position);
+    error.within(line, column)
+}
+
+pub(crate) fn syntax(error: &ParseError) -> Error {
+    in_our_style(&error.err_type().to_string())
+}
+
+fn in_our_style(message: &str) -> Error {
+    let mut characters = message.trim_end_matches('.').chars();
+    let first = characters.next().into_iter().flat_map(char::to_lowercase);
+    Error::new(first.chain(characters).collect::<String>())
+}
+
+/// What went wrong, without its place.
+pub(crate) fn explain(mut error: EvalAltResult) -> Error {
+    use EvalAltResult::*;
+    match error.clear_position() {
+        ErrorRuntime(thrown, _) => thrown.clone().try_cast().unwrap_or_else(|| Error::new(thrown)),
+        ErrorTerminated(..) => Error::new("one call of a handler took too many operations")
+            .help("look for an endless loop; if the work is real, raise `operation_limit`"),
+        ErrorStackOverflow(_) => {
+            Error::new(format!("calls are nested more than {CALL_DEPTH} deep")).help("look for an endless recursion")
+        }
+        ErrorDataTooLarge(message, _) => Error::new(message),
+        ErrorPropertyNotFound(name, _) => Error::new(format!("there is no field `{name}`")),
+        ErrorUnboundThis(_) => Error::new("a handler has no `this`").help("declare `state NAME = VALUE;` instead"),
+        ErrorNonPureMethodCallOnConstant(name, _) => {
+            Error::new(format!("`{name}` would change an input, a parameter or a constant")).help("copy it with `let`")
+        }
+        ErrorFunctionNotFound(call, _) => {
+            let call = call.replace("&str | ImmutableString | String", "string");
+            Error::new(format!("no function takes these types: {call}"))
+        }
+        ErrorMismatchDataType(needed, given, _) => {
+            let given = ENGINE.map_type_name(given);
+            let error = Error::new(format!("{needed} is needed, not {given}"));
+            match (needed.as_str(), given) {
+                ("bool", "column") => error.help("combine masks with `&` and `|`, or use `choose`, `any` or `all`"),
+                ("i64", "f64") => error.help("`/` always gives a float; `div(a, b)` and `to_int` give integers"),
+                _ => error,
+            }
+        }
+        other => in_our_style(&other.to_string()),
+    }
+}

@@ -1,0 +1,101 @@
+//! What stops a script that runs away.
+//!
+//! Rhai's own size limits measure a whole array or map at every access, which makes filling one
+//! quadratic. They are off. Instead a value is weighed when it is stored, which costs no more than
+//! the copy that was just made, and its weight counts against the call's operations.
+
+use std::cell::Cell;
+
+use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Position};
+
+use super::fault::Outcome;
+
+thread_local! {
+    /// What the running call has left. Rhai's own count cannot be charged by a built-in function,
+    /// and forgets the work of closures that those call.
+    static OPERATIONS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+pub(crate) const CALL_DEPTH: usize = 64;
+const EXPRESSION_DEPTH: usize = 128;
+const VALUE_DEPTH: usize = 64;
+/// The most items in one value, counting those of the arrays and maps within it.
+const ITEMS: usize = 1 << 20;
+/// Text and blobs count as one item for this many bytes.
+const BYTES_PER_ITEM: usize = 16;
+/// A column operation counts as one operation for this many rows.
+const ROWS_PER_OPERATION: usize = 16;
+
+pub(super) fn register(engine: &mut Engine) {
+    engine.on_progress(|_| {
+        charge(1);
+        (OPERATIONS_LEFT.get() == 0).then_some(Dynamic::UNIT)
+    });
+    engine.set_max_call_levels(CALL_DEPTH);
+    engine.set_max_expr_depths(EXPRESSION_DEPTH, EXPRESSION_DEPTH);
+    // This grows a text in place, so no store would see it.
+    engine.register_fn("replace", |text: &mut ImmutableString, old: &str, new: &str| replace(text, old, new));
+    engine.register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| {
+        replace(text, &old.to_string(), new)
+    });
+}
+
+fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Outcome<()> {
+    check_items(text.matches(old).count().saturating_mul(new.len()) / BYTES_PER_ITEM)?;
+    *text = text.replace(old, new).into();
+    Ok(())
+}
+
+/// Runs a call that may take this many operations.
+#[inline]
+pub(crate) fn allowing<T>(operations: u64, call: impl FnOnce() -> T) -> T {
+    let outer = OPERATIONS_LEFT.replace(operations);
+    let result = call();
+    OPERATIONS_LEFT.set(outer);
+    result
+}
+
+#[inline]
+pub(crate) fn charge(operations: usize) {
+    OPERATIONS_LEFT.set(OPERATIONS_LEFT.get().saturating_sub(operations as u64));
+}
+
+pub(crate) fn charge_rows(rows: usize) {
+    charge(rows / ROWS_PER_OPERATION);
+}
+
+pub(crate) fn check_items(items: usize) -> Outcome<()> {
+    if items <= ITEMS {
+        return Ok(());
+    }
+    Err(too_large(format!("a value has grown past {ITEMS} items or {} MiB of text", (ITEMS * BYTES_PER_ITEM) >> 20)))
+}
+
+fn too_large(message: String) -> Box<EvalAltResult> {
+    EvalAltResult::ErrorDataTooLarge(message, Position::NONE).into()
+}
+
+/// Refuses a value that is too large or too deep, and charges for any other.
+#[inline]
+pub(crate) fn weigh(value: &Dynamic) -> Outcome<()> {
+    if value.is_float() || value.is_int() {
+        return Ok(());
+    }
+    let items = items(value, 0)?;
+    charge(items);
+    check_items(items)
+}
+
+fn items(value: &Dynamic, depth: usize) -> Outcome<usize> {
+    if depth > VALUE_DEPTH {
+        Err(too_large(format!("a value is nested more than {VALUE_DEPTH} deep")))
+    } else if let Ok(text) = value.as_immutable_string_ref() {
+        Ok(text.len() / BYTES_PER_ITEM)
+    } else if let Ok(array) = value.as_array_ref() {
+        array.iter().map(|inner| Ok(1 + items(inner, depth + 1)?)).sum()
+    } else if let Ok(map) = value.as_map_ref() {
+        map.values().map(|inner| Ok(1 + items(inner, depth + 1)?)).sum()
+    } else {
+        Ok(value.as_blob_ref().map_or(0, |blob| blob.len() / BYTES_PER_ITEM))
+    }
+}

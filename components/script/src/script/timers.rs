@@ -1,0 +1,138 @@
+//! Named timers, once or repeating, for all instances of a script.
+
+use rhai::Dynamic;
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{Error, Period, Result, Span, Text, Time, Timers};
+
+use super::actor::Actor;
+use crate::host::convert::{number, type_name};
+
+/// The function that a script called.
+#[derive(Clone, Copy)]
+pub(super) enum Setting {
+    After,
+    At,
+    Every,
+    Cancel,
+}
+
+/// Each firing is counted from the origin, so that a timer at 60 Hz does not drift.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Repeat {
+    origin: Time,
+    period: Period,
+    tick: u64,
+}
+
+impl Repeat {
+    fn due(self) -> Time {
+        self.origin + self.period.tick(self.tick)
+    }
+}
+
+pub(super) struct Request {
+    pub name: Text,
+    /// `None` cancels.
+    due: Option<Time>,
+    repeat: Option<Repeat>,
+}
+
+/// Seconds, or a text such as `100ms`.
+fn span(given: &Dynamic) -> Result<Span> {
+    let span = match (number(given), given.as_immutable_string_ref()) {
+        (Some(seconds), _) if seconds < 0.0 => return Err(Error::new(format!("a delay of {seconds} s is negative"))),
+        (Some(seconds), _) => Span::from_seconds(seconds),
+        (None, Ok(text)) => text.parse(),
+        _ => Err(Error::new(format!("a time is seconds or a text such as \"100ms\", not {}", type_name(given)))),
+    };
+    span.map_err(|error| error.context("the timer"))
+}
+
+impl Request {
+    pub fn new(setting: Setting, arguments: &[Dynamic], now: Time) -> Result<Self> {
+        let name = arguments[0].as_immutable_string_ref().map(|name| Text::from(name.as_str()));
+        let name = name.map_err(|_| Error::new("a timer's name comes first, as in `after(\"retry\", 0.5)`"))?;
+        let (due, repeat) = match setting {
+            Setting::Cancel => (None, None),
+            Setting::After => (Some(now + span(&arguments[1])?), None),
+            Setting::At => match number(&arguments[1]) {
+                Some(seconds) => (Some(Time::from_seconds(seconds)?), None),
+                None => (Some(arguments[1].to_string().parse()?), None),
+            },
+            Setting::Every => {
+                let period = match arguments[1].as_immutable_string_ref() {
+                    Ok(text) => text.parse()?,
+                    Err(_) => span(&arguments[1])?.to_string().parse()?,
+                };
+                let repeat = match arguments.get(2) {
+                    Some(first) => Repeat { origin: now + span(first)?, period, tick: 0 },
+                    None => Repeat { origin: now, period, tick: 1 },
+                };
+                (Some(repeat.due()), Some(repeat))
+            }
+        };
+        match due {
+            Some(due) if due < now => Err(Error::new(format!("the timer `{name}` is set for {due}, which has passed"))),
+            _ => Ok(Self { name, due, repeat }),
+        }
+    }
+}
+
+/// The timers of all actors, which are known by their slots.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Schedule {
+    queue: Timers<(usize, Text)>,
+    one_shots: usize,
+    /// How many were set for the very instant in which they were set, since this was last cleared.
+    #[serde(skip)]
+    pub immediate: usize,
+}
+
+impl Schedule {
+    pub fn apply(&mut self, Request { name, due, repeat }: Request, slot: usize, actor: &mut Actor, now: Time) {
+        let key = (slot, name);
+        let earlier = match due {
+            Some(due) => {
+                self.one_shots += usize::from(repeat.is_none());
+                self.immediate += usize::from(due == now);
+                self.queue.set(key.clone(), due);
+                actor.timers.insert(key.1, repeat)
+            }
+            None => {
+                self.queue.cancel(&key);
+                actor.timers.remove(&key.1)
+            }
+        };
+        self.one_shots -= usize::from(matches!(earlier, Some(None)));
+    }
+
+    pub fn cancel_all(&mut self, slot: usize, actor: &mut Actor) {
+        for (name, repeat) in std::mem::take(&mut actor.timers) {
+            self.one_shots -= usize::from(repeat.is_none());
+            self.queue.cancel(&(slot, name));
+        }
+    }
+
+    /// The slot and name of a timer that is due. Pass them on to [`fired`](Self::fired).
+    pub fn pop(&mut self, now: Time) -> Option<(usize, Text)> {
+        self.queue.pop(now)
+    }
+
+    pub fn fired(&mut self, slot: usize, name: &Text, actor: &mut Actor) {
+        if let Some(Some(repeat)) = actor.timers.get_mut(name) {
+            repeat.tick += 1;
+            self.queue.set((slot, name.clone()), repeat.due());
+        } else if actor.timers.remove(name).is_some() {
+            self.one_shots -= 1;
+        }
+    }
+
+    pub fn next(&self) -> Time {
+        self.queue.next()
+    }
+
+    /// Repeating timers are like ticks: they do not keep a run going.
+    pub fn has_work(&self) -> bool {
+        self.one_shots > 0
+    }
+}

@@ -1,0 +1,146 @@
+//! Where the host's Rhai differs from the usual, and how declared variables behave.
+
+use serde_json::json;
+use simbraid_engine::Value;
+
+use crate::rig::*;
+
+#[test]
+fn floats_compare_exactly() {
+    for holds in ["1e-20 > 0.0", "1e-20 != 0", "0.1 + 0.2 > 0.3", "!(0.1 + 0.2 in [0.3])", "[0.1 + 0.2] != [0.3]"] {
+        assert_eq!(evaluate("", holds), true.into(), "{holds}");
+    }
+    assert_eq!(evaluate("", "max(0.3, 0.1 + 0.2)"), (0.1 + 0.2).into());
+    assert_eq!(evaluate("", "9007199254740993 > 9007199254740992"), true.into());
+}
+
+#[test]
+fn division_gives_a_float_and_div_an_integer() {
+    assert_eq!(evaluate("", "1 / 2"), 0.5.into());
+    assert_eq!(evaluate("", "let x = [1]; x[0] /= 2; x[0]"), 0.5.into());
+    assert_eq!(evaluate("state x = 3;", "x /= 2; x"), 1.5.into());
+    assert_eq!(evaluate("", "div(-7, 2)"), Value::Int(-3));
+    assert_eq!(evaluate("", "2 ** -1"), 0.5.into());
+    assert_eq!(evaluate("", "let x = 2; x **= 3 ** 2; x"), Value::Int(512));
+}
+
+#[test]
+fn mathematics_comes_from_libm_and_takes_integers() {
+    assert_eq!(evaluate("", "sin(1)"), libm::sin(1.0).into());
+    assert_eq!(evaluate("", "(0.7).exp()"), libm::exp(0.7).into());
+    assert_eq!(evaluate("", "1.7 ** 0.3"), libm::pow(1.7, 0.3).into());
+    assert_eq!(evaluate("", "atan(1, -1)"), libm::atan2(1.0, -1.0).into());
+    assert_eq!(evaluate("", "clamp(7, 0, 5)"), Value::Int(5));
+}
+
+#[test]
+fn helpers_and_closures_see_and_change_declared_variables() {
+    let declarations = "const K = 3; parameter gain = 2; state total = 0; fn add(x) { total += x * K; }";
+    assert_eq!(evaluate(declarations, "add(1); [1, 2].for_each(|| add(this * gain)); total"), Value::Int(21));
+    assert_eq!(evaluate(declarations, "let f = |x| total += x; f.call(4); f.call(5); total"), Value::Int(9));
+    assert_eq!(evaluate(declarations, "[1, 2].map(|x| [10].map(|y| x * y + K)[0])"), vec![13.0, 23.0].into());
+    assert_eq!(evaluate(declarations, "let gain = 5; [1].map(|x| x * gain)"), vec![5.0].into());
+}
+
+#[test]
+fn collections_in_state_change_in_place_and_copy_when_read() {
+    let declarations = "state list = []; state seen = #{ inner: [1] }; parameter fixed = [1, 2];";
+    assert_eq!(
+        evaluate(declarations, "list.push(1); push(list, 2); list += 3; list[0] = 7; list"),
+        vec![7.0, 2.0, 3.0].into()
+    );
+    assert_eq!(evaluate(declarations, "let copy = list; copy.push(1); len(list)"), Value::Int(0));
+    assert_eq!(
+        evaluate(declarations, "seen.inner.push(2); seen[`k`] = 1; seen.inner[seen.k] + seen.len()"),
+        Value::Int(4)
+    );
+    assert_eq!(evaluate(declarations, "`inner` in seen && !(3 in fixed) && 4 !in list"), true.into());
+    assert_eq!(
+        evaluate(declarations, "let own = fixed; own[0] = 5; list.push(time); list[0] = own[0]; list"),
+        vec![5.0].into()
+    );
+    assert_has(&failure(&alone("1s", plain("parameter p = [1]; fn on_start() { p.push(2); }"))), &["would change"]);
+}
+
+#[test]
+fn the_rest_of_rhai_works_as_usual() {
+    let declarations = "state n = 2; state name = \"a;}\"; fn twice() { this * n }";
+    assert_eq!(
+        evaluate(declarations, "switch n { 1 => `one`, 2 if n > 1 => `${name}${n / 4}`, _ => `` }"),
+        "a;}0.5".into()
+    );
+    assert_eq!(evaluate(declarations, "let x = 0; try { throw n; } catch (e) { x = e.twice(); } x"), Value::Int(4));
+    assert_eq!(evaluate(declarations, "let o = #{ f: |x| x + n }; o.f(1)"), Value::Int(3));
+    assert_eq!(
+        evaluate(declarations, "name.replace(\"a\", \"bb\"); name.len() + name.sub_string(1).len"),
+        Value::Int(7)
+    );
+    assert_eq!(
+        evaluate(declarations, "let s = 0; for (x, i) in 0..n { s += x + i; } do { s += 1 } while s < 9; s"),
+        Value::Int(9)
+    );
+    assert_eq!(evaluate(declarations, "type_of(n) + (() == n) + ('a' == \"a\")"), "i64falsetrue".into());
+}
+
+fn runaway(body: &str) -> String {
+    let code = format!("state s = \"ab\"; fn deeper(x) {{ deeper(x + x) }}\nfn on_start() {{\n{body}\n}}");
+    failure(&alone("1s", script(&code, json!({ "operation_limit": 5_000_000 }))))
+}
+
+#[test]
+fn an_endless_loop_is_stopped_at_its_line() {
+    assert_has(
+        &failure(&alone("1s", plain("fn on_start() {\nloop { try { 1 } catch { } }\n}"))),
+        &["line 2", "endless loop"],
+    );
+    assert_has(&runaway("let a = []; a.pad(1000, 0); loop { a.map(|x| x); }"), &["line 3", "endless loop"]);
+    assert_has(&runaway("deeper(0.0)"), &["line 3", "endless recursion"]);
+}
+
+#[test]
+fn runaway_growth_is_stopped() {
+    let doubling = [
+        "loop { s += s; }",
+        "loop { s = `${s}${s}`; }",
+        "loop { s.replace(\"a\", \"aaaaaaaa\"); }",
+        "let m = #{ x: [1] }; loop { m.x += m.x; }",
+        "let a = [1]; loop { a.push(a); }",
+        "deeper(s)",
+        "blob(1 << 40)",
+        "s.pad(1 << 40, 'x')",
+    ];
+    for body in doubling {
+        let failure = runaway(body);
+        assert!(failure.contains("has grown past") || failure.contains("too many operations"), "{body}: {failure}");
+    }
+    assert_has(&runaway("let a = []; loop { a = [a]; }"), &["nested more than 64"]);
+}
+
+#[test]
+fn a_large_array_in_state_fills_within_the_limit() {
+    assert_eq!(evaluate("state a = [];", "for i in 0..100000 { a.push(i); a[i] += 1; } a[-1]"), Value::Int(100_000));
+}
+
+#[test]
+fn random_numbers_follow_their_distributions() {
+    let moments = |draw: &str| {
+        let body =
+            format!("let a = []; for i in 0..4000 {{ a.push({draw}); }} let c = a.to_column(); [c.mean(), c.std()]");
+        let Value::Array(moments) = evaluate("", &body) else { panic!() };
+        moments
+    };
+    let expected = [
+        ("random()", 0.5, 0.2887),
+        ("random(2, 8)", 5.0, 1.732),
+        ("random_int(1, 6)", 3.5, 1.708),
+        ("random_normal(3, 2)", 3.0, 2.0),
+        ("random_exponential(4)", 4.0, 4.0),
+    ];
+    for (draw, mean, deviation) in expected {
+        let found = moments(draw);
+        assert!(
+            (found[0] - mean).abs() < deviation / 15.0 && (found[1] / deviation - 1.0).abs() < 0.08,
+            "{draw}: {found:?}"
+        );
+    }
+}
