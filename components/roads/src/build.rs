@@ -12,9 +12,13 @@ mod stretches;
 
 use petgraph::graph::DiGraph;
 use serde::Serialize;
+use simbraid_engine::{Error, Result};
 
 use crate::network::{Network, RoadId};
 use crate::sketch::Sketch;
+
+/// The most streets that may meet at a node. The work for a junction grows with their fourth power.
+const MAX_ARMS: usize = 24;
 
 /// What the builder had to decide for itself.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -31,14 +35,21 @@ pub struct Guesses {
 
 impl Network {
     /// Builds the network that `sketch` outlines.
-    pub fn build(sketch: &Sketch) -> (Self, Guesses) {
+    pub fn build(sketch: &Sketch) -> Result<(Self, Guesses)> {
         let graph = stretches::Graph::new(sketch);
+        if let Some(arms) = graph.arms.iter().find(|arms| arms.len() > MAX_ARMS) {
+            let (count, street) = (arms.len(), graph.stretches[arms[0].stretch].streets[0]);
+            return Err(Error::new(format!(
+                "{count} streets meet at one node of way {street}; the limit is {MAX_ARMS}"
+            )));
+        }
         let layout = clusters::Layout::new(&graph);
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);
         links::add(&mut network, &graph, &layout, &origins);
         let used_signals = signals::add(&mut network, &graph, &layout, &origins);
         clearing::clear_lanes(&mut network);
+        network.conflicts.resize_with(network.links.len(), Default::default);
         network.core = largest_strongly_connected_part(&network);
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
@@ -46,7 +57,7 @@ impl Network {
             signal_plans: network.signals.len(),
             unused_signals: graph.signal_nodes - used_signals,
         };
-        (network, guesses)
+        Ok((network, guesses))
     }
 }
 

@@ -27,13 +27,14 @@ pub struct Conflict {
     pub lag: f32,
 }
 
+/// A link's conflict with each link of its junction, each worked out when it is first needed.
+pub(crate) type Conflicts = Box<[OnceLock<Option<Conflict>>]>;
+
 /// The ground that cars cover on a link.
 #[derive(Debug)]
 pub(crate) struct Sweep {
     pub(crate) path: Path,
     discs: OnceLock<Box<[Disc]>>,
-    /// One entry for each link of the junction.
-    conflicts: OnceLock<Box<[OnceLock<Option<Conflict>>]>>,
 }
 
 /// A point of a path, measured from its junction, and how far from it a body can reach.
@@ -47,16 +48,16 @@ struct Disc {
 
 impl Sweep {
     pub(crate) fn new(path: Path) -> Box<Self> {
-        Box::new(Self { path, discs: OnceLock::new(), conflicts: OnceLock::new() })
+        Box::new(Self { path, discs: OnceLock::new() })
     }
 }
 
 impl Network {
     /// How `link` meets `foe`, another link of its junction; `None` if cars on them cannot touch.
+    #[inline]
     pub fn conflict(&self, link: LinkId, foe: LinkId) -> Option<&Conflict> {
         let junction = &self[self[link].junction];
-        let row = &self.sweep(link).conflicts;
-        let row = row.get_or_init(|| junction.links().map(|_| OnceLock::new()).collect());
+        let row = self.conflicts[link.index()].get_or_init(|| junction.links().map(|_| OnceLock::new()).collect());
         row[junction.number_of(foe)].get_or_init(|| self.find_conflict(link, foe)).as_ref()
     }
 

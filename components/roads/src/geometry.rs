@@ -38,6 +38,7 @@ impl Point {
     }
 
     /// The same direction with length one; east for the zero vector.
+    #[inline]
     pub fn unit(self) -> Self {
         let norm = self.norm();
         if norm > 1e-9 { self * (1.0 / norm) } else { Self::new(1.0, 0.0) }
@@ -122,6 +123,7 @@ impl Path {
     }
 
     /// The length in metres.
+    #[inline]
     pub fn length(&self) -> f64 {
         self.vertices[self.vertices.len() - 1].1
     }
@@ -137,16 +139,19 @@ impl Path {
     }
 
     /// The first point.
+    #[inline]
     pub fn start(&self) -> Point {
         self.vertices[0].0
     }
 
     /// The last point.
+    #[inline]
     pub fn end(&self) -> Point {
         self.vertices[self.vertices.len() - 1].0
     }
 
     /// The point `along` metres from the start. Beyond either end the path continues straight.
+    #[inline]
     pub fn at(&self, along: f64) -> Point {
         let inner = &self.vertices[1..self.vertices.len() - 1];
         let index = inner.partition_point(|vertex| vertex.1 <= along);
@@ -164,11 +169,13 @@ impl Path {
     }
 
     /// The direction in which the path starts.
+    #[inline]
     pub fn start_direction(&self) -> Point {
         (self.vertices[1].0 - self.start()).unit()
     }
 
     /// The direction in which the path ends.
+    #[inline]
     pub fn end_direction(&self) -> Point {
         (self.end() - self.vertices[self.vertices.len() - 2].0).unit()
     }

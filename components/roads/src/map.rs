@@ -31,7 +31,7 @@ impl RoadMap {
     /// Imports an OpenStreetMap file.
     pub fn read(path: &Path) -> Result<Self> {
         let osm::Import { sketch, projection, counts, ways } = osm::read(path)?;
-        let (network, guesses) = Network::build(&sketch);
+        let (network, guesses) = Network::build(&sketch).map_err(|error| error.context(path.display()))?;
         if network.roads().is_empty() {
             let cause = format!("it has no roads for cars among its {} ways", counts.ways);
             return Err(Error::file(path, cause).help(format!(

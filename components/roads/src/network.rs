@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::conflict::Sweep;
+use crate::conflict::{Conflicts, Sweep};
 use crate::geometry::{Curve, Path, Point};
 use crate::signal::SignalPlan;
 
@@ -27,6 +27,7 @@ macro_rules! ids {
 
         impl $id {
             /// The position in any list with an entry for each.
+            #[inline]
             pub fn index(self) -> usize {
                 self.0 as usize
             }
@@ -34,6 +35,7 @@ macro_rules! ids {
 
         impl Index<$id> for Network {
             type Output = $item;
+            #[inline]
             fn index(&self, id: $id) -> &$item {
                 &self.$field[id.index()]
             }
@@ -73,11 +75,13 @@ pub struct Road {
 
 impl Road {
     /// Its lanes, from the kerb to the middle of the street.
+    #[inline]
     pub fn lanes(&self) -> impl DoubleEndedIterator<Item = LaneId> + ExactSizeIterator + use<> {
         self.lanes.clone().map(LaneId)
     }
 
     /// The lane that is `number` lanes from the kerb.
+    #[inline]
     pub fn lane(&self, number: usize) -> LaneId {
         LaneId(self.lanes.start + number as u32)
     }
@@ -101,6 +105,7 @@ pub struct Lane {
 
 impl Lane {
     /// The links that leave its end.
+    #[inline]
     pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + use<> {
         self.links.clone().map(LinkId)
     }
@@ -138,6 +143,8 @@ pub struct Link {
     pub rank: u8,
     /// Whether there is any link that it may have to give way to.
     pub minor: bool,
+    /// Whether it may turn back close to itself, so that cars on it need more than their usual gap.
+    pub winding: bool,
 }
 
 /// The area where roads meet. Several nodes of the source may have become one junction.
@@ -153,16 +160,19 @@ pub struct Junction {
 
 impl Junction {
     /// The lanes that end here.
+    #[inline]
     pub fn incoming(&self) -> impl ExactSizeIterator<Item = LaneId> + use<> {
         self.incoming.clone().map(LaneId)
     }
 
     /// The links that cross it.
+    #[inline]
     pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + use<> {
         self.links.clone().map(LinkId)
     }
 
     /// The position of `link` among [`Junction::links`].
+    #[inline]
     pub fn number_of(&self, link: LinkId) -> usize {
         (link.0 - self.links.start) as usize
     }
@@ -179,6 +189,7 @@ pub struct Network {
     pub(crate) lane_paths: Vec<Path>,
     /// Most links are plain curves that a run never looks at closely, so these fill on first use.
     pub(crate) sweeps: Vec<OnceLock<Box<Sweep>>>,
+    pub(crate) conflicts: Vec<OnceLock<Conflicts>>,
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
     pub(crate) core: Vec<RoadId>,
@@ -191,11 +202,13 @@ impl Network {
     }
 
     /// Every lane, in the order of their ids.
+    #[inline]
     pub fn lanes(&self) -> &[Lane] {
         &self.lanes
     }
 
     /// Every link, in the order of their ids.
+    #[inline]
     pub fn links(&self) -> &[Link] {
         &self.links
     }
@@ -216,6 +229,7 @@ impl Network {
     }
 
     /// The links that leave any lane of `road`.
+    #[inline]
     pub fn links_from(&self, road: RoadId) -> impl Iterator<Item = LinkId> + use<> {
         let lanes = &self[road].lanes;
         let (first, last) = (&self[LaneId(lanes.start)], &self[LaneId(lanes.end - 1)]);
@@ -223,20 +237,24 @@ impl Network {
     }
 
     /// The road that `link` leads into.
+    #[inline]
     pub fn road_after(&self, link: LinkId) -> RoadId {
         self[self[link].to].road
     }
 
     /// The middle line of a lane.
+    #[inline]
     pub fn lane_path(&self, lane: LaneId) -> &Path {
         &self.lane_paths[lane.index()]
     }
 
     /// The line that vehicles follow along a link.
+    #[inline]
     pub fn link_path(&self, link: LinkId) -> &Path {
         &self.sweep(link).path
     }
 
+    #[inline]
     pub(crate) fn sweep(&self, id: LinkId) -> &Sweep {
         self.sweeps[id.index()].get_or_init(|| {
             let link = &self[id];

@@ -3,9 +3,9 @@
 //! The bounds come from the open network and stay valid when roads become slower or close, so a
 //! closure needs no new preparation.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+mod frontier;
 
+use frontier::Frontier;
 use rayon::prelude::*;
 use simbraid_roads::{Link, Network, Point, RoadId, Turn};
 
@@ -77,8 +77,8 @@ impl Graph {
         let mut costs = vec![UNREACHABLE; self.len()];
         costs[origin.index()] = 0;
         let mut frontier = Frontier::default();
-        frontier.push(0, origin.0);
-        while let Some((so_far, road)) = frontier.pop() {
+        frontier.restart(0, origin.0);
+        while let Some((so_far, road)) = frontier.pop(UNREACHABLE) {
             if so_far == costs[road as usize] {
                 for &(next, cost) in self.arcs(road) {
                     let cost = so_far.saturating_add(cost);
@@ -101,20 +101,6 @@ fn crossing_time(network: &Network, link: &Link) -> f32 {
     ];
     let delay: f32 = delays.iter().filter(|delay| delay.0).map(|delay| delay.1).sum();
     link.length / link.speed + delay
-}
-
-/// Roads by rising cost, and among equals by id.
-#[derive(Default)]
-struct Frontier(BinaryHeap<Reverse<u64>>);
-
-impl Frontier {
-    fn push(&mut self, cost: Cost, road: u32) {
-        self.0.push(Reverse(u64::from(cost) << 32 | u64::from(road)));
-    }
-
-    fn pop(&mut self) -> Option<(Cost, u32)> {
-        self.0.pop().map(|Reverse(entry)| ((entry >> 32) as Cost, entry as u32))
-    }
 }
 
 /// For each landmark, the cost from it to a road, and the negated cost from the road to it. By
@@ -179,13 +165,15 @@ impl Router {
         };
         let round = search.begin(self.graph.len());
         let Search { labels, frontier, .. } = search;
-        labels[from.index()] = Label { round, cost: 0, remaining: 0, previous: from.0 };
-        frontier.push(0, from.0);
-        while let Some((estimate, road)) = frontier.pop() {
+        labels[from.index()] = Label { round, cost: 0, remaining: remaining(from.0), previous: from.0 };
+        frontier.restart(remaining(from.0), from.0);
+        let mut best = UNREACHABLE;
+        while let Some((estimate, road)) = frontier.pop(best) {
             let here = labels[road as usize];
             if road == to.0 {
-                return Some(search.trace(from, to));
-            } else if estimate != here.cost.saturating_add(here.remaining) {
+                best = here.cost;
+            }
+            if estimate >= best || estimate != here.cost.saturating_add(here.remaining) {
                 continue;
             }
             for &(next, cost) in self.graph.arcs(road) {
@@ -199,7 +187,7 @@ impl Router {
                 }
             }
         }
-        None
+        (labels[to.index()].round == round).then(|| search.trace(from, to))
     }
 
     /// The route for each pair of `ends`, found on several threads if there are many.
@@ -222,7 +210,7 @@ impl Search {
         if self.labels.len() != roads || self.round == u32::MAX {
             (self.labels, self.round) = (vec![Label::default(); roads], 0);
         }
-        self.frontier.0.clear();
+
         self.round += 1;
         self.round
     }

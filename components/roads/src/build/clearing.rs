@@ -105,6 +105,7 @@ fn shorten(network: &mut Network, Mouth { lane, incoming }: Mouth, cut: f64) {
         let (start, end) = if incoming { (&second, old) } else { (old, &first) };
         let path = Path::new(start.points().chain(end.points()));
         network.links[id.index()].length = path.length() as f32;
+        network.links[id.index()].winding = true;
         network.sweeps[id.index()] = Sweep::new(path).into();
     }
     let kept = if incoming { first } else { second };

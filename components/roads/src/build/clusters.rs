@@ -14,6 +14,8 @@ const MIN_QUEUE: f64 = 16.0;
 const MIN_LOOP: f64 = 30.0;
 /// The greatest width or height of a merged junction.
 const MAX_EXTENT: f64 = 150.0;
+/// The most nodes in one.
+const MAX_NODES: usize = 48;
 /// How far before a junction its signals may be mapped.
 pub(super) const SIGNAL_REACH: f64 = 35.0;
 
@@ -52,6 +54,8 @@ impl Layout {
         }
         layout.fit_remaining_lanes(graph);
         layout.members.retain(|nodes| !nodes.is_empty());
+        // Roads, lanes and links follow this order, so what is near on the map is near in memory.
+        layout.members.sort_by_cached_key(|nodes| z_order(graph.sketch.nodes[nodes[0]].position));
         for (junction, nodes) in layout.members.iter().enumerate() {
             nodes.iter().for_each(|&node| layout.junction_of[node] = junction);
         }
@@ -105,7 +109,8 @@ impl Layout {
         for (_, stretch) in short {
             let [kept, merged] = ends(stretch).map(|node| self.junction_of[node]);
             if kept != merged {
-                if self.extent(graph, [kept, merged]) > MAX_EXTENT {
+                let nodes = self.members[kept].len() + self.members[merged].len();
+                if nodes > MAX_NODES || self.extent(graph, [kept, merged]) > MAX_EXTENT {
                     continue;
                 }
                 for node in std::mem::take(&mut self.members[merged]) {
@@ -141,6 +146,16 @@ impl Layout {
             }
         }
     }
+}
+
+/// The number of a point's 16 m square along a Z-order curve.
+fn z_order(point: Point) -> u64 {
+    const BITS: u32 = 22;
+    let spread = |metres: f64| {
+        let square = (metres / 16.0 + f64::from(1 << (BITS - 1))) as u64;
+        (0..BITS).fold(0, |bits, bit| bits | (square >> bit & 1) << (2 * bit))
+    };
+    spread(point.x) | spread(point.y) << 1
 }
 
 /// Whether streets meet at `node` under signals, mapped there or on an approach.

@@ -178,6 +178,7 @@ impl Linker<'_> {
             turn: movement.exit.turn,
             rank,
             minor: false,
+            winding: turning > 2.0,
         });
         network.sweeps.push(path.map_or_else(OnceLock::new, |path| Sweep::new(path).into()));
     }

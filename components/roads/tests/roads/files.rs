@@ -113,6 +113,13 @@ fn gzip_that_unpacks_to_a_thousand_times_its_size_is_refused() {
     assert!(error_for(&gzip(&vec![b' '; 1 << 20]).repeat(40)).contains("limit of 16 MiB"));
 }
 
+#[test]
+fn a_node_with_more_streets_than_any_real_one_is_refused() {
+    let spoke = |drawing: Drawing, id: i64| drawing.node(id, id as f64, 99.0, "").way(id, &[0, id], "");
+    let xml = (1..=25).fold(Drawing::default().node(0, 0.0, 0.0, ""), spoke).xml();
+    assert!(error_for(xml.as_bytes()).contains("25 streets meet at one node of way 1"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

@@ -33,12 +33,12 @@ struct Head<'a> {
 }
 
 impl World {
-    /// Answers the requests: the impatient first, then those with the right of way.
+    /// Answers each junction's requests: the impatient first, then those with the right of way.
     pub(super) fn admit(&mut self, requests: &mut Vec<Request>) {
-        requests.sort_unstable_by_key(|request| {
-            let impatient = self.impatient(request.link, request.standing);
+        requests.sort_by_cached_key(|request| {
+            let (link, impatient) = (&self.network[request.link], self.impatient(request.link, request.standing));
             let waited = Reverse(request.standing.to_bits());
-            (!impatient, !impatient && self.network[request.link].minor, waited, self.key(request.slot))
+            (link.junction, !impatient, !impatient && link.minor, waited, self.key(request.slot))
         });
         for Request { slot, link, .. } in requests.drain(..) {
             let Some(head) = self.head(self.network[link].from) else { continue };

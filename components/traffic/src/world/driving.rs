@@ -9,7 +9,7 @@ use simbraid_roads::{Lane, LaneId, Light, LinkId, Network};
 use super::fleet::Slot;
 use super::gridlock;
 use super::junctions::{Junctions, Passage};
-use super::lanes::{Car, LaneState, MAX_PASSAGES, Next, Queue, Tail};
+use super::lanes::{Car, LaneState, Next, Queue, Tail};
 use crate::driver::{Driver, LENGTH, MIN_GAP, STOP_OFFSET};
 
 /// Below this speed a car counts as standing.
@@ -167,11 +167,10 @@ impl View<'_> {
         let driver = self.driver;
         let space = earlier.rear() - front;
         let ours = &self.network[link];
-        let conflict = self.network.conflict(link, earlier.link);
-        // On one link it is enough to follow, unless the link turns back close to itself.
-        if earlier.link == link && conflict.is_none_or(|conflict| conflict.lag > -2.0 * MIN_GAP) {
+        if earlier.link == link && !ours.winding {
             return driver.follow(space, earlier.speed);
         }
+        let conflict = self.network.conflict(link, earlier.link);
         let mut safe = f32::INFINITY;
         if let Some(conflict) = conflict.filter(|conflict| earlier.rear() < conflict.foe_leave) {
             let behind = driver.trail(space + conflict.lag, earlier.speed);
@@ -203,7 +202,7 @@ impl View<'_> {
         let beyond = car.links().iter().map(|&l| network[l].length + network[network[l].to].length);
         let distance = lane.length - car.position + beyond.sum::<f32>() - STOP_OFFSET;
         let reach = self.driver.stopping_distance(self.driver.free(car.speed, desired));
-        if distance > reach + STOP_OFFSET || car.links().len() == MAX_PASSAGES {
+        if distance > reach + STOP_OFFSET || car.links().len() == car.links.len() {
             return;
         }
         let blind = network[link].minor && distance > VISIBILITY && network[network[link].to].speed < SLIP_ROAD_SPEED;

@@ -7,7 +7,7 @@ use simbraid_engine::{RandomKey, Text, Time};
 use simbraid_roads::{LaneId, RoadId};
 
 /// A vehicle's place in the [`Fleet`]. It passes to another vehicle when the trip is over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Slot(u32);
 
 impl Slot {

@@ -123,6 +123,7 @@ impl Junctions {
     }
 
     /// What `link` is shown: green where there are no signals.
+    #[inline]
     pub(super) fn light(&self, network: &Network, link: LinkId) -> Light {
         let junction = &network[network[link].junction];
         junction.signal.map_or(Light::Green, |signal: SignalId| {

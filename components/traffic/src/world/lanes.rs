@@ -1,14 +1,12 @@
 //! The cars of each lane, in one array from the front to the back. Only occupied lanes have one.
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::Random;
+use simbraid_engine::{Random, RandomKey};
 use simbraid_roads::{LaneId, LinkId, Network};
 
 use super::fleet::Slot;
 use super::junctions::RELEASE;
-
-/// How many junctions ahead a car can hold a passage through.
-pub(super) const MAX_PASSAGES: usize = 4;
+use crate::driver::{LENGTH, SPEED_DEVIATION};
 
 /// What a car does at the first stop line that it has no passage for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,8 +38,9 @@ pub(super) struct Car {
     pub(super) distance: f64,
     /// Its own stream of chances to dawdle.
     pub(super) noise: Random,
-    /// The links ahead that it holds a passage for: the first `passages` of these.
-    pub(super) links: [LinkId; MAX_PASSAGES],
+    /// The links ahead that it holds a passage for: the first `passages` of these. (With a named
+    /// length, `Car { .., ..car }` in a closure crashes rustc 1.95.)
+    pub(super) links: [LinkId; 4],
     pub(super) passages: u8,
     /// The way to the lane that it would rather be in: 1 away from the kerb, -1 towards it, or 0.
     pub(super) shift: i8,
@@ -51,6 +50,29 @@ pub(super) struct Car {
 }
 
 impl Car {
+    /// A car at rest, with a driver drawn from `random`.
+    pub(super) fn new(slot: Slot, random: RandomKey) -> Self {
+        // SUMO's bounds on the speed factor.
+        let speed_factor = (1.0 + SPEED_DEVIATION * random.named("speed").stream().normal()).clamp(0.2, 2.0);
+        Self {
+            position: 0.0,
+            speed: 0.0,
+            length: LENGTH,
+            speed_factor: speed_factor as f32,
+            top_speed: f32::INFINITY,
+            standing: 0.0,
+            time_loss: 0.0,
+            slot,
+            distance: 0.0,
+            noise: random.named("dawdling").stream(),
+            links: [LinkId(0); _],
+            passages: 0,
+            shift: 0,
+            next: Next::Arrive,
+            entered_by: None,
+        }
+    }
+
     pub(super) fn rear(&self) -> f32 {
         self.position - self.length
     }
@@ -123,6 +145,8 @@ const EMPTY: u32 = u32::MAX;
 pub(super) struct Lanes {
     pub(super) queues: Vec<Queue>,
     pub(super) states: Vec<LaneState>,
+    /// How many lanes have filled since the queues were last put in order.
+    unsorted: usize,
     /// The arrays of lanes that have emptied, for lanes that fill.
     #[serde(skip)]
     spare: Vec<Vec<Car>>,
@@ -132,7 +156,7 @@ impl Lanes {
     pub(super) fn new(network: &Network) -> Self {
         let states = network.lanes().iter();
         let states = states.map(|lane| LaneState { tail: Tail::NONE, limit: lane.speed, claim: None, queue: EMPTY });
-        Self { queues: Vec::new(), states: states.collect(), spare: Vec::new() }
+        Self { queues: Vec::new(), states: states.collect(), unsorted: 0, spare: Vec::new() }
     }
 
     pub(super) fn cars(&self, lane: LaneId) -> &[Car] {
@@ -144,6 +168,7 @@ impl Lanes {
         let index = &mut self.states[lane.index()].queue;
         if *index == EMPTY {
             *index = self.queues.len() as u32;
+            self.unsorted += 1;
             let cars = self.spare.pop().unwrap_or_default();
             self.queues.push(Queue { lane, cars, merging: None });
         }
@@ -169,6 +194,11 @@ impl Lanes {
 
     /// Notes each lane's tail for the coming step, and forgets the lanes that have emptied.
     pub(super) fn publish_tails(&mut self, network: &Network) {
+        // In the order of their ids, lanes and all that they look up lie near each other in memory.
+        if self.unsorted > self.queues.len() / 4 + 64 {
+            self.queues.sort_by_key(|queue| queue.lane);
+            self.unsorted = 0;
+        }
         let mut index = 0;
         while let Some(queue) = self.queues.get(index) {
             let state = &mut self.states[queue.lane.index()];

@@ -1,13 +1,13 @@
 //! The two ends of a trip: its request and departure, and its arrival.
 
-use simbraid_engine::{Error, RandomKey, Result, Text, Time};
-use simbraid_roads::{LaneId, LinkId, RoadId};
+use simbraid_engine::{Error, Result, Text, Time};
+use simbraid_roads::{LaneId, RoadId};
 
 use super::fleet::{Place, Vehicle};
 use super::junctions::RELEASE;
-use super::lanes::{Car, MAX_PASSAGES, Next};
+use super::lanes::Car;
 use super::{World, lane_choice};
-use crate::driver::{LENGTH, MIN_GAP, SPEED_DEVIATION};
+use crate::driver::MIN_GAP;
 
 /// A wish to drive from the start of one road to the end of another.
 #[derive(Clone, Debug)]
@@ -63,7 +63,7 @@ impl World {
         });
         self.state.totals.requested += 1;
         self.slots.insert(trip.id, slot);
-        self.state.waiting.entry(trip.from).or_default().push_back(new_car(slot, random));
+        self.state.waiting.entry(trip.from).or_default().push_back(Car::new(slot, random));
         Ok(())
     }
 
@@ -142,27 +142,5 @@ impl World {
             time_loss: car.time_loss.into(),
             depart_delay: (departed - vehicle.requested).seconds(),
         });
-    }
-}
-
-fn new_car(slot: super::Slot, random: RandomKey) -> Car {
-    // SUMO's bounds on the speed factor.
-    let speed_factor = (1.0 + SPEED_DEVIATION * random.named("speed").stream().normal()).clamp(0.2, 2.0);
-    Car {
-        position: 0.0,
-        speed: 0.0,
-        length: LENGTH,
-        speed_factor: speed_factor as f32,
-        top_speed: f32::INFINITY,
-        standing: 0.0,
-        time_loss: 0.0,
-        slot,
-        distance: 0.0,
-        noise: random.named("dawdling").stream(),
-        links: [LinkId(0); MAX_PASSAGES],
-        passages: 0,
-        shift: 0,
-        next: Next::Arrive,
-        entered_by: None,
     }
 }
