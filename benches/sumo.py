@@ -10,7 +10,7 @@ SUMO is given a converted network and finished routes.
 """
 
 import argparse
-import importlib.util
+import importlib.metadata
 import json
 import os
 import re
@@ -70,10 +70,11 @@ class Sumo:
     """SUMO, with one map converted for it."""
 
     def __init__(self, map_file: Path, folder: Path) -> None:
-        package = importlib.util.find_spec("sumo")
-        if package is None or package.origin is None:
+        # Importing the package would find this script, which has the same name.
+        try:
+            self.home = Path(str(importlib.metadata.distribution("eclipse-sumo").locate_file("sumo")))
+        except importlib.metadata.PackageNotFoundError:
             sys.exit("SUMO is missing: pip install eclipse-sumo")
-        self.home = Path(package.origin).parent
         os.environ["SUMO_HOME"] = str(self.home)
         self.folder = folder
         self.network = folder / "map.net.xml"
