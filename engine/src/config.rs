@@ -48,6 +48,7 @@ pub(crate) struct Report {
     pub read_incoming: bool,
     pub problems: Vec<(String, Error)>,
     pub files: Vec<PathBuf>,
+    pub filled: Vec<(String, serde_json::Value)>,
     /// The setting, the provider and the kind of resource.
     pub needs: Vec<(String, Text, Option<&'static str>)>,
     /// The setting, the source and the input.
@@ -78,6 +79,12 @@ impl Describe<'_> {
     /// Reports the error, if there is one.
     pub fn check<T>(&mut self, setting: &str, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.problem(setting, error)).ok()
+    }
+
+    /// Records a default that the config's type cannot state, such as one that a script declares, so
+    /// that the run's record has it. The setting's path leads through maps only.
+    pub fn fill_in(&mut self, setting: &str, value: serde_json::Value) {
+        self.report.filled.push((setting.into(), value));
     }
 
     /// Declares a file that the component reads, so that its hash is recorded with the results.

@@ -16,6 +16,7 @@ struct Details {
     message: String,
     help: Option<String>,
     location: Option<Location>,
+    setting: Option<String>,
 }
 
 /// A place in a text. Lines and columns count from 1, columns in characters.
@@ -33,7 +34,7 @@ impl Error {
     /// An error that says what is wrong, in lower case and without a full stop.
     #[cold]
     pub fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { message: message.to_string(), help: None, location: None }))
+        Self(Box::new(Details { message: message.to_string(), help: None, location: None, setting: None }))
     }
 
     /// An error about a whole file, such as one that cannot be opened.
@@ -81,6 +82,12 @@ impl Error {
         self
     }
 
+    /// Names the setting that an error in building or running a component stems from.
+    pub fn in_setting(mut self, setting: &str) -> Self {
+        self.0.setting = Some(setting.into());
+        self
+    }
+
     /// Puts `context` and a colon before the message.
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
@@ -95,6 +102,11 @@ impl Error {
     /// What to do about it.
     pub fn advice(&self) -> Option<&str> {
         self.0.help.as_deref()
+    }
+
+    /// The setting that it stems from.
+    pub fn setting(&self) -> Option<&str> {
+        self.0.setting.as_deref()
     }
 
     /// Where it is.

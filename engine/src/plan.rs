@@ -96,6 +96,8 @@ pub struct PlannedComponent {
     pub interface: Interface,
     /// The components whose resources it uses.
     pub resources: Vec<Text>,
+    /// The defaults that it [filled in](crate::Describe::fill_in), by setting.
+    pub filled: Vec<(String, serde_json::Value)>,
     pub(crate) config: Arc<dyn Config>,
     pub(crate) first_input: usize,
     pub(crate) first_output: usize,

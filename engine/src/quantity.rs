@@ -29,7 +29,9 @@ pub fn parse_quantity(text: &str, unit: &Unit) -> Result<f64> {
         }));
     }
     let written = Some(written).filter(|text| !text.is_empty()).map(Unit::from_str).transpose()?;
-    Ok(Conversion::between(written.as_ref(), Some(unit))?.map_or(number, |conversion| conversion.apply(number)))
+    let value =
+        Conversion::between(written.as_ref(), Some(unit))?.map_or(number, |conversion| conversion.apply(number));
+    Some(value).filter(|value| value.is_finite()).ok_or_else(|| Error::new(format!("`{text}` is out of range")))
 }
 
 /// A text that is a number with a unit, as its number in SI and that unit.

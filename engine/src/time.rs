@@ -284,20 +284,12 @@ fn parse_nanos(text: &str) -> Result<Fraction> {
 }
 
 fn wrong_unit(text: &str, unit: &str) -> Error {
-    let error = match unit.parse::<Unit>() {
-        Ok(unit) => Error::new(format!("`{text}` is {}, but a time is needed", unit.quantity_name())),
-        Err(_) => Error::new(format!("unknown unit of time `{unit}`")),
+    let Ok(other) = unit.parse::<Unit>() else {
+        let error = Error::unknown("unit of time", unit, UNITS[..7].iter().map(|(name, _)| name));
+        return if unit.eq_ignore_ascii_case("Hz") { error.help("did you mean `Hz`?") } else { error };
     };
-    match unit {
-        "m" => error.help("did you mean `min`?"),
-        _ => error.suggest(
-            unit,
-            UNITS[..7]
-                .iter()
-                .map(|(name, _)| *name)
-                .chain(["Hz"].into_iter().filter(|hz| hz.eq_ignore_ascii_case(unit) && *hz != unit)),
-        ),
-    }
+    let error = Error::new(format!("`{text}` is {}, but a time is needed", other.quantity_name()));
+    error.help(if unit == "m" { "did you mean `min`?" } else { "the units of time are d, h, min, s, ms, us and ns" })
 }
 
 /// A fraction in lowest terms, not negative. Arithmetic gives `None` on overflow.

@@ -56,6 +56,7 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
                 path,
                 interface,
                 resources,
+                filled: report.filled.clone(),
                 config,
                 first_input,
                 first_output,

@@ -26,7 +26,7 @@ impl Plan {
             }
             match component.config.build(&mut Build { plan: self, component, environment, provided: &mut resources }) {
                 Ok(built) => drop(components.insert(index, RefCell::new(built))),
-                Err(error) => problems.add(Place::setting(&component.path, ""), error),
+                Err(error) => problems.add(Place::setting(&component.path, error.setting().unwrap_or("")), error),
             }
         }
         let mut wires = self.wires(&mut problems);

@@ -43,7 +43,10 @@ fn witness() -> (Mock, Log<(Call, i64)>) {
 fn an_interrupted_run_stops_after_the_instant_and_finishes_its_components() {
     let stop = Arc::new(AtomicBool::new(false));
     let flag = stop.clone();
-    let stopper = mock(ticking("1s"), move |step| Ok(flag.store(step.millis() == 3000, Relaxed)));
+    let stopper = mock(ticking("1s"), move |step| {
+        flag.store(step.millis() == 3000, Relaxed);
+        Ok(())
+    });
     let (witness, log) = witness();
     let ending = build(lasting("1h").add("stopper", stopper).add("witness", witness)).run_with(&stop, None);
     assert_eq!(ending.unwrap(), Ending::Interrupted);
@@ -52,7 +55,8 @@ fn an_interrupted_run_stops_after_the_instant_and_finishes_its_components() {
 
 #[test]
 fn after_an_error_or_a_panic_every_component_is_closed() {
-    let faults: [(fn() -> Result<()>, &str); 2] =
+    type Fault = fn() -> Result<()>;
+    let faults: [(Fault, &str); 2] =
         [(|| Err(Error::new("out of fuel")), "out of fuel"), (|| panic!("oops"), "it panicked: oops")];
     for (fault, message) in faults {
         let faulty = mock(advancing("1s"), move |step| if step.millis() == 2000 { fault() } else { Ok(()) });

@@ -10,7 +10,10 @@ fn table(keys: &[u64]) -> Table {
 fn follow(instances: &mut Instances<i64>, keys: &[u64]) -> Vec<(Lifecycle, u64, i64)> {
     let mut changes = Vec::new();
     instances
-        .follow(&table(keys), |change, _, instance| Ok(changes.push((change, instance.key, instance.state))))
+        .follow(&table(keys), |change, _, instance| {
+            changes.push((change, instance.key, instance.state));
+            Ok(())
+        })
         .unwrap();
     instances.slots().to_vec().into_iter().for_each(|slot| instances[slot].state += 1);
     changes

@@ -94,7 +94,8 @@ fn a_costly_column_is_computed_once_and_only_if_it_is_read() {
     let (car, computed) = car();
     let reader = || {
         mock(ticking("5s").input(poses("in")), |step| {
-            Ok(assert_eq!(step.io.table(step.inputs[0]).column(2).floats(), [2.0]))
+            assert_eq!(step.io.table(step.inputs[0]).column(2).floats(), [2.0]);
+            Ok(())
         })
     };
     run(lasting("9s").add("car", car).add("a", reader()).add("b", reader()).connect("car", "a").connect("car", "b"));
