@@ -1,1 +1,14 @@
-//! Reading and writing Parquet and CSV tables for Simbraid.
+//! Tables on disk: the `logger` that writes them, `replay` that reads them, and the summaries that
+//! snapshots compare. This is the only crate that uses Polars.
+
+mod frame;
+mod logger;
+mod read;
+mod replay;
+mod summary;
+mod writer;
+
+pub use logger::LoggerConfig;
+pub use replay::ReplayConfig;
+pub use summary::{ColumnSummary, Difference, Summary, Tolerance};
+pub use writer::{Format, PARTIAL_SUFFIX, write_parquet};

@@ -1,0 +1,139 @@
+//! The `logger` component: one table from an event stream, an entity table or signals.
+
+mod config;
+mod store;
+
+use std::sync::Arc;
+
+use simbraid_engine::{
+    Batch, Cause, Column, Component, Error, Events, Input, Io, Resource, Result, Time, Value, state,
+};
+
+pub use config::LoggerConfig;
+use store::Store;
+
+/// What a logger reads.
+enum Feed {
+    Signals(Vec<Input>),
+    Events(Input, Events),
+    Table(Input),
+}
+
+/// Where a column after `time` comes from.
+#[derive(Clone, Copy)]
+enum Origin {
+    Field(usize),
+    Latitude,
+    Longitude,
+}
+
+/// The fields `x` and `y`, and the resource whose frame they are in.
+struct Positions {
+    x: usize,
+    y: usize,
+    map: Arc<dyn Resource>,
+}
+
+struct Logger {
+    feed: Feed,
+    origins: Vec<Origin>,
+    positions: Option<Positions>,
+    /// The end of the warm-up.
+    from: Time,
+    /// The last instant with a sample and how many rows that has, which are still in the buffer.
+    sample: Option<(Time, usize)>,
+    store: Store,
+}
+
+impl Logger {
+    fn log_events(&mut self, io: &mut Io) -> Result<()> {
+        let Feed::Events(input, events) = &mut self.feed else { return Ok(()) };
+        // A logger reads every instant's events, so these all have the present time.
+        if io.receive(*input, events) && io.now() >= self.from {
+            let rows = events.rows();
+            let buffer = self.store.buffer()?;
+            append(buffer, io.now(), rows.len(), |field| rows.column(field), &self.origins, self.positions.as_ref())?;
+        }
+        Ok(())
+    }
+
+    fn log_sample(&mut self, io: &mut Io) -> Result<()> {
+        let now = io.now();
+        // The last instant ends a second time if a component publishes as it finishes.
+        if let Some((_, rows)) = self.sample.filter(|(time, _)| *time == now) {
+            self.store.take_back(rows);
+        }
+        let buffer = self.store.buffer()?;
+        let before = buffer.len();
+        match &self.feed {
+            Feed::Signals(inputs) => {
+                buffer.push([now.seconds().into()].into_iter().chain(inputs.iter().map(|&input| io.value(input))))?;
+            }
+            Feed::Table(input) => {
+                let table = io.table(*input);
+                append(buffer, now, table.len(), |field| table.column(field), &self.origins, self.positions.as_ref())?;
+            }
+            Feed::Events(..) => {}
+        }
+        self.sample = Some((now, buffer.len() - before));
+        Ok(())
+    }
+}
+
+fn append<'a>(
+    buffer: &mut Batch,
+    time: Time,
+    len: usize,
+    column: impl Fn(usize) -> &'a Column,
+    origins: &[Origin],
+    positions: Option<&Positions>,
+) -> Result<()> {
+    let (mut latitudes, mut longitudes) = (Vec::new(), Vec::new());
+    if let Some(Positions { x, y, map }) = positions {
+        let frame = map.frame().ok_or_else(|| Error::new("the map is not placed on the Earth"))?;
+        let points = column(*x).floats().iter().zip(column(*y).floats());
+        (latitudes, longitudes) = points.map(|(&x, &y)| frame.to_geographic(x, y)).unzip();
+    }
+    let (times, latitudes, longitudes) =
+        (Column::Float(vec![time.seconds(); len]), Column::Float(latitudes), Column::Float(longitudes));
+    let rest = origins.iter().map(|origin| match *origin {
+        Origin::Field(field) => column(field),
+        Origin::Latitude => &latitudes,
+        Origin::Longitude => &longitudes,
+    });
+    buffer.extend_columns(len, [&times].into_iter().chain(rest))
+}
+
+impl Component for Logger {
+    fn start(&mut self, _: &mut Io) -> Result<()> {
+        self.store.open()
+    }
+
+    fn end_instant(&mut self, io: &mut Io, _: Cause) -> Result<()> {
+        match self.feed {
+            Feed::Events(..) => self.log_events(io),
+            Feed::Signals(_) | Feed::Table(_) if io.now() >= self.from => self.log_sample(io),
+            Feed::Signals(_) | Feed::Table(_) => Ok(()),
+        }
+    }
+
+    fn close(&mut self, io: &mut Io) -> Result<()> {
+        // Events that arrived in an instant that failed did happen.
+        let logged = self.log_events(io);
+        self.store.close().and(logged)
+    }
+
+    fn metrics(&self) -> Vec<(&str, Value)> {
+        vec![("rows", self.store.rows().into())]
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        state::encode(&(self.sample, self.store.seal()?))
+    }
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()> {
+        let (sample, sealed) = state::decode(bytes)?;
+        self.sample = sample;
+        self.store.resume(sealed)
+    }
+}

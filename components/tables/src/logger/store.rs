@@ -1,0 +1,127 @@
+//! A logger's rows on their way to its file: buffered, written in batches, and sealed by checkpoints.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{Batch, Error, Result};
+
+use crate::read::ParquetFile;
+use crate::writer::{Format, Layout, Writer, create_partial};
+
+/// The values in one batch, and so in one Parquet row group: 2 MB of floats.
+const BATCH_CELLS: usize = 1 << 18;
+
+/// Even a very wide table gets row groups whose values outweigh their metadata.
+const FEWEST_BATCH_ROWS: usize = 1024;
+
+/// What a checkpoint keeps of a table.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Rows {
+    /// Complete files that hold, in order, the rows written up to the last checkpoint.
+    sealed: Vec<PathBuf>,
+    written: u64,
+    buffer: Batch,
+}
+
+pub(super) struct Store {
+    path: PathBuf,
+    layout: Layout,
+    writer: Option<Writer>,
+    rows: Rows,
+}
+
+impl Store {
+    pub fn new(path: PathBuf, layout: Layout) -> Self {
+        let rows = Rows { buffer: Batch::new(&layout.fields), ..Rows::default() };
+        Self { path, layout, writer: None, rows }
+    }
+
+    pub fn open(&mut self) -> Result<()> {
+        self.writer = Some(Writer::create(&self.path, self.layout.clone(), self.rows.sealed.is_empty())?);
+        Ok(())
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows.written + self.rows.buffer.len() as u64
+    }
+
+    /// The buffer to append to. What is appended stays in it until this is next called.
+    pub fn buffer(&mut self) -> Result<&mut Batch> {
+        if self.rows.buffer.len() >= (BATCH_CELLS / self.layout.fields.len()).max(FEWEST_BATCH_ROWS) {
+            self.flush()?;
+        }
+        Ok(&mut self.rows.buffer)
+    }
+
+    /// Drops the rows that were appended last.
+    pub fn take_back(&mut self, rows: usize) {
+        self.rows.buffer.truncate(self.rows.buffer.len().saturating_sub(rows));
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let Some(writer) = self.writer.as_mut().filter(|_| !self.rows.buffer.is_empty()) else { return Ok(()) };
+        self.rows.written += self.rows.buffer.len() as u64;
+        writer.write(std::mem::replace(&mut self.rows.buffer, Batch::new(&self.layout.fields)))
+    }
+
+    /// Makes what is written so far a complete file of its own, since Parquet is unreadable without
+    /// its footer. Such parts belong to the checkpoint, and outlive the run.
+    pub fn seal(&mut self) -> Result<&Rows> {
+        if self.seal_part()? {
+            self.open()?;
+        }
+        Ok(&self.rows)
+    }
+
+    fn seal_part(&mut self) -> Result<bool> {
+        let Some(writer) = self.writer.take() else { return Ok(false) };
+        let named = |number: usize| self.path.with_added_extension(format!("{number}.sealed"));
+        let part = (1..).map(named).find(|part| !part.exists()).unwrap_or_default();
+        writer.finish(&part)?;
+        self.rows.sealed.push(std::path::absolute(&part).map_err(|error| Error::file(&part, error))?);
+        Ok(true)
+    }
+
+    pub fn resume(&mut self, rows: Rows) -> Result<()> {
+        if let Some(missing) = rows.sealed.iter().find(|part| !part.is_file()) {
+            return Err(Error::file(missing, "the checkpoint needs this file, and it is gone"));
+        }
+        self.rows = rows;
+        self.open()
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        self.flush()?;
+        if self.rows.sealed.is_empty() {
+            return self.writer.take().map_or(Ok(()), |writer| writer.finish(&self.path));
+        }
+        self.seal_part()?;
+        match self.layout.format {
+            Format::Parquet => self.join_parquet()?,
+            Format::Csv => {
+                let (file, partial) = create_partial(&self.path)?;
+                self.join_csv(file, &partial).map_err(|error| Error::file(&self.path, error))?;
+            }
+        }
+        let last = self.rows.sealed.pop().unwrap_or_default();
+        fs::remove_file(&last).map_err(|error| Error::file(&last, error))
+    }
+
+    fn join_parquet(&self) -> Result<()> {
+        let mut writer = Writer::create(&self.path, self.layout.clone(), true)?;
+        for part in &self.rows.sealed {
+            ParquetFile::open(part)?.batches().try_for_each(|batch| writer.write(batch?))?;
+        }
+        writer.finish(&self.path)
+    }
+
+    fn join_csv(&self, mut file: File, partial: &Path) -> io::Result<()> {
+        for part in &self.rows.sealed {
+            io::copy(&mut File::open(part)?, &mut file)?;
+        }
+        file.sync_all()?;
+        fs::rename(partial, &self.path)
+    }
+}

@@ -1,0 +1,73 @@
+//! Reads tables from Parquet and CSV files.
+
+mod csv;
+mod numbers;
+mod parquet;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use simbraid_engine::{Batch, Error, Field, Result, Text};
+
+pub(crate) use parquet::ParquetFile;
+
+/// The version of the result tables' layout, and the metadata keys that go with it.
+pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT_KEY: &str = "simbraid.format";
+pub(crate) const UNITS_KEY: &str = "simbraid.units";
+pub(crate) const PROJECTION_KEY: &str = "simbraid.projection";
+pub(crate) const DATE_KEY: &str = "simbraid.date";
+
+/// A whole table, in memory.
+pub(crate) struct Contents {
+    pub fields: Vec<Field>,
+    pub rows: Batch,
+    /// The line on which each row of a CSV file starts.
+    pub lines: Vec<u32>,
+}
+
+/// What the reader of a CSV file cannot tell from the file.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints<'a> {
+    /// The names that the time column may have, in any letter case. The header is the row with one.
+    pub time: &'a [&'a str],
+    /// The columns that are text, however much they look like numbers.
+    pub text: &'a [String],
+    /// Whether it is a logger's file, so that a column with any text in it is text.
+    pub logged: bool,
+}
+
+impl Contents {
+    pub fn read(path: &Path, hints: Hints) -> Result<Self> {
+        match is_parquet(path)? {
+            true => ParquetFile::open(path)?.read_all(),
+            false => csv::read(path, hints),
+        }
+    }
+
+    /// Places an error at a row.
+    pub fn at_row(&self, path: &Path, row: usize, error: Error) -> Error {
+        match self.lines.get(row) {
+            Some(&line) => error.at(path, line as usize, 1),
+            None => error.context(format!("{}, row {}", path.display(), row + 1)),
+        }
+    }
+}
+
+pub(crate) fn is_parquet(path: &Path) -> Result<bool> {
+    let mut magic = Vec::new();
+    File::open(path).and_then(|file| file.take(4).read_to_end(&mut magic)).map_err(|error| Error::file(path, error))?;
+    Ok(magic == b"PAR1" || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")))
+}
+
+/// A column's heading as a field: `speed [km/h]` and `speed (km/h)` state a unit.
+fn heading(text: &str) -> (Text, Option<simbraid_engine::Unit>) {
+    let split = |open, close| text.strip_suffix(close)?.rsplit_once(open);
+    // `x[1]` and `der(h)` are variables' names, so a unit stands apart from the name.
+    let stated = split(" [", ']').or_else(|| split(" (", ')'));
+    match stated.and_then(|(name, unit)| Some((name, unit.parse().ok()?))) {
+        Some((name, unit)) => (name.trim().into(), Some(unit)),
+        None => (text.into(), None),
+    }
+}

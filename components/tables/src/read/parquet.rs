@@ -1,0 +1,97 @@
+//! Parquet files, whole or a row group at a time.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use polars::io::parquet::metadata::FileMetadataRef;
+use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
+use simbraid_engine::{Batch, Error, Field, Result};
+
+use super::{Contents, UNITS_KEY, heading};
+use crate::frame::from_series;
+
+/// The most values that are read into memory at once.
+const CELL_LIMIT: usize = 1 << 30;
+
+pub(crate) struct ParquetFile {
+    path: PathBuf,
+    metadata: FileMetadataRef,
+}
+
+impl ParquetFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (schema, metadata) = guarded(path, |mut reader| Ok((reader.schema()?, reader.get_metadata()?.clone())))?;
+        if let Some(field) = schema.iter_values().find(|field| !is_supported(field.dtype())) {
+            let error = Error::file(
+                path,
+                format!("the column `{}` has the type {:?}, which cannot be read", field.name, field.dtype()),
+            );
+            return Err(error.help("cast it to a number, a text or a timestamp, or leave it out of the file"));
+        }
+        Ok(Self { path: path.to_owned(), metadata })
+    }
+
+    /// The value of a key in the file's own metadata.
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.key_value_metadata.iter().flatten().find(|entry| entry.key == key)?.value.as_deref()
+    }
+
+    pub fn read_all(&self) -> Result<Contents> {
+        self.read(0, self.metadata.num_rows)
+    }
+
+    /// The row groups, one after another.
+    pub fn batches(&self) -> impl Iterator<Item = Result<Batch>> {
+        self.metadata.row_groups.iter().scan(0, |first, group| {
+            let contents = self.read(*first, group.num_rows());
+            *first += group.num_rows();
+            Some(contents.map(|contents| contents.rows))
+        })
+    }
+
+    pub fn read(&self, first: usize, len: usize) -> Result<Contents> {
+        if len.saturating_mul(self.metadata.schema().columns().len()) > CELL_LIMIT {
+            return Err(Error::file(&self.path, "it has more than the limit of 2^30 values"));
+        }
+        let units: BTreeMap<&str, &str> =
+            self.metadata(UNITS_KEY).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        let (mut fields, mut columns) = (Vec::new(), Vec::new());
+        guarded(&self.path, |mut reader| {
+            reader.set_metadata(self.metadata.clone());
+            let frame = reader.read_parallel(ParallelStrategy::None).with_slice(Some((first, len))).finish()?;
+            for series in frame.materialized_column_iter() {
+                let column = from_series(series)?;
+                let (name, unit) = heading(series.name());
+                let unit = unit.or_else(|| units.get(name.as_str())?.parse().ok());
+                fields.push(Field::new(&name, column.kind()).unit(unit));
+                columns.push(column);
+            }
+            Ok(())
+        })?;
+        let rows = Batch::from_columns(len, columns).map_err(|error| error.context(self.path.display()))?;
+        Ok(Contents { fields, rows, lines: Vec::new() })
+    }
+}
+
+fn is_supported(kind: &ArrowDataType) -> bool {
+    use ArrowDataType::*;
+    let is_number = |kind: &ArrowDataType| {
+        matches!(kind, Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 | UInt64 | Float32 | Float64)
+    };
+    match kind {
+        List(item) | LargeList(item) => is_number(item.dtype()),
+        Null | Boolean | Utf8 | LargeUtf8 | Utf8View | Dictionary(..) | Timestamp(..) | Duration(_) => true,
+        other => is_number(other),
+    }
+}
+
+/// Runs `read` on the file. Polars panics on some damaged files, which becomes an error too.
+fn guarded<T>(path: &Path, read: impl FnOnce(ParquetReader<File>) -> PolarsResult<T>) -> Result<T> {
+    let file = File::open(path).map_err(|error| Error::file(path, error))?;
+    match catch_unwind(AssertUnwindSafe(|| read(ParquetReader::new(file)))) {
+        Ok(result) => result.map_err(|error| Error::file(path, format!("it cannot be read as Parquet: {error}"))),
+        Err(_) => Err(Error::file(path, "it is a damaged Parquet file")),
+    }
+}

@@ -1,0 +1,188 @@
+//! Writes one table on a thread of its own. The file has its final name only once it is complete.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
+
+use crossbeam_channel::{Receiver, Sender};
+use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetCompression, ParquetWriter, PolarsResult, SerWriter};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{Batch, Column, Error, Field, Result, Text, Value};
+
+use crate::frame::to_frame;
+use crate::read::{DATE_KEY, FORMAT, FORMAT_KEY, PROJECTION_KEY, UNITS_KEY};
+
+/// Ends the name of a file that is still being written, or was never completed.
+pub const PARTIAL_SUFFIX: &str = ".partial";
+
+/// The format of a result table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Apache Parquet.
+    #[default]
+    Parquet,
+    /// Comma-separated values with every digit, in UTF-8.
+    Csv,
+}
+
+impl Format {
+    pub(crate) fn extension(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Csv => "csv",
+        }
+    }
+}
+
+/// All that is fixed about a table before its first row.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    pub format: Format,
+    pub fields: Vec<Field>,
+    /// Parquet's key-value metadata.
+    pub metadata: Vec<(String, String)>,
+}
+
+impl Layout {
+    /// `date` is the Unix time in nanoseconds at which the clock reads zero.
+    pub fn new(format: Format, fields: Vec<Field>, projection: Option<String>, date: Option<i64>) -> Self {
+        let units = fields.iter().filter_map(|field| Some((field.name.as_str(), field.unit.as_ref()?.name())));
+        let date = date.and_then(|nanos| jiff::Timestamp::from_nanosecond(nanos.into()).ok());
+        let entries = [
+            (FORMAT_KEY, Some(FORMAT.to_string())),
+            (UNITS_KEY, Some(units.collect::<serde_json::Value>().to_string())),
+            (PROJECTION_KEY, projection),
+            (DATE_KEY, date.map(|date| date.to_string())),
+        ];
+        let metadata = entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
+        Self { format, fields, metadata }
+    }
+}
+
+/// Writes a whole table at once, as a logger would.
+pub fn write_parquet(path: &Path, fields: Vec<Field>, rows: Batch) -> Result<()> {
+    let mut writer = Writer::create(path, Layout::new(Format::Parquet, fields, None, None), true)?;
+    writer.write(rows)?;
+    writer.finish(path)
+}
+
+pub(crate) struct Writer {
+    path: PathBuf,
+    partial: PathBuf,
+    batches: Option<Sender<Batch>>,
+    thread: Option<JoinHandle<PolarsResult<()>>>,
+}
+
+/// Creates the file in which `path` is written until it is complete.
+pub(crate) fn create_partial(path: &Path) -> Result<(File, PathBuf)> {
+    if path.exists() {
+        return Err(Error::file(path, "it exists already, and is not overwritten"));
+    }
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(PARTIAL_SUFFIX);
+    let partial = PathBuf::from(partial);
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    let file = folder.and_then(|()| File::create_new(&partial)).map_err(|error| Error::file(&partial, error))?;
+    Ok((file, partial))
+}
+
+impl Writer {
+    /// A CSV file without a `header` can be appended to an earlier one.
+    pub fn create(path: &Path, layout: Layout, header: bool) -> Result<Self> {
+        let (file, partial) = create_partial(path)?;
+        // One batch waits while one is written, so a slow disk slows the run instead of filling memory.
+        let (batches, received) = crossbeam_channel::bounded(1);
+        let thread = std::thread::Builder::new().name("logger".into()).spawn(move || {
+            let mut output = BufWriter::with_capacity(1 << 16, &file);
+            match layout.format {
+                Format::Parquet => stream_parquet(&mut output, layout, &received)?,
+                Format::Csv => stream_csv(&mut output, &layout.fields, header, &received)?,
+            }
+            output.flush()?;
+            Ok(file.sync_all()?)
+        });
+        Ok(Self { path: path.to_owned(), partial, batches: Some(batches), thread: Some(thread.map_err(Error::new)?) })
+    }
+
+    pub fn write(&mut self, batch: Batch) -> Result<()> {
+        match self.batches.as_ref().map(|batches| batches.send(batch)) {
+            Some(Ok(())) => Ok(()),
+            // The thread hangs up only when it has failed.
+            _ => self.join(),
+        }
+    }
+
+    /// Completes the file, and gives it this name.
+    pub fn finish(mut self, path: &Path) -> Result<()> {
+        self.join()?;
+        fs::rename(&self.partial, path).map_err(|error| Error::file(path, error))
+    }
+
+    fn join(&mut self) -> Result<()> {
+        self.batches = None;
+        let cause = match self.thread.take().map(JoinHandle::join) {
+            Some(Ok(Ok(()))) => return Ok(()),
+            Some(Ok(Err(error))) => error.to_string(),
+            Some(Err(_)) | None => "its writer has stopped".into(),
+        };
+        Err(Error::file(&self.path, format!("it could not be written: {cause}")))
+    }
+}
+
+fn stream_parquet(output: impl Write, layout: Layout, batches: &Receiver<Batch>) -> PolarsResult<()> {
+    let Layout { fields, metadata, .. } = layout;
+    let mut writer = ParquetWriter::new(output)
+        // Simulated floats hardly compress, and Snappy gives up on them fastest.
+        .with_compression(ParquetCompression::Snappy)
+        .with_key_value_metadata(Some(KeyValueMetadata::from_static(metadata)))
+        .set_parallel(false)
+        .batched(to_frame(&fields, Batch::new(&fields))?.schema())?;
+    for batch in batches {
+        writer.write_batch(&to_frame(&fields, batch)?)?;
+    }
+    writer.finish().map(drop)
+}
+
+fn stream_csv(output: impl Write, fields: &[Field], header: bool, batches: &Receiver<Batch>) -> PolarsResult<()> {
+    let fields: Vec<Field> =
+        fields.iter().map(|field| Field { name: guard(field.name.clone()), ..field.clone() }).collect();
+    let frame = |batch: Batch| {
+        let (len, columns) = (batch.len(), batch.into_columns().into_iter().map(for_csv).collect());
+        to_frame(&fields, Batch::from_columns(len, columns).map_err(std::io::Error::other)?)
+    };
+    let mut writer =
+        CsvWriter::new(output).include_header(header).n_threads(1).batched(frame(Batch::new(&fields))?.schema())?;
+    for batch in batches {
+        writer.write_batch(&frame(batch)?)?;
+    }
+    writer.finish()
+}
+
+fn for_csv(column: Column) -> Column {
+    match column {
+        Column::Text(texts) => Column::Text(texts.into_iter().map(guard).collect()),
+        Column::Array(arrays) => {
+            Column::Text(arrays.into_iter().map(|array| Value::Array(array).to_string().into()).collect())
+        }
+        other => other,
+    }
+}
+
+/// Puts an apostrophe before a text that a spreadsheet would run as a formula.
+fn guard(text: Text) -> Text {
+    if is_formula(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text }
+}
+
+/// Undoes [`guard`].
+pub(crate) fn unguard(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| is_formula(rest.trim_start_matches('\''))).unwrap_or(text)
+}
+
+/// Road ids such as `-4711#2` start with a sign, but hold nothing that could be run.
+fn is_formula(text: &str) -> bool {
+    let harmless = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_digit() || b".#_".contains(&byte));
+    text.starts_with(['=', '@', '\t', '\r']) || text.strip_prefix(['+', '-']).is_some_and(|rest| !harmless(rest))
+}
