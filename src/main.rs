@@ -1,2 +1,5 @@
-//! The program.
-fn main() {}
+//! The `simbraid` program.
+
+fn main() -> std::process::ExitCode {
+    simbraid::cli::main(&simbraid::Registry::builtin())
+}

@@ -1,0 +1,146 @@
+//! The commands and their options. The doc comments here are the help text.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::{Diagnostics, Override};
+
+const THREAD_LIMIT: usize = 1024;
+
+/// Co-simulation from one YAML file.
+#[derive(Parser)]
+#[command(name = "simbraid", version)]
+#[command(
+    after_help = "Exit status: 0 success; 1 the run, an expectation or a snapshot failed; 2 the input is invalid."
+)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Run a pipeline and write its results.
+    Run {
+        /// The pipeline file.
+        file: PathBuf,
+        #[command(flatten)]
+        destination: Destination,
+        #[command(flatten)]
+        changes: Changes,
+        /// Pace the run against the clock, FACTOR times faster than real time.
+        #[arg(long, value_name = "FACTOR", num_args = 0..=1, default_missing_value = "1", value_parser = factor)]
+        real_time: Option<f64>,
+    },
+    /// Show every error in a pipeline, without running it.
+    Check {
+        /// The pipeline file.
+        file: PathBuf,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Run pipelines, check their expectations, and compare their results with snapshots.
+    Test {
+        /// Pipeline files, or folders to search for them.
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Write the snapshots that are missing or differ.
+        #[arg(long)]
+        update: bool,
+        /// Write a JUnit XML report.
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+        /// The threads to compute on [default: one for each core].
+        #[arg(long, value_name = "N", value_parser = threads)]
+        threads: Option<NonZeroUsize>,
+    },
+    /// Show facts about a map, a table or a result folder.
+    Inspect {
+        /// The file or folder.
+        file: PathBuf,
+        /// Write JSON.
+        #[arg(long)]
+        json: bool,
+    },
+    /// Run every combination in a pipeline's `sweep` section, giving one table of metrics.
+    Sweep {
+        /// The pipeline file.
+        file: PathBuf,
+        #[command(flatten)]
+        destination: Destination,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Start a project, with a pipeline that runs.
+    New {
+        /// The project's folder.
+        dir: PathBuf,
+    },
+    /// List the component types, or show the settings, ports and metrics of one.
+    Components {
+        /// The type to show.
+        #[arg(value_name = "TYPE")]
+        name: Option<String>,
+        /// Show every type.
+        #[arg(long, conflicts_with = "name")]
+        all: bool,
+    },
+    /// Write the JSON Schema of pipeline files, for completion in an editor.
+    Schema,
+    /// Write a pipeline's components and connections in Graphviz's DOT.
+    Graph {
+        /// The pipeline file.
+        file: PathBuf,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Write a completion script for a shell.
+    Completions {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Destination {
+    /// The result folder [default: a new one under results/].
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Replace the results that are in the folder already.
+    #[arg(long)]
+    pub overwrite: bool,
+    /// The threads to compute on; results do not depend on it [default: one for each core].
+    #[arg(long, value_name = "N", value_parser = threads)]
+    pub threads: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub(super) struct Changes {
+    /// Change a parameter (trip_rate=600/h), a top-level key (duration=1h) or a setting (city.file=x.osm).
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The seed, in place of the pipeline's own.
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl Changes {
+    pub fn overrides(&self) -> Result<Vec<Override>, Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        let parsed =
+            self.set.iter().filter_map(|text| Override::parse(text).map_err(|error| diagnostics.push(error)).ok());
+        let overrides = parsed.chain(self.seed.map(Override::seed)).collect();
+        diagnostics.or_ok(Some(overrides))
+    }
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor: &f64| *factor > 0.0 && factor.is_finite()).ok_or("the factor is a number above 0")
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, String> {
+    let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= THREAD_LIMIT);
+    count.ok_or_else(|| format!("the number of threads is from 1 to {THREAD_LIMIT}"))
+}

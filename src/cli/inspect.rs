@@ -1,0 +1,63 @@
+//! `simbraid inspect`: facts about a map, a table or a result folder.
+
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+use simbraid_engine::{Error, InputFile, Result, read_text};
+use simbraid_tables::{PARTIAL_SUFFIX, Summary};
+
+use crate::folder::RECORD;
+use crate::report::RECORD_FORMAT;
+
+const RECORD_LIMIT: u64 = 256 << 20;
+
+pub(super) fn inspect(path: &Path, as_json: bool) -> Result<String> {
+    let facts = facts(path)?;
+    if as_json { Ok(format!("{facts:#}\n")) } else { serde_saphyr::to_string(&facts).map_err(Error::new) }
+}
+
+fn facts(path: &Path) -> Result<Json> {
+    if path.is_dir() {
+        return results(path);
+    }
+    InputFile::new(path).check_exists()?;
+    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "parquet" | "csv" => Ok(json!(Summary::of(path)?)),
+        "yaml" | "yml" => Err(Error::file(path, "`inspect` takes a map, a table or a result folder")
+            .help("for a pipeline, use `check` or `graph`")),
+        _ if path.ends_with(RECORD) => results(path.parent().unwrap_or(path)),
+        _ => simbraid_roads::inspect(path),
+    }
+}
+
+fn results(folder: &Path) -> Result<Json> {
+    let path = folder.join(RECORD);
+    if !path.is_file() {
+        let sweep = folder.join(crate::sweep::TABLE);
+        return match folder.join(format!("{RECORD}{PARTIAL_SUFFIX}")).is_file() {
+            true => Ok(
+                json!({"status": "unfinished", "note": "the run is still going, or was killed; `.partial` files are incomplete"}),
+            ),
+            false if sweep.is_file() => facts(&sweep),
+            false => Err(Error::file(folder, format!("it is not a result folder, since it has no `{RECORD}`"))),
+        };
+    }
+    let record: Json =
+        serde_json::from_str(&read_text(&path, RECORD_LIMIT)?).map_err(|error| Error::file(&path, error))?;
+    if record["format"] != RECORD_FORMAT {
+        return Err(Error::file(
+            &path,
+            format!("it has format {}, and this Simbraid reads {RECORD_FORMAT}", record["format"]),
+        ));
+    }
+    let keys = ["status", "error", "time", "version", "seed", "components", "expectations"];
+    let mut facts: Json = keys.into_iter().filter_map(|key| Some((key, record.get(key)?.clone()))).collect();
+    for name in record["files"].as_array().into_iter().flatten().filter_map(Json::as_str) {
+        let table = Summary::of(&folder.join(name))?;
+        let columns = table.columns.iter().map(|(name, column)| {
+            (name, column.unit.as_ref().map_or(column.kind.clone(), |unit| format!("{}, {unit}", column.kind)))
+        });
+        facts["tables"][name] = json!({"rows": table.rows, "hash": table.hash, "columns": columns.collect::<Json>()});
+    }
+    Ok(facts)
+}

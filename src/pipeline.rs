@@ -1,0 +1,236 @@
+//! Pipeline files: from YAML to a checked plan, with every mistake shown where it was written.
+
+mod components;
+mod connections;
+mod decode;
+mod document;
+pub(crate) mod format;
+mod overrides;
+mod parameters;
+mod repair;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use simbraid_engine::{
+    Clock, Connection, Environment, Error, Failure, Interface, Place, Plan, PlannedComponent, Problems, Simulation,
+    Span, System, Text,
+};
+use simbraid_script::Expectation;
+
+use crate::{Diagnostic, Diagnostics, Registry};
+use components::Declared;
+pub(crate) use decode::DecodeError;
+pub use document::Document;
+use format::{PipelineFile, VERSION};
+pub use overrides::Override;
+use repair::Repair;
+pub(crate) use tree::{Entry, Node, Yaml};
+
+/// A pipeline in which no mistake was found.
+pub struct Pipeline {
+    /// The file itself, and then the files that it extends.
+    files: Vec<PathBuf>,
+    plan: Plan,
+    declarations: Declarations,
+    pub(crate) expectations: Vec<(String, Expectation)>,
+}
+
+/// What the file declares, with the places for showing mistakes that are found later.
+struct Declarations {
+    file: PipelineFile,
+    root: Repair,
+    components: BTreeMap<Text, Declared>,
+    connections: Vec<(Connection, Node)>,
+}
+
+impl Document {
+    /// Applies the overrides and the parameters, and checks everything that can be checked without
+    /// building the components.
+    pub fn resolve(&self, overrides: &[Override], registry: &Registry) -> Result<Pipeline, Diagnostics> {
+        let mut diagnostics = self.diagnostics.clone();
+        let root = self.expand(overrides, &mut diagnostics);
+        let Some(declarations) = Declarations::read(root, registry, &mut diagnostics) else { return Err(diagnostics) };
+        let folder = self.path().parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let plan = declarations.system(folder).plan();
+        let names = |interface: &Interface| interface.metrics.iter().map(|metric| metric.name.clone()).collect();
+        let metrics = match &plan {
+            Ok(plan) => plan.components().iter().map(|one| (one.path.clone(), Some(names(&one.interface)))).collect(),
+            Err(problems) => {
+                problems.interfaces.iter().map(|(path, known)| (path.clone(), known.as_ref().map(names))).collect()
+            }
+        };
+        let expectations = declarations.expectations(&metrics, &mut diagnostics);
+        let plan = plan.map_err(|problems| diagnostics.extend(declarations.place(problems))).ok();
+        diagnostics.or_ok(plan.map(|plan| Pipeline { files: self.files.clone(), plan, declarations, expectations }))
+    }
+
+    fn expand(&self, overrides: &[Override], diagnostics: &mut Diagnostics) -> Node {
+        let mut root = self.root.clone();
+        let mut changed = Vec::new();
+        for change in overrides {
+            match change.apply(&mut root) {
+                Ok(is_parameter) => changed.extend(is_parameter.then_some(change)),
+                Err(diagnostic) => diagnostics.push(diagnostic),
+            }
+        }
+        let used = parameters::substitute(&mut root, diagnostics);
+        for Override { key, entry } in changed {
+            if !used.contains(key.split('.').next().unwrap_or_default()) {
+                let error = Error::new(format!("the parameter `{key}` is not used, so changing it would do nothing"));
+                diagnostics.push(entry.key.report(error.help(format!("write `${key}` where its value belongs"))));
+            }
+        }
+        document::drop_nulls(&mut root);
+        root
+    }
+}
+
+impl Declarations {
+    fn read(root: Node, registry: &Registry, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let mut root = Repair::new(root.clone(), root.origin);
+        let file = root.decode(|node| PipelineFile::deserialize(node), || None, diagnostics)?;
+        let entries = root.node.get("components").into_iter().flat_map(Node::entries);
+        let components: BTreeMap<Text, Declared> =
+            entries.map(|(name, entry)| (name.into(), Declared::read(name, entry, registry, diagnostics))).collect();
+        if components.is_empty() {
+            if !root.was_mended("components") {
+                let error = Error::new("the pipeline has no `components`").help("`simbraid new DIR` writes an example");
+                diagnostics.push(root.name.report(error));
+            }
+            return None;
+        }
+        let items = root.node.get("connections").map_or(&[][..], Node::items);
+        let connections = items.iter().filter_map(|item| connections::read(item, diagnostics)).collect();
+        Some(Self { file, root, components, connections })
+    }
+
+    fn system(&self, folder: &Path) -> System {
+        let PipelineFile { start, duration, date, .. } = self.file;
+        // A faulty duration still shows that the run is meant to have one.
+        let duration = duration.or(self.root.was_mended("duration").then_some(Span::ZERO));
+        let mut system = System::new(Clock { start, duration, date: date.map(|date| date.0) });
+        system.set_folder(folder);
+        for (name, declared) in &self.components {
+            system.add_shared(name, declared.decoded.as_ref().map(|(_, (config, _))| config.clone()));
+        }
+        for (connection, _) in &self.connections {
+            system.add_connection(connection.clone());
+        }
+        system
+    }
+
+    fn expectations(
+        &self,
+        metrics: &BTreeMap<Text, Option<Vec<Text>>>,
+        diagnostics: &mut Diagnostics,
+    ) -> Vec<(String, Expectation)> {
+        let nodes = self.root.node.get("expect").map_or(&[][..], Node::items);
+        let compile = |(text, node): (&String, &Node)| {
+            let compiled = Expectation::compile(text, metrics).map_err(|error| diagnostics.push(node.report(error)));
+            Some((text.clone(), compiled.ok()?))
+        };
+        self.file.expect.iter().zip(nodes).filter_map(compile).collect()
+    }
+
+    fn place(&self, problems: Problems) -> Diagnostics {
+        let mut diagnostics = Diagnostics::default();
+        for problem in problems.list {
+            let placed = match problem.place {
+                Place::Duration => {
+                    Some(self.root.node.get("duration").unwrap_or(&self.root.node).report(problem.error))
+                }
+                Place::Setting { component, setting } => self.components[&component].report(&setting, problem.error),
+                Place::Connection { index, part } => {
+                    Some(connections::origin(&self.connections[index].1, part).report(problem.error))
+                }
+            };
+            placed.into_iter().for_each(|placed| diagnostics.push(placed));
+        }
+        diagnostics
+    }
+}
+
+impl Pipeline {
+    /// Reads and resolves a file.
+    pub fn load(path: &Path, overrides: &[Override], registry: &Registry) -> Result<Self, Diagnostics> {
+        Document::read(path)?.resolve(overrides, registry)
+    }
+
+    /// The file's path.
+    pub fn path(&self) -> &Path {
+        &self.files[0]
+    }
+
+    /// The components and connections.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The seed.
+    pub fn seed(&self) -> u64 {
+        self.declarations.file.seed
+    }
+
+    /// Every file that a run reads: the pipeline files, and the components' own.
+    pub fn input_files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().chain(self.plan.files()).map(PathBuf::as_path).filter(|path| path.is_file())
+    }
+
+    /// Loads the resources and builds the components, to run or to step.
+    pub fn build(&self, environment: &Environment) -> Result<Simulation, Diagnostics> {
+        self.plan.build(environment).map_err(|problems| self.declarations.place(problems))
+    }
+
+    /// The type of a component.
+    pub fn type_of(&self, component: &str) -> Option<&'static str> {
+        self.declarations.components.get(component)?.decoded.as_ref().map(|(kind, _)| *kind)
+    }
+
+    /// Gives a failure within a setting's text, such as an inline script, its place in the file.
+    pub(crate) fn place(&self, mut failure: Failure) -> Failure {
+        let declared = self.declarations.components.get(&failure.component);
+        let placed =
+            declared.zip(failure.error.setting()).and_then(|(one, setting)| one.report(setting, failure.error.clone()));
+        if let Some((file, line, column)) = placed.as_ref().and_then(Diagnostic::place) {
+            failure.error = failure.error.at(Path::new(file), line, column);
+        }
+        failure
+    }
+
+    pub(crate) fn settings(&self) -> &PipelineFile {
+        &self.declarations.file
+    }
+
+    /// The pipeline with overrides and parameters applied, and every default filled in.
+    pub fn resolved(&self) -> Json {
+        let Declarations { file, components, connections, .. } = &self.declarations;
+        let components = self.plan.components().iter().filter_map(|PlannedComponent { path: name, filled, .. }| {
+            let (kind, (_, settings)) = components[name].decoded.as_ref()?;
+            let mut settings = settings.clone();
+            for (setting, value) in filled {
+                *setting.split('.').fold(&mut settings, |inside, key| &mut inside[key]) = value.clone();
+            }
+            let settings = settings.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
+            Some((name.to_string(), Json::Object([("type".into(), json!(kind))].into_iter().chain(settings).collect())))
+        });
+        let mut connections: Vec<&Connection> = connections.iter().map(|(connection, _)| connection).collect();
+        connections.sort_by_key(|one| (&one.from, &one.to, one.delay));
+        let long_form = |one: &&Connection| json!({"from": one.from, "to": one.to, "delay": one.delay, "initial": one.initial.clone().map(Json::from)});
+        json!({
+            "version": VERSION,
+            "start": file.start,
+            "duration": file.duration,
+            "date": file.date.and_then(format::Date::text),
+            "seed": file.seed,
+            "parameters": file.parameters,
+            "components": Json::Object(components.collect()),
+            "connections": connections.iter().map(long_form).collect::<Vec<_>>(),
+            "expect": file.expect,
+            "snapshot": file.snapshot,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! Changes to a pipeline from outside its file: `--set`, `--seed` and sweeps.
+
+use std::path::Path;
+
+use simbraid_engine::Error;
+
+use super::document::merge;
+use super::format::SETTABLE;
+use super::tree::{Entry, Map, Node, Origin, Source, Yaml};
+use crate::Diagnostic;
+
+/// A new value for a parameter, a top-level key or a component's setting.
+#[derive(Clone)]
+pub struct Override {
+    pub(crate) key: String,
+    pub(crate) entry: Entry,
+}
+
+impl Override {
+    /// Reads `KEY=VALUE`, as `--set` does. The value is YAML, and a path in it is relative to the
+    /// working directory.
+    pub fn parse(argument: &str) -> Result<Self, Diagnostic> {
+        let source = Source::new("--set", Path::new(""), argument);
+        let at = |column, text: &str| Origin { source: source.clone(), line: 1, column, width: text.chars().count() };
+        let Some((key, value)) = argument.split_once('=') else {
+            return Err(at(1, argument).report(Error::new("there is no `=` in it").help("write `--set KEY=VALUE`")));
+        };
+        let column = key.chars().count() + 2;
+        // Padding puts the value's places where they are in the argument.
+        let parsed = Node::parse(&format!("{}{value}", " ".repeat(column - 1)), &source);
+        let is_yaml = value.trim_start().starts_with(['[', '{', '"', '\'']);
+        let node = match parsed {
+            parsed if is_yaml => parsed?,
+            // Anything else is one scalar, in which `#` and `: ` mean nothing.
+            Ok(node) if node.text().is_none() && !value.contains([':', '#']) && node.items().is_empty() => node,
+            _ => Node { value: Yaml::Text(value.into()), origin: at(column, value) },
+        };
+        Ok(Self { key: key.trim().into(), entry: Entry { key: at(1, key), node } })
+    }
+
+    /// Changes the tree, and says whether it was a parameter that changed.
+    pub(super) fn apply(&self, root: &mut Node) -> Result<bool, Diagnostic> {
+        let has = |section, name| root.get(section).and_then(|section| section.get(name)).is_some();
+        let mut path: Vec<&str> = self.key.split('.').collect();
+        let is_parameter = has("parameters", path[0]) && (path.len() == 1 || !has("components", path[0]));
+        if is_parameter {
+            path.insert(0, "parameters");
+        } else if path.len() > 1 && has("components", path[0]) {
+            path.insert(0, "components");
+        } else if !SETTABLE.contains(&self.key.as_str()) {
+            let names = |section| root.get(section).into_iter().flat_map(Node::entries).map(|(name, _)| name.as_str());
+            return Err(self.entry.key.report(match path.len() {
+                1 if has("components", path[0]) => Error::new(format!("`{}` is a component", self.key))
+                    .help(format!("name its setting, like `{}.step=1s`", self.key)),
+                1 => Error::unknown("parameter or key", path[0], names("parameters").chain(SETTABLE)),
+                _ => Error::unknown("component", path[0], names("components")),
+            }));
+        }
+        let nest = |node: Node, key: &&str| {
+            let origin = self.entry.key.clone();
+            Node { value: Yaml::Map(Map::from([((*key).to_owned(), Entry { key: origin.clone(), node })])), origin }
+        };
+        merge(root, path.iter().rev().fold(self.entry.node.clone(), nest));
+        Ok(is_parameter)
+    }
+
+    /// As `seed=N`.
+    pub fn seed(seed: u64) -> Self {
+        let origin = Origin { source: Source::new("--seed", Path::new(""), ""), line: 1, column: 1, width: 0 };
+        Self {
+            key: "seed".into(),
+            entry: Entry { key: origin.clone(), node: Node { value: Yaml::Int(seed.into()), origin } },
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The component types that pipeline files can name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use simbraid_engine::Config;
+
+use crate::pipeline::{DecodeError, Node};
+
+/// A component's config, and its settings with every default filled in.
+pub(crate) type Decoded = (Arc<dyn Config>, serde_json::Value);
+
+#[derive(Clone, Copy)]
+pub(crate) struct ComponentType {
+    pub example: &'static str,
+    pub decode: fn(&Node) -> Result<Decoded, DecodeError>,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+/// Component types by name.
+#[derive(Clone, Default)]
+pub struct Registry {
+    pub(crate) types: BTreeMap<&'static str, ComponentType>,
+}
+
+impl Registry {
+    /// The components that come with Simbraid.
+    pub fn builtin() -> Self {
+        Self::default()
+            .with::<simbraid_tables::LoggerConfig>("logger", "{step: 1s, columns: [id, x, y]}")
+            .with::<simbraid_traffic::RandomTripsConfig>("random-trips", "{map: city, rate: 1200/h, until: 20min}")
+            .with::<simbraid_tables::ReplayConfig>("replay", "{file: drive.csv, interpolate: true, step: 100ms}")
+            .with::<simbraid_roads::RoadMapConfig>("road-map", "{file: helsinki.osm.pbf}")
+            .with::<simbraid_script::ScriptConfig>("script", "{file: road_closure.rhai, step: 10s}")
+            .with::<simbraid_traffic::TrafficConfig>("traffic", "{map: city, step: 500ms}")
+            .with::<simbraid_script::TransformConfig>("transform", "{filter: speed > 10}")
+    }
+
+    /// Adds a type. Its config's doc comments become its schema and its reference page. Give the
+    /// config `#[serde(deny_unknown_fields)]`, so that a misspelt setting is an error.
+    ///
+    /// `example` is a YAML map with a value for each required setting. The reference shows it with the
+    /// ports that it gives, and it stands in for faulty settings while other mistakes are looked for.
+    pub fn with<C>(mut self, name: &'static str, example: &'static str) -> Self
+    where
+        C: Config + Serialize + DeserializeOwned + JsonSchema,
+    {
+        let decode = |node: &Node| {
+            let config = C::deserialize(node)?;
+            let settings = serde_json::to_value(&config).map_err(serde::de::Error::custom)?;
+            Ok((Arc::new(config) as Arc<dyn Config>, settings))
+        };
+        self.types.insert(name, ComponentType { example, decode, schema: C::json_schema });
+        self
+    }
+
+    /// The types' names, in alphabetical order.
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.types.keys().copied()
+    }
+}

@@ -1,0 +1,133 @@
+//! What came of a run, and its record in `run.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+use simbraid_engine::{Error, Failure, Text, Time, Value};
+
+/// The version of `run.json`'s layout.
+pub(crate) const RECORD_FORMAT: u64 = 1;
+
+pub(crate) type Metrics = BTreeMap<Text, Vec<(Text, Value)>>;
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub enum Status {
+    /// It reached its end.
+    Finished,
+    /// It was told to stop.
+    Interrupted,
+    /// A component failed.
+    Failed(Failure),
+}
+
+impl Status {
+    /// Its name in `run.json`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Finished => "finished",
+            Self::Interrupted => "interrupted",
+            Self::Failed(_) => "failed",
+        }
+    }
+}
+
+/// One line of `expect`, evaluated.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    /// The expression.
+    pub expression: String,
+    /// Whether it is true.
+    pub holds: bool,
+    /// The metrics that it reads.
+    pub values: Vec<(String, Value)>,
+    /// Why it could not be evaluated.
+    pub error: Option<Error>,
+}
+
+impl fmt::Display for Checked {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let values = self.values.iter().map(|(name, value)| format!("{name} is {value}"));
+        let reasons: Vec<String> = values.chain(self.error.iter().map(|error| error.message().to_owned())).collect();
+        write!(out, "expected `{}`", self.expression)?;
+        if reasons.is_empty() { Ok(()) } else { write!(out, ", but {}", reasons.join(" and ")) }
+    }
+}
+
+/// What came of a run.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// How it ended.
+    pub status: Status,
+    /// The simulated time that it reached.
+    pub time: Time,
+    /// Each component's metrics.
+    pub metrics: BTreeMap<Text, Vec<(Text, Value)>>,
+    /// The expectations, which are evaluated only for a finished run.
+    pub expectations: Vec<Checked>,
+    /// The result folder.
+    pub folder: PathBuf,
+    /// The complete tables in it.
+    pub files: Vec<String>,
+    /// The wall time for loading resources and building components.
+    pub loading: Duration,
+    /// The wall time for running.
+    pub running: Duration,
+    /// Each component's part of that, sampled every millisecond.
+    pub spent: Vec<(Text, Duration)>,
+}
+
+impl Report {
+    /// Whether it finished, and every expectation holds.
+    pub fn passed(&self) -> bool {
+        matches!(self.status, Status::Finished) && self.expectations.iter().all(|checked| checked.holds)
+    }
+
+    /// One metric.
+    pub fn metric(&self, component: &str, name: &str) -> Option<&Value> {
+        self.metrics.get(component)?.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    /// Why it did not pass, a line for each reason.
+    pub fn faults(&self) -> Vec<String> {
+        match &self.status {
+            Status::Finished => {
+                self.expectations.iter().filter(|checked| !checked.holds).map(Checked::to_string).collect()
+            }
+            Status::Interrupted => vec![format!("interrupted at {}", self.time)],
+            Status::Failed(failure) => vec![failure.to_string()],
+        }
+    }
+
+    /// Records a failure that no component is to blame for, unless there is an earlier one.
+    pub(crate) fn fail(&mut self, error: Error) {
+        if !matches!(self.status, Status::Failed(_)) {
+            self.status = Status::Failed(Failure { component: "the run".into(), time: self.time, error });
+        }
+    }
+
+    /// Completes the draft of `run.json`.
+    pub(crate) fn record(&self, mut record: Json, projections: Json) -> Json {
+        fn object<K: ToString>(values: &[(K, Value)]) -> Json {
+            values.iter().map(|(name, value)| (name.to_string(), Json::from(value.clone()))).collect()
+        }
+        let expectation =
+            |one: &Checked| json!({"expression": one.expression, "holds": one.holds, "values": object(&one.values)});
+        let spent: Json = self.spent.iter().map(|(name, time)| (name.as_str(), time.as_secs_f64())).collect();
+        record["status"] = json!(self.status.name());
+        record["time"] = json!(self.time.seconds());
+        if let Status::Failed(Failure { component, time, error }) = &self.status {
+            record["error"] = json!({"component": component, "time": time.seconds(), "message": error.to_string()});
+        }
+        record["components"] = self.metrics.iter().map(|(name, metrics)| (name.as_str(), object(metrics))).collect();
+        record["expectations"] = self.expectations.iter().map(expectation).collect();
+        record["projections"] = projections;
+        record["files"] = json!(self.files);
+        record["timing"] =
+            json!({"loading": self.loading.as_secs_f64(), "running": self.running.as_secs_f64(), "components": spent});
+        record
+    }
+}

@@ -1,0 +1,142 @@
+//! What holds for every pipeline in `pipelines/`, and so for every type of component.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value as Json;
+use simbraid::engine::{Environment, RandomKey};
+use simbraid::snapshot::Snapshot;
+use simbraid::{Document, Override, Pipeline, Registry, Report, RunOptions};
+
+use crate::project::repository;
+
+pub fn paths() -> Vec<PathBuf> {
+    let entries = fs::read_dir(repository().join("pipelines")).unwrap().map(|entry| entry.unwrap().path());
+    let paths: Vec<PathBuf> =
+        entries.filter(|path| path.extension().is_some_and(|extension| extension == "yaml")).collect();
+    assert!(paths.len() >= 4);
+    paths
+}
+
+fn load(path: &Path, changes: &[&str]) -> Pipeline {
+    let overrides: Vec<_> = changes.iter().map(|change| Override::parse(change).unwrap()).collect();
+    Pipeline::load(path, &overrides, &Registry::builtin()).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+fn run(pipeline: &Pipeline, threads: usize) -> (Snapshot, Report) {
+    let folder = tempfile::tempdir().unwrap();
+    let options =
+        RunOptions { out: Some(folder.path().into()), threads: NonZeroUsize::new(threads), ..RunOptions::default() };
+    let report = simbraid::run(pipeline, &options).unwrap();
+    assert!(report.passed(), "{}: {:?}", pipeline.path().display(), report.faults());
+    (Snapshot::of(&report).unwrap(), report)
+}
+
+/// Tables and metrics as text, in which NaN equals itself.
+fn results(pipeline: &Pipeline, threads: usize) -> String {
+    let (snapshot, report) = run(pipeline, threads);
+    format!("{snapshot}{:?}", report.metrics)
+}
+
+#[test]
+fn each_example_matches_its_snapshot() {
+    for path in paths() {
+        let (snapshot, _) = run(&load(&path, &[]), 0);
+        let file = Snapshot::path_for(&path);
+        insta::with_settings!({snapshot_path => file.parent().unwrap(), prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(file.file_stem().unwrap().to_str(), snapshot);
+        });
+    }
+}
+
+#[test]
+fn the_examples_use_every_type_of_component() {
+    let types = |pipeline: Pipeline| {
+        pipeline.plan().components().iter().filter_map(|one| pipeline.type_of(&one.path)).collect::<Vec<_>>()
+    };
+    let used: BTreeSet<_> = paths().iter().flat_map(|path| types(load(path, &[]))).collect();
+    assert_eq!(used, Registry::builtin().names().collect());
+}
+
+#[test]
+fn results_are_the_same_on_one_two_and_eight_threads() {
+    for pipeline in paths().iter().map(|path| load(path, &[])) {
+        let one = results(&pipeline, 1);
+        assert_eq!(results(&pipeline, 2), one);
+        assert_eq!(results(&pipeline, 8), one);
+    }
+}
+
+/// The resolved pipeline is itself a pipeline, here with its components and connections shuffled.
+#[test]
+fn results_do_not_depend_on_the_order_in_the_file() {
+    for pipeline in paths().iter().map(|path| load(path, &[])) {
+        let expected = results(&pipeline, 0);
+        for seed in 0..2 {
+            let place = |name: &str| RandomKey::new(seed).named(name).stream().bits();
+            let mut file = pipeline.resolved();
+            let mut components: Vec<(String, Json)> =
+                file["components"].as_object().unwrap().clone().into_iter().collect();
+            components.sort_by_key(|(name, _)| place(name));
+            file["components"] = components.into_iter().collect();
+            file["connections"].as_array_mut().unwrap().sort_by_key(|connection| place(&connection.to_string()));
+            let shuffled =
+                Document::parse(&format!("{file:#}"), pipeline.path()).unwrap().resolve(&[], &Registry::builtin());
+            assert_eq!(results(&shuffled.unwrap_or_else(|errors| panic!("{errors}")), 0), expected);
+        }
+    }
+}
+
+/// The contract of every component: a run equals one that is saved, restored and run on.
+fn assert_restores(pipeline: &Pipeline) {
+    let (expected, mut report) = run(pipeline, 0);
+    let (folder, start) = (tempfile::tempdir().unwrap(), pipeline.plan().clock().start);
+    let environment = |part: i64| Environment {
+        seed: pipeline.seed(),
+        results: folder.path().join(part.to_string()),
+        ..Environment::default()
+    };
+    let mut simulation = pipeline.build(&environment(0)).unwrap();
+    for (part, percent) in (1..).zip([0, 37, 50, 83]) {
+        let pause = simbraid::engine::Span::from_nanos((report.time - start).nanos() / 100 * percent);
+        assert!(simulation.run_until(start + pause).unwrap());
+        let saved = simulation.save().unwrap();
+        report.folder = environment(part).results;
+        simulation = pipeline.build(&environment(part)).unwrap();
+        simulation.restore(&saved).unwrap();
+    }
+    simulation.run().unwrap();
+    assert_eq!(Snapshot::of(&report).unwrap(), expected);
+    for (component, metrics) in &report.metrics {
+        assert_eq!(format!("{:?}", simulation.metrics(component)), format!("{metrics:?}"));
+    }
+}
+
+#[test]
+fn a_run_equals_one_that_is_saved_restored_and_run_on() {
+    paths().iter().for_each(|path| assert_restores(&load(path, &[])));
+    assert_restores(&load(&repository().join("pipelines/city.yaml"), &["tracks.format=csv"]));
+}
+
+#[test]
+fn no_setting_of_the_city_is_silently_ignored() {
+    let city = repository().join("pipelines/city.yaml");
+    let tables = |changes: &[&str]| run(&load(&city, &[&["tracks.step=1min"], changes].concat()), 0).0;
+    let base = tables(&[]);
+    for change in [
+        "seed=43",
+        "trip_rate=900/h",
+        "duration=25min",
+        "start=1min",
+        "demand.until=15min",
+        "traffic.step=1s",
+        "closure.step=7min",
+        "closure.parameters.at=1min",
+        "closure.parameters.road=Kaivokatu",
+        "tracks.warm_up=5min",
+    ] {
+        assert_ne!(tables(&[change]), base, "{change}");
+    }
+}

@@ -1,0 +1,13 @@
+//! The program and the library as users meet them. One file per topic.
+
+mod commands;
+mod examples;
+mod generated;
+mod logger;
+mod mistakes;
+mod pipeline_file;
+mod project;
+mod replay;
+mod results;
+mod snapshots;
+mod sweep;

@@ -1,0 +1,102 @@
+//! `replay`, and CSV files as people save them.
+
+use crate::project::Project;
+
+fn project(data: impl AsRef<[u8]>, settings: &str, port: &str) -> Project {
+    let project = Project::with(&format!(
+        "version: 1\ncomponents:\n  source: {{type: replay, file: in.csv, {settings}}}\n  log: {{type: logger, format: csv}}\nconnections: [source.{port} -> log]"
+    ));
+    project.write("in.csv", data);
+    project
+}
+
+#[test]
+fn a_value_is_held_and_an_empty_cell_keeps_it() {
+    let project = project("time,v [km/h]\n1,36\n2,\n4,72\n", "", "v");
+    assert_eq!(project.log("--set log.step=1s"), "time,source.v\n0.0,\n1.0,10.0\n2.0,10.0\n3.0,10.0\n4.0,20.0\n");
+}
+
+#[test]
+fn interpolation_is_linear_across_empty_cells() {
+    let project = project("time,v\n0,0\n1,\n4,8\n", "interpolate: true, step: 1500ms", "v");
+    assert_eq!(project.log(""), "time,source.v\n0.0,0.0\n1.0,2.0\n1.5,3.0\n3.0,6.0\n4.0,8.0\n");
+}
+
+#[test]
+fn an_entity_is_present_from_its_first_row_to_its_last() {
+    let data = "id,time,x\nb,0,0\nb,1,10\n007,1,5\n007,3,9\n";
+    let project = project(data, "interpolate: true, step: 1s", "table");
+    assert_eq!(project.log(""), "time,id,x\n0.0,b,0.0\n1.0,b,10.0\n1.0,007,5.0\n2.0,007,7.0\n3.0,007,9.0\n");
+    assert!(project.log("--set source.keep=true").ends_with("3.0,b,10.0\n3.0,007,9.0\n"));
+}
+
+#[test]
+fn a_heading_is_interpolated_the_short_way_round() {
+    let log = project("time,id,heading [deg]\n0,a,170\n2,a,-170\n", "interpolate: true, step: 1s", "table").log("");
+    let middle: f64 = log.lines().nth(2).unwrap().rsplit(',').next().unwrap().parse().unwrap();
+    assert!((middle - std::f64::consts::PI).abs() < 1e-12, "{log}");
+}
+
+#[test]
+fn rows_before_the_start_set_values_but_are_no_events() {
+    let data = "time,v\n0,1\n5,2\n5,3\n";
+    assert_eq!(project(data, "", "v").log("--set start=2s"), "time,source.v\n2.0,1\n5.0,3\n");
+    assert_eq!(project(data, "", "events").log("--set start=2s"), "time,v\n5.0,2\n5.0,3\n");
+}
+
+#[test]
+fn timestamps_are_placed_by_the_pipelines_date() {
+    let project = project("timestamp,v\n2024-03-01 00:01:00,1\n2024-03-01T02:02:00.5+02:00,2\n", "", "events");
+    project.simbraid("check p.yaml").exits(2).says("in.csv:2:1").says("add `date: 2024-03-01`");
+    assert_eq!(project.log("--set date=2024-03-01"), "time,v\n60.0,1\n120.5,2\n");
+}
+
+#[test]
+fn a_loggers_parquet_is_replayed_with_its_units() {
+    let project = project("time,v [km/h],note\n0.1,36,a\n0.2,,b\n", "", "events");
+    project.simbraid("run p.yaml --out first --set log.format=parquet").exits(0);
+    project.simbraid("run p.yaml --out second --set log.format=parquet --set source.file=first/log.parquet").exits(0);
+    assert_eq!(project.inspect("second/log.parquet"), project.inspect("first/log.parquet"));
+    assert_eq!(project.inspect("second/log.parquet")["columns"]["v"]["unit"], "m/s");
+}
+
+#[test]
+fn files_as_people_save_them_give_the_clean_files_result() {
+    let expected = "time,id,x\n0.5,Töölönkatu,1234.5\n2.0,b,-3.0\n";
+    let clean = "time,id,x\n0.5,Töölönkatu,1234.5\n2,b,-3\n";
+    let latin1: Vec<u8> = clean.chars().map(|c| c as u8).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{}", clean.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        clean,
+        "\u{feff}time,id,x\r\n0.5,Töölönkatu,1234.5\r\n2,b,-3",
+        "time,id,x\r0.5,Töölönkatu,1234.5\r2,b,-3\r",
+        "Time;ID;X\n0,5;Töölönkatu;1.234,5\n2;b;-3\n",
+        "Drive of 1 March,,\nTime,12:00,\n\n,,\ntime,id,x\n\n0.5,Töölönkatu,\"1,234.5\"\n,,\n2,b,-3\n\n",
+        " time , id , x ,\n 0.5 , Töölönkatu , 1234.5 ,\n 2 , b , -3 ,\n",
+        ",time [ms],id,x (km)\n0,2000,b,-0.003\n1,500,Töölönkatu,1.2345\n",
+        "time|id|x\n0:00:00.5|Töölönkatu|1.2345e3\n0:00:02|b|−3\n",
+    ];
+    for bytes in texts.map(Vec::from).into_iter().chain([latin1, utf16]) {
+        assert_eq!(project(&bytes, "", "events").log(""), expected, "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn a_faulty_or_ambiguous_file_is_refused_with_its_line_and_cause() {
+    for (data, place, cause) in [
+        ("time,v\n0,1\n\n1,2.x\n2,3\n", "in.csv:4:1", "`2.x` is not a number"),
+        ("time,v\n0,1\n1,2,5\n", "in.csv:3:1", "this row has 3 cells"),
+        ("time,v\n0,1\n1\n", "in.csv:3:1", "this row has 1 cells"),
+        ("time,v\n0,1\n,2\n", "in.csv:3:1", "no time"),
+        ("time,v\n0,\"1,234\"\n", "in.csv:2:1", "may be a decimal mark or may group thousands"),
+        ("time;v\n0.5;1,5\n", "in.csv:2:1", "one decimal mark"),
+        ("time,v\n01/02/2024 10:00,1\n", "in.csv:2:1", "day and month"),
+        ("time,id\n0,a\n1,\n", "in.csv:3:1", "no `id`"),
+        ("time,v,v\n0,1,2\n", "in.csv", "two columns are named `v`"),
+        ("when,v\n0,1\n", "in.csv", "names a column `time`"),
+        ("PAR1 and no more", "in.csv", "Parquet"),
+    ] {
+        project(data, "", "events").simbraid("check p.yaml").exits(2).says(place).says(cause);
+    }
+}
