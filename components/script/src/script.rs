@@ -17,6 +17,8 @@ mod interface;
 mod intrinsics;
 mod link;
 mod machine;
+mod node;
+mod operators;
 mod outlet;
 mod parameters;
 mod program;
@@ -27,8 +29,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Period, Result};
 
-pub(crate) use intrinsics::register;
 use machine::Machine;
+pub(crate) use node::register;
 use program::{Problems, Program};
 
 /// Behaviour written in Rhai. The script declares its own ports, parameters, state and metrics.
@@ -89,6 +91,12 @@ impl Config for ScriptConfig {
             }
             let mut machine = Machine::new(program, self, describe.path());
             let values = parameters::evaluate(&mut machine, self, describe.clock(), &mut problems);
+            for (number, parameter) in machine.program.those(|one| one.role == declarations::Role::Parameter) {
+                if !self.parameters.contains_key(parameter.name().as_str()) {
+                    let setting = format!("parameters.{}", parameter.name());
+                    describe.fill_in(&setting, parameters::as_written(parameter, &values[number]));
+                }
+            }
             interface::of(&machine.program, self, &values)
         });
         problems.into_iter().for_each(|(setting, error)| describe.problem(&setting, error));
@@ -103,7 +111,7 @@ impl Config for ScriptConfig {
             machine
         });
         match (problems.into_iter().next(), machine) {
-            (Some((_, error)), _) => Err(error),
+            (Some((setting, error)), _) => Err(error.in_setting(&setting)),
             (None, Some(machine)) => Ok(Box::new(component::Script::new(machine, self, build)?)),
             (None, None) => unreachable!("a script that does not compile has a problem"),
         }

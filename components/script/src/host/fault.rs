@@ -4,7 +4,6 @@ use rhai::{Dynamic, EvalAltResult, ParseError, Position};
 use simbraid_engine::Error;
 
 use super::ENGINE;
-use super::limits::CALL_DEPTH;
 
 /// A result within Rhai.
 pub(crate) type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
@@ -35,18 +34,27 @@ fn in_our_style(message: &str) -> Error {
     Error::new(first.chain(characters).collect::<String>())
 }
 
+#[cold]
+pub(crate) fn in_use() -> Error {
+    Error::new("a variable cannot be used while its own method, such as `sort` or `for_each`, is running")
+        .help("copy it with `let` first, or write a `for` loop")
+}
+
 /// What went wrong, without its place.
 pub(crate) fn explain(mut error: EvalAltResult) -> Error {
     use EvalAltResult::*;
     match error.clear_position() {
         ErrorRuntime(thrown, _) => thrown.clone().try_cast().unwrap_or_else(|| Error::new(thrown)),
-        ErrorTerminated(..) => Error::new("one call of a handler took too many operations")
-            .help("look for an endless loop; if the work is real, raise `operation_limit`"),
-        ErrorStackOverflow(_) => {
-            Error::new(format!("calls are nested more than {CALL_DEPTH} deep")).help("look for an endless recursion")
+        ErrorTerminated(too_deep, _) if too_deep.as_bool() == Ok(false) => {
+            Error::new("one call of a handler took too many operations")
+                .help("look for an endless loop; if the work is real, raise `operation_limit`")
+        }
+        ErrorStackOverflow(_) | ErrorTerminated(..) => {
+            Error::new("calls are nested too deeply").help("look for an endless recursion")
         }
         ErrorDataTooLarge(message, _) => Error::new(message),
         ErrorPropertyNotFound(name, _) => Error::new(format!("there is no field `{name}`")),
+        ErrorDataRace(..) => in_use(),
         ErrorUnboundThis(_) => Error::new("a handler has no `this`").help("declare `state NAME = VALUE;` instead"),
         ErrorNonPureMethodCallOnConstant(name, _) => {
             Error::new(format!("`{name}` would change an input, a parameter or a constant")).help("copy it with `let`")
@@ -59,7 +67,7 @@ pub(crate) fn explain(mut error: EvalAltResult) -> Error {
             let given = ENGINE.map_type_name(given);
             let error = Error::new(format!("{needed} is needed, not {given}"));
             match (needed.as_str(), given) {
-                ("bool", "column") => error.help("combine masks with `&` and `|`, or use `choose`, `any` or `all`"),
+                ("bool", "column") => error.help("for a mask, use `filter`, `choose`, `any` or `all`"),
                 ("i64", "f64") => error.help("`/` always gives a float; `div(a, b)` and `to_int` give integers"),
                 _ => error,
             }

@@ -14,9 +14,13 @@ thread_local! {
     /// What the running call has left. Rhai's own count cannot be charged by a built-in function,
     /// and forgets the work of closures that those call.
     static OPERATIONS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+    /// Where the stack stood when the running call began.
+    static STACK_BASE: Cell<usize> = const { Cell::new(0) };
 }
 
-pub(crate) const CALL_DEPTH: usize = 64;
+const CALL_DEPTH: usize = 64;
+/// Calls within deep expressions can fill a thread's stack, usually 2 MiB, before they reach that depth.
+const STACK_BYTES: usize = 1 << 20;
 const EXPRESSION_DEPTH: usize = 128;
 const VALUE_DEPTH: usize = 64;
 /// The most items in one value, counting those of the arrays and maps within it.
@@ -27,9 +31,11 @@ const BYTES_PER_ITEM: usize = 16;
 const ROWS_PER_OPERATION: usize = 16;
 
 pub(super) fn register(engine: &mut Engine) {
+    // The value that ends a call says whether it was too deep.
     engine.on_progress(|_| {
         charge(1);
-        (OPERATIONS_LEFT.get() == 0).then_some(Dynamic::UNIT)
+        let too_deep = STACK_BASE.get().abs_diff(stack_position()) > STACK_BYTES;
+        (too_deep || OPERATIONS_LEFT.get() == 0).then(|| too_deep.into())
     });
     engine.set_max_call_levels(CALL_DEPTH);
     engine.set_max_expr_depths(EXPRESSION_DEPTH, EXPRESSION_DEPTH);
@@ -46,12 +52,19 @@ fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Outcome<()> {
     Ok(())
 }
 
+#[inline]
+fn stack_position() -> usize {
+    let marker = 0_u8;
+    (&raw const marker).addr()
+}
+
 /// Runs a call that may take this many operations.
 #[inline]
 pub(crate) fn allowing<T>(operations: u64, call: impl FnOnce() -> T) -> T {
-    let outer = OPERATIONS_LEFT.replace(operations);
+    let outer = (OPERATIONS_LEFT.replace(operations), STACK_BASE.replace(stack_position()));
     let result = call();
-    OPERATIONS_LEFT.set(outer);
+    OPERATIONS_LEFT.set(outer.0);
+    STACK_BASE.set(outer.1);
     result
 }
 
@@ -76,11 +89,7 @@ fn too_large(message: String) -> Box<EvalAltResult> {
 }
 
 /// Refuses a value that is too large or too deep, and charges for any other.
-#[inline]
 pub(crate) fn weigh(value: &Dynamic) -> Outcome<()> {
-    if value.is_float() || value.is_int() {
-        return Ok(());
-    }
     let items = items(value, 0)?;
     charge(items);
     check_items(items)

@@ -150,18 +150,6 @@ pub(crate) enum Comparison {
 }
 
 impl Comparison {
-    pub fn written(symbol: &str) -> Option<Self> {
-        Some(match symbol {
-            "==" => Self::Equal,
-            "!=" => Self::Unequal,
-            "<" => Self::Less,
-            "<=" => Self::AtMost,
-            ">" => Self::Greater,
-            ">=" => Self::AtLeast,
-            _ => return None,
-        })
-    }
-
     #[inline(always)]
     pub fn holds<T: PartialOrd + ?Sized>(self, a: &T, b: &T) -> bool {
         match self {

@@ -162,11 +162,11 @@ impl Cast {
     /// Gives an actor its random stream and its initial values, and calls `on_start` unless it only stands in.
     pub fn begin(&mut self, who: Who, program: &Program) -> Result<()> {
         let now = self.machine.frame().now.nanos() as u64;
-        // The time tells apart the instances of an id that leaves and comes back.
+        // Keyed by its id, an entity draws the same numbers in every variant of a scenario.
         let (actor, random) = match who {
             Who::Bound(slot) => {
                 let instance = &mut self.population.instances[slot];
-                (&mut instance.state, self.random.named(&instance.id).numbered(now))
+                (&mut instance.state, self.random.named(&instance.id))
             }
             Who::StandIn => (&mut self.stand_in.1, self.random.named(&self.stand_in.0).numbered(now)),
             _ => (&mut self.population.single, self.random),

@@ -11,7 +11,7 @@ use super::program::{Program, Slot};
 use super::timers::Request;
 use crate::host::columns::Rows;
 use crate::host::convert;
-use crate::host::fault::{Outcome, raise};
+use crate::host::fault::{Outcome, in_use, raise};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -86,6 +86,12 @@ fn too_early() -> Error {
     Error::new("constants and defaults are set before the run, so they cannot use this")
 }
 
+/// Rhai panics on some uses of a variable that is locked.
+#[inline]
+pub(super) fn unlocked(value: Dynamic) -> Result<Dynamic> {
+    if value.is_shared() && value.read_lock::<Dynamic>().is_none() { Err(in_use()) } else { Ok(value) }
+}
+
 impl Frame {
     /// Sets a value that the script can read but not change.
     #[inline]
@@ -104,7 +110,12 @@ impl Frame {
     }
 
     #[inline]
-    pub fn reach(&mut self, number: usize) -> Result<Dynamic> {
+    pub fn read<T>(&self, slot: Slot, look: impl FnOnce(&Dynamic) -> T) -> Result<T> {
+        self.cell(slot)?.read_lock::<Dynamic>().map(|value| look(&value)).ok_or_else(in_use)
+    }
+
+    #[inline]
+    pub fn reach(&mut self, number: usize) -> Result<&mut Dynamic> {
         let sites = &self.program.uses.sites;
         let site = &sites[number];
         if site.watched {
@@ -113,7 +124,10 @@ impl Frame {
                 None => self.touched.push(number),
             }
         }
-        self.cell(site.slot).cloned()
+        match site.slot {
+            Slot::Common(number) => Ok(&mut self.common[number]),
+            Slot::Own(number) => self.memory.cells.get_mut(number).map(|cell| &mut cell.0).ok_or_else(too_early),
+        }
     }
 
     fn check_running(&self) -> Result<()> {

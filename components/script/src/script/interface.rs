@@ -4,7 +4,7 @@ use rhai::Dynamic;
 use simbraid_engine::{Field, Interface, Kind, Port, Shape, Source, Timing, Trigger};
 
 use super::ScriptConfig;
-use super::declarations::{Declaration, ME, Role};
+use super::declarations::{ME, Role};
 use super::program::{INSTANCES, Program, UNDELIVERED};
 use crate::host::convert;
 
@@ -17,7 +17,7 @@ pub(super) fn of(program: &Program, config: &ScriptConfig, values: &[Dynamic]) -
         Source::No
     });
     for (number, declaration) in program.declarations.iter().enumerate() {
-        interface.inputs.extend(input(declaration, &values[number], program.handlers.reactions.contains_key(&number)));
+        interface.inputs.extend(input(program, number, &values[number]));
         if let (Role::Metric, Port { name, fields, doc, .. }) = (declaration.role, &declaration.port) {
             let unit = fields[0].unit.as_ref().map(|unit| unit.si().to_string()).unwrap_or_default();
             interface = interface.metric(name, &unit, doc);
@@ -42,10 +42,16 @@ pub(super) fn of(program: &Program, config: &ScriptConfig, values: &[Dynamic]) -
     }
 }
 
-fn input(declaration: &Declaration, value: &Dynamic, has_handler: bool) -> Option<Port> {
+fn input(program: &Program, number: usize, value: &Dynamic) -> Option<Port> {
+    let (declaration, has_handler) = (&program.declarations[number], program.handlers.reactions.contains_key(&number));
+    // A mistake elsewhere can leave a default unknown, which must not look like a second mistake.
+    let in_doubt = program.initial[number].is_some() && value.is_unit();
     let mut port = declaration.port.clone();
     let value = convert::value(value).ok();
     match declaration.role {
+        Role::Parameter | Role::Input if in_doubt && !program.is_sound => {
+            port.tunable = declaration.role == Role::Parameter
+        }
         Role::Parameter => {
             let value = value.filter(|value| value.kind() != Kind::Array)?;
             let field = Field { kind: value.kind(), ..port.fields[0].clone() };

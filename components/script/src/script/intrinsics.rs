@@ -1,23 +1,17 @@
 //! The operations that the linker puts into a script's syntax tree, and what each does.
 
-use std::sync::LazyLock;
-
-use rhai::{CustomExpr, Dynamic, Engine, EvalContext, Expr, Expression, ImmutableString, Position};
-use simbraid_engine::{Error, Kind, Random, Result, Text, Value};
+use rhai::{Dynamic, EvalContext, ImmutableString};
+use simbraid_engine::{Error, Kind, LazyColumn, Random, Result, Text, Value};
 
 use super::frame::{self, Frame};
+use super::node::{Argument, Item};
+use super::operators::Operator;
 use super::program::Slot;
 use super::timers::{Request, Setting};
 use crate::host::convert::{self, number, type_name};
-use crate::host::fault::{Outcome, raise};
+use crate::host::fault::{Outcome, in_use, raise};
 use crate::host::limits;
-use crate::kernels::Comparison;
-
-/// The name of the one custom syntax that carries all of them. No script can write it.
-static KEY: LazyLock<ImmutableString> = LazyLock::new(|| "\0".into());
-
-/// A variable with this index or a higher one is a [`Site`](super::program::Site), not a local.
-pub(super) const FIRST_SITE: usize = 1 << 30;
+use crate::kernels::{Function, Operand};
 
 /// What a call that leaves Rhai counts as, so that an endless loop of them ends as soon as others do.
 const QUERY_OPERATIONS: usize = 100;
@@ -30,9 +24,16 @@ pub(super) enum Intrinsic {
     Me,
     /// One of the [columns](super::link::Uses::own_columns) of the instance's row.
     OwnColumn(usize),
-    Compare(Comparison, Text),
-    Divide,
-    Power,
+    /// A field of a local map. Its arguments are the variable, and the whole chain for any other case.
+    Field(ImmutableString),
+    /// An element of a declared array. Its arguments are the index, and the whole chain likewise.
+    Element(Slot),
+    /// Sets the variable at a site, to its argument or to the result of an operator on both.
+    Assign(usize, Option<Operator>),
+    Operate(Operator),
+    Mathematics(&'static Function),
+    /// `&&` for true and `||` for false: the value at which it goes on to the next argument.
+    Connect(bool),
     /// An integer as a float, for `/=`.
     ToFloat,
     Weigh,
@@ -70,85 +71,42 @@ pub(super) static FUNCTIONS: [(&str, &[usize], Intrinsic); 10] = [
     ("debug", &[1], Intrinsic::Print),
 ];
 
-#[derive(Clone)]
-struct Node(Intrinsic, Position);
-
-pub(crate) fn register(engine: &mut Engine) {
-    let run = |context: &mut EvalContext, arguments: &[Expression], node: &Dynamic| {
-        let node = node.read_lock::<Node>().expect("the linker made this node");
-        node.0.run(context, arguments).map_err(|mut error| {
-            if error.position().is_none() {
-                error.set_position(node.1);
-            }
-            error
-        })
-    };
-    engine.register_custom_syntax_with_state_raw(KEY.as_str(), |_, _, _| Ok(None), false, run);
-    engine.on_var(|_, index, context| match index.checked_sub(FIRST_SITE) {
-        Some(site) => frame::with(&context, |frame| frame.reach(site)).map(Some),
-        None => Ok(None),
-    });
-}
-
-#[inline]
-fn evaluate(context: &mut EvalContext, argument: &Expression) -> Outcome {
-    context.eval_expression_tree(argument).map(Dynamic::flatten)
-}
-
 impl Intrinsic {
-    pub fn node(self, arguments: impl IntoIterator<Item = Expr>, position: Position) -> Expr {
-        let custom = CustomExpr {
-            inputs: arguments.into_iter().collect(),
-            tokens: [KEY.clone()].into_iter().collect(),
-            state: Dynamic::from(Node(self, position)),
-            scope_may_be_changed: false,
-            self_terminated: false,
-        };
-        Expr::Custom(custom.into(), position)
-    }
-
-    #[inline]
-    fn run(&self, context: &mut EvalContext, arguments: &[Expression]) -> Outcome {
+    #[inline(always)]
+    pub fn run(&self, context: &mut EvalContext, arguments: &[Argument]) -> Outcome<Item> {
         match self {
-            Self::Read(slot) => frame::with(context, |frame| frame.cell(*slot).map(Dynamic::flatten_clone)),
-            Self::Me => frame::with(context, |frame| frame.own_row()),
-            Self::OwnColumn(column) => frame::with(context, |frame| frame.own_column(*column)),
-            Self::Compare(..) | Self::Divide | Self::Power => {
-                let (a, b) = (evaluate(context, &arguments[0])?, evaluate(context, &arguments[1])?);
-                self.operate(context, a, b)
+            Self::Read(slot) => frame::with(context, |frame| frame.read(*slot, Item::copy_of)),
+            Self::OwnColumn(column) => frame::with(context, |frame| frame.own_column(*column).map(Item::of)),
+            Self::Field(name) => {
+                let found = arguments[0]
+                    .local(context)
+                    .and_then(|map| Some(Item::copy_of(map.as_map_ref().ok()?.get(name.as_str())?)));
+                found.map_or_else(|| arguments[1].evaluate(context), Ok)
             }
-            Self::ToFloat => evaluate(context, &arguments[0]).map(|value| number(&value).map_or(value, Into::into)),
-            Self::Weigh => {
-                let value = evaluate(context, &arguments[0])?;
-                limits::weigh(&value).map(|()| value)
+            Self::Element(slot) => {
+                let index = arguments[0].evaluate(context)?;
+                let found = frame::with(context, |frame| frame.read(*slot, |array| element(array, &index)))?;
+                found.map_or_else(|| arguments[1].evaluate(context), Ok)
             }
-            _ => {
-                let values = arguments.iter().map(|argument| evaluate(context, argument));
-                let values = values.collect::<Outcome<Vec<_>>>()?;
-                self.act(context, values)
+            Self::Operate(operator) => {
+                let (a, b) = (arguments[0].evaluate(context)?, arguments[1].evaluate(context)?);
+                operator.apply(context, a, b)
             }
+            Self::Assign(site, operator) => assign(context, *site, *operator, &arguments[0]),
+            Self::Mathematics(function) => mathematics(context, function, arguments),
+            Self::Connect(goes_on) => connect(context, *goes_on, arguments),
+            Self::ToFloat => arguments[0].evaluate(context).map(|item| item.number().map_or(item, Item::Float)),
+            Self::Weigh => arguments[0].evaluate(context).and_then(weighed),
+            _ => self.act(context, arguments).map(Item::of),
         }
     }
 
-    #[inline]
-    fn operate(&self, context: &mut EvalContext, mut a: Dynamic, mut b: Dynamic) -> Outcome {
-        let symbol = match (self, number(&a).zip(number(&b))) {
-            (Self::Compare(comparison, _), Some((x, y))) => {
-                let ints = a.as_int().ok().zip(b.as_int().ok());
-                return Ok(ints.map_or_else(|| comparison.holds(&x, &y), |(a, b)| comparison.holds(&a, &b)).into());
-            }
-            (Self::Compare(comparison, symbol), None) => match compare(*comparison, &a, &b).map_err(raise)? {
-                Some(holds) => return Ok(holds.into()),
-                None => symbol.as_str(),
-            },
-            (Self::Divide, Some((x, y))) => return Ok((x / y).into()),
-            (Self::Divide, None) => "/",
-            _ => "**",
-        };
-        context.call_native_fn_raw(symbol, false, &mut [&mut a, &mut b])
-    }
-
-    fn act(&self, context: &mut EvalContext, mut values: Vec<Dynamic>) -> Outcome {
+    #[inline(never)]
+    fn act(&self, context: &mut EvalContext, arguments: &[Argument]) -> Outcome {
+        let mut values = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            values.push(argument.evaluate(context)?.into_dynamic());
+        }
         let (result, operations) = match self {
             Self::Length => {
                 let length = values[0].as_int().map_or(0, |length| length.max(0) as usize);
@@ -169,6 +127,7 @@ impl Intrinsic {
     /// The result, and the operations that it counts as.
     fn affect(&self, frame: &mut Frame, values: Vec<Dynamic>) -> Result<(Dynamic, usize)> {
         Ok(match self {
+            Self::Me => (frame.own_row()?, 0),
             Self::Draw(distribution) => (distribution.draw(frame.random()?, &values)?, 0),
             Self::Query(name) => (frame.query(name, &values)?, QUERY_OPERATIONS),
             Self::Timer(setting) => (frame.request(Request::new(*setting, &values, frame.now)?)?.into(), 0),
@@ -179,19 +138,84 @@ impl Intrinsic {
     }
 }
 
-/// Compares texts, and refuses what Rhai would call false without a word, such as `"7" == 7`.
-/// Gives `None` for what is left to Rhai.
-fn compare(comparison: Comparison, a: &Dynamic, b: &Dynamic) -> Result<Option<bool>> {
-    if let (Ok(a), Ok(b)) = (a.as_immutable_string_ref(), b.as_immutable_string_ref()) {
-        return Ok(Some(comparison.holds(a.as_str(), b.as_str())));
+#[inline]
+fn element(array: &Dynamic, index: &Item) -> Option<Item> {
+    let &Item::Int(index) = index else { return None };
+    array.as_array_ref().ok()?.get(usize::try_from(index).ok()?).map(Item::copy_of)
+}
+
+#[inline(always)]
+fn weighed(item: Item) -> Outcome<Item> {
+    if let Item::Other(value) = &item {
+        limits::weigh(value)?;
     }
-    let either = |test: fn(&Dynamic) -> bool| test(a) || test(b);
-    let tests_presence = matches!(comparison, Comparison::Equal | Comparison::Unequal) && either(Dynamic::is_unit);
-    let are_texts = either(Dynamic::is_string) && either(Dynamic::is_char);
-    match tests_presence || are_texts || either(Dynamic::is_variant) || a.type_id() == b.type_id() {
-        true => Ok(None),
-        false => Err(Error::new(format!("{} cannot be compared with {}", type_name(a), type_name(b)))),
+    Ok(item)
+}
+
+#[inline(never)]
+fn assign(context: &mut EvalContext, site: usize, operator: Option<Operator>, value: &Argument) -> Outcome<Item> {
+    let value = weighed(value.evaluate(context)?)?;
+    // Anything but numbers needs Rhai for the operator, which cannot be called while the frame is locked.
+    let unfinished = frame::with(context, |frame| {
+        let mut cell = frame.reach(site)?.write_lock::<Dynamic>().ok_or_else(in_use)?;
+        *cell = match operator.map(|operator| (operator, Item::copy_of(&cell))) {
+            None => value.into_dynamic(),
+            Some((operator, old)) => match operator.of_numbers(&old, &value) {
+                Some(result) => result.into_dynamic(),
+                None => return Ok(Some((operator, old, value))),
+            },
+        };
+        Ok(None)
+    })?;
+    match unfinished {
+        Some((operator, old, value)) => {
+            let result = operator.apply(context, old, value)?;
+            assign(context, site, None, &Argument::Constant(result))
+        }
+        None => Ok(Item::Other(Dynamic::UNIT)),
     }
+}
+
+#[inline(never)]
+fn mathematics(context: &mut EvalContext, function: &Function, arguments: &[Argument]) -> Outcome<Item> {
+    let mut items = [const { Item::Int(0) }; 3];
+    for (item, argument) in items.iter_mut().zip(arguments) {
+        *item = argument.evaluate(context)?;
+    }
+    if items.iter().any(|item| item.number().is_none()) {
+        let mut values = items.map(Item::into_dynamic);
+        let values = &mut values.each_mut()[..arguments.len()];
+        return context.call_native_fn_raw(function.name, false, values).map(Item::of);
+    }
+    let operands = items.each_ref().map(|item| match *item {
+        Item::Int(value) => Operand::One(Value::Int(value)),
+        _ => Operand::One(Value::Float(item.number().unwrap_or_default())),
+    });
+    Ok(match function.apply(&operands[..arguments.len()]).map_err(raise)?.into_first() {
+        Value::Float(value) => Item::Float(value),
+        other => Item::of(convert::dynamic(&other)),
+    })
+}
+
+/// Bools stop at the first that decides; masks are combined row by row.
+#[inline(never)]
+fn connect(context: &mut EvalContext, goes_on: bool, arguments: &[Argument]) -> Outcome<Item> {
+    let mut mask: Option<Dynamic> = None;
+    for argument in arguments {
+        let mut next = match argument.evaluate(context)? {
+            Item::Bool(value) if value == goes_on => continue,
+            Item::Bool(value) if mask.is_none() => return Ok(Item::Bool(value)),
+            other => other.into_dynamic(),
+        };
+        if !next.is_bool() && !next.is::<LazyColumn>() {
+            return Err(raise(Error::new(format!("a condition must be true or false, not {}", type_name(&next)))));
+        }
+        if let Some(mask) = &mut mask {
+            next = context.call_native_fn_raw(if goes_on { "&" } else { "|" }, false, &mut [mask, &mut next])?;
+        }
+        mask = Some(next);
+    }
+    Ok(mask.map_or(Item::Bool(goes_on), Item::Other))
 }
 
 impl Distribution {

@@ -1,7 +1,7 @@
 //! Checks every name in a script, and rewrites its syntax tree for the host.
 //!
 //! Rhai's functions cannot see variables outside themselves, and its built-in operators cannot be
-//! replaced without slowing all of them down. So declared variables, `/`, `**`, the comparisons and
+//! replaced without slowing all of them down. So declared variables, arithmetic, comparisons and
 //! all that touches the simulation become [`Intrinsic`] nodes, and imported functions join one
 //! library. Everything else runs as Rhai parsed it.
 
@@ -63,6 +63,8 @@ struct Linker<'a> {
     has_map: bool,
     context: Context,
     uses: Uses,
+    /// The declarations whose initial value is a plain number.
+    numbers: BTreeSet<usize>,
     /// Methods that are mistakes unless a map has a key of that name, which may hold a closure.
     doubtful_methods: Vec<(Text, Error, Place)>,
     mistakes: Vec<(Error, Place)>,
@@ -70,9 +72,9 @@ struct Linker<'a> {
 
 /// Fills in the program's library, handlers and initial values, and gives the mistakes in them.
 pub(super) fn link(program: &mut Program, files: &[File], config: &ScriptConfig) -> Vec<(Error, Place)> {
-    let (context, uses, doubtful_methods, mistakes) = Default::default();
+    let (context, uses, numbers, doubtful_methods, mistakes) = Default::default();
     let mut linker =
-        Linker { program, files, has_map: config.map.is_some(), context, uses, doubtful_methods, mistakes };
+        Linker { program, files, has_map: config.map.is_some(), context, uses, numbers, doubtful_methods, mistakes };
     let initial = linker.initial_values();
     let mut functions = Vec::new();
     for (number, file) in files.iter().enumerate() {
@@ -133,6 +135,9 @@ impl Linker<'_> {
                     Stmt::Assignment(assignment) if let Some(declaration) = declared(&assignment.1.lhs) => {
                         let mut expr = assignment.1.rhs.clone();
                         self.context.initial_of = Some(declaration);
+                        if matches!(expr, Expr::IntegerConstant(..) | Expr::FloatConstant(..)) {
+                            self.numbers.insert(declaration);
+                        }
                         self.stored(&mut expr);
                         if self.program.declarations[declaration].role == Role::Output {
                             self.uses.initial_sites.insert(declaration, self.uses.sites.len());

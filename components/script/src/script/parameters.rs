@@ -17,8 +17,6 @@ pub(super) fn evaluate(
     problems: &mut Problems,
 ) -> Vec<Dynamic> {
     let program = machine.program.clone();
-    // A script with mistakes is not run, since it may not be linked in full.
-    let sound = problems.is_empty();
     let names = || program.those(|one| one.role == Role::Parameter).map(|(_, one)| one.name());
     for name in config.parameters.keys().filter(|given| names().all(|name| name != *given)) {
         problems.add(&format!("parameters.{name}"), Error::unknown("parameter", name, names()));
@@ -31,7 +29,7 @@ pub(super) fn evaluate(
     }
     machine.frame().now = clock.start;
     for (number, declaration) in program.those(|one| !one.is_own()).skip(CLOCK.len()) {
-        let default = program.initial[number].as_ref().filter(|_| sound).and_then(|body| {
+        let default = program.initial[number].as_ref().filter(|_| program.is_sound).and_then(|body| {
             let typed = |value| as_declared(declaration, value).map_err(|error| program.place(error, body.place));
             machine.run(body, None).and_then(typed).map_err(|error| problems.in_text(error)).ok()
         });
@@ -55,6 +53,15 @@ pub(super) fn evaluate(
         }
     }
     machine.frame().common.iter().map(Dynamic::flatten_clone).collect()
+}
+
+/// A parameter's value as a pipeline would give it.
+pub(super) fn as_written(parameter: &Declaration, value: &Dynamic) -> serde_json::Value {
+    match (&parameter.port.fields[0].unit, value.as_array_ref()) {
+        (Some(_), Ok(items)) => items.iter().map(|item| as_written(parameter, item)).collect(),
+        (Some(unit), _) => format!("{value} {unit}").into(),
+        (None, _) => serde_json::to_value(value).unwrap_or_default(),
+    }
 }
 
 fn quantity(text: &str, unit: &Unit) -> Result<f64> {

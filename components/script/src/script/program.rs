@@ -106,6 +106,8 @@ pub(super) struct Program {
     pub file_of: BTreeMap<ImmutableString, usize>,
     pub handlers: Handlers,
     pub uses: Uses,
+    /// Whether it has no mistakes. One that has is not linked in full, and must not run.
+    pub is_sound: bool,
 }
 
 impl Program {
@@ -131,6 +133,7 @@ impl Program {
         let mut mistakes = link::link(&mut program, &files, config);
         mistakes.sort_by_key(|&(_, place)| place);
         mistakes.into_iter().for_each(|(error, place)| problems.in_text(program.place(error, place)));
+        program.is_sound = problems.is_empty();
         program.handlers.check_step(config, problems);
         Some(program)
     }
@@ -197,7 +200,8 @@ impl Program {
     }
 
     pub fn place(&self, error: Error, place: Place) -> Error {
-        placed(error, self.paths[place.file].as_deref(), place.position)
+        let setting = if self.paths[0].is_some() { "file" } else { "code" };
+        placed(error, self.paths[place.file].as_deref(), place.position).in_setting(setting)
     }
 }
 

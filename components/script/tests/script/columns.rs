@@ -14,6 +14,7 @@ fn arithmetic_masks_and_reductions_work_on_whole_columns() {
     assert_eq!(of_columns("(2 * X + N / 2 - 1).to_array()"), vec![5.5, -2.0, 8.5].into());
     assert_eq!(of_columns("let y = -X; y += 1; y /= 2; (abs(y) ** 2).to_array()"), vec![1.0, 1.0, 2.25].into());
     assert_eq!(of_columns("X.filter(X > 0 & !(N == 3) | N == 2).to_array()"), vec![3.0, -1.0].into());
+    assert_eq!(of_columns("X.filter(true && X > 0 && N < 3 || N == 2 || false).to_array()"), vec![3.0, -1.0].into());
     assert_eq!(of_columns("choose(X < 0, 0, max(X, 3.5)).to_array()"), vec![3.5, 0.0, 4.0].into());
     let reduced = "[X.sum(), N.sum(), X.mean(), N.std(), X.min(), X.max(), X.arg_min(), count(X > 0), X[-1], X.len()]";
     assert_eq!(of_columns(reduced), vec![6.0, 6.0, 2.0, 1.0, -1.0, 4.0, 1.0, 2.0, 4.0, 3.0].into());
@@ -25,7 +26,7 @@ fn arithmetic_masks_and_reductions_work_on_whole_columns() {
 fn misused_columns_are_errors_with_advice() {
     let failing =
         |body: &str| failure(&alone("1s", plain(&format!("const X = [1, 2].to_column(); fn on_start() {{ {body} }}"))));
-    assert_has(&failing("X > 1 && X < 3"), &["combine masks with `&`"]);
+    assert_has(&failing("if X > 1 {}"), &["`choose`"]);
     assert_has(&failing("X + [1].to_column()"), &["2 rows and another 1"]);
     assert_has(&failing("X.filter(X)"), &["mask"]);
     assert_has(&failing("X[2]"), &["no row 2"]);

@@ -63,6 +63,17 @@ fn collections_in_state_change_in_place_and_copy_when_read() {
 }
 
 #[test]
+fn a_closure_may_read_the_collection_that_it_visits_but_not_one_that_it_is_changing() {
+    let declarations = "state a = [1, 2]; state m = #{ k: [[3], [4]], i: 1 }; fn plus(x) { a[0] + m.i + x }";
+    assert_eq!(evaluate(declarations, "a.filter(|x| x > a[0]).map(|x| plus(x))"), vec![4.0].into());
+    assert_eq!(evaluate(declarations, "m.k[m.i].map(|x| plus(x))[0] + m.k.map(|x| m.i).len()"), Value::Int(8));
+    for body in ["a.for_each(|| plus(1))", "a.retain(|x| a.len() > 0)"] {
+        let code = format!("{declarations} fn on_start() {{ {body} }}");
+        assert_has(&failure(&alone("1s", plain(&code))), &["while its own"]);
+    }
+}
+
+#[test]
 fn the_rest_of_rhai_works_as_usual() {
     let declarations = "state n = 2; state name = \"a;}\"; fn twice() { this * n }";
     assert_eq!(
@@ -95,6 +106,13 @@ fn an_endless_loop_is_stopped_at_its_line() {
     );
     assert_has(&runaway("let a = []; a.pad(1000, 0); loop { a.map(|x| x); }"), &["line 3", "endless loop"]);
     assert_has(&runaway("deeper(0.0)"), &["line 3", "endless recursion"]);
+}
+
+#[test]
+fn recursion_may_go_deep_but_cannot_fill_the_stack() {
+    assert_eq!(evaluate("fn sum(n) { if n == 0 { 0 } else { n + sum(n - 1) } }", "sum(50)"), Value::Int(1275));
+    let nested = format!("fn f() {{ {}f(){} }} fn on_start() {{ f() }}", "(1 + abs(".repeat(12), "))".repeat(12));
+    assert_has(&failure(&alone("1s", plain(&nested))), &["endless recursion"]);
 }
 
 #[test]

@@ -64,6 +64,13 @@ fn all_mistakes_in_names_come_at_once() {
 }
 
 #[test]
+fn one_mistake_does_not_lead_to_others() {
+    let mut system = alone("1s", plain("parameter gain = 1; input u: m = 0; fn on_start() { gian }"));
+    system.add("source", plain("output y: float;")).connect("source", "it.gain");
+    assert_eq!(problems(&system).lines().count(), 1);
+}
+
+#[test]
 fn a_field_of_an_open_input_is_checked_against_its_source() {
     let mut system = alone("1s", plain("input news: events; fn on_news(e) { if false { e.sped } }"));
     system.add("source", plain("output out: events { speed: m/s };")).connect("source", "it");
@@ -79,6 +86,10 @@ fn these_mistakes_stop_the_run_at_their_line() {
         ("() < 7", "cannot be compared"),
         ("[1, 2][2 / 2]", "`div(a, b)`"),
         ("9223372036854775807 + 1", "overflow"),
+        ("true && time", "true or false"),
+        ("y += \"a\";", "float is needed"),
+        ("let m = #{ a: 1 }; m.b + 1", "no field `b`"),
+        ("LIST[1]", "out of bounds"),
         ("this.x = 1;", "`state"),
         ("o.emit(#{ n: 1.5 });", "field `n`"),
         ("let e = #{ m: 1 }; o.emit(e);", "no field `m`"),
@@ -88,7 +99,7 @@ fn these_mistakes_stop_the_run_at_their_line() {
     ];
     for (statement, expected) in cases {
         let code = format!(
-            "output y: m; output o: events {{ n: int }};\nfn helper() {{\n{statement}\n}}\nfn on_step() {{ helper(); after(\"t\", 9); }} fn on_t() {{}}"
+            "const LIST = [1]; output y: m; output o: events {{ n: int }};\nfn helper() {{\n{statement}\n}}\nfn on_step() {{ helper(); after(\"t\", 9); }} fn on_t() {{}}"
         );
         assert_has(&failure(&alone("1s", script(&code, json!({ "step": "1s" })))), &["line 3", expected]);
     }

@@ -9,8 +9,9 @@ use simbraid_engine::{Error, Result};
 use super::names::Meaning;
 use super::{Linker, is_closure, library_name};
 use crate::host::NATIVE_FUNCTIONS;
-use crate::kernels::Comparison;
+use crate::kernels::MATHEMATICS;
 use crate::script::intrinsics::{FUNCTIONS, Intrinsic};
+use crate::script::operators::Operator;
 
 /// Rhai's methods that put their arguments into a collection.
 const GROWING: [&str; 8] = ["push", "insert", "append", "splice", "mixin", "fill_with", "set", "pad"];
@@ -30,6 +31,10 @@ fn hash_of(name: &str, arity: usize) -> u64 {
         this_type: None,
         params: std::iter::repeat_n("".into(), arity).collect(),
     })
+}
+
+pub(super) fn mathematics(name: &str, arity: usize) -> Option<Intrinsic> {
+    MATHEMATICS.iter().find(|function| function.name == name && function.arity == arity).map(Intrinsic::Mathematics)
 }
 
 impl Linker<'_> {
@@ -54,13 +59,12 @@ impl Linker<'_> {
         }
         let name = call.name.clone();
         let own = FUNCTIONS.iter().find(|(own, arities, _)| *own == name && arities.contains(&arity));
-        let intrinsic = match (name.as_str(), Comparison::written(&name)) {
-            _ if call.is_qualified() => return Err(self.unknown_function(file, &name, arity, false)),
-            (symbol, Some(comparison)) => Some(Intrinsic::Compare(comparison, symbol.into())),
-            ("/", _) => Some(Intrinsic::Divide),
-            ("**", _) => Some(Intrinsic::Power),
-            _ => own.map(|(.., intrinsic)| intrinsic.clone()),
-        };
+        if call.is_qualified() {
+            return Err(self.unknown_function(file, &name, arity, false));
+        }
+        let intrinsic = (Operator::written(&name).filter(|_| arity == 2).map(Intrinsic::Operate))
+            .or_else(|| mathematics(&name, arity))
+            .or_else(|| own.map(|(.., intrinsic)| intrinsic.clone()));
         if let Some(intrinsic) = intrinsic {
             if let (Intrinsic::Timer(_), Some(timer)) = (&intrinsic, call.args.first()) {
                 let name = if let Expr::StringConstant(name, _) = timer { Some(name.as_str().into()) } else { None };

@@ -7,6 +7,7 @@ use super::Linker;
 use super::names::Meaning;
 use crate::script::declarations::{Declaration, Role};
 use crate::script::intrinsics::Intrinsic;
+use crate::script::node::FIRST_SITE;
 use crate::script::outlet::{id_field, missing_field, unknown_field};
 
 /// The first step after the root of a chain that begins with a dot.
@@ -21,6 +22,34 @@ fn first_step(chain: &mut Expr) -> Option<&mut Expr> {
 fn first_property(chain: &mut Expr) -> Option<(Text, Position)> {
     let Expr::Property(property, position) = first_step(chain)? else { return None };
     Some((property.2.as_str().into(), *position))
+}
+
+/// Rhai's methods that call a function for each item, and change nothing.
+const VISITING: [&str; 10] =
+    ["map", "filter", "reduce", "reduce_rev", "some", "all", "find", "find_map", "index_of", "zip"];
+
+/// Cuts a chain before its first visiting method, and gives the rest.
+fn cut_before_visit(chain: &mut Expr) -> Option<Expr> {
+    let visits = matches!(first_step(chain), Some(Expr::MethodCall(call, _)) if VISITING.contains(&call.name.as_str()));
+    let (Expr::Dot(parts, flags, _) | Expr::Index(parts, flags, _)) = chain else { return None };
+    if visits {
+        let BinaryExpr { lhs, rhs } = std::mem::take(&mut **parts);
+        *chain = lhs;
+        return Some(rhs);
+    }
+    if flags.contains(ASTFlags::BREAK) {
+        return None;
+    }
+    let position = parts.rhs.position();
+    let rest = cut_before_visit(&mut parts.rhs)?;
+    // If the cut was right after this step, what is left of it is an index and not more of the chain.
+    flags.set(ASTFlags::BREAK, parts.rhs.position() != position);
+    Some(rest)
+}
+
+fn is_local(expr: &Expr) -> bool {
+    let Expr::Variable(variable, ..) = expr else { return false };
+    variable.0.is_some_and(|index| index.get() < FIRST_SITE)
 }
 
 fn root(chain: &mut Expr) -> &mut Expr {
@@ -53,8 +82,18 @@ impl Linker<'_> {
         if let Some((input, (field, position))) = input.zip(first_property(chain)) {
             self.use_field(input, field, position);
         }
+        // A variable is locked while its method runs, so a visit is made to a copy, and may read the original.
+        if let (Meaning::Value(_), None) = (meaning, input)
+            && let Some(rhs) = cut_before_visit(chain)
+        {
+            let (mut lhs, position) = (std::mem::take(chain), rhs.position());
+            self.expr(&mut lhs);
+            *chain = Expr::Dot(BinaryExpr { lhs, rhs }.into(), ASTFlags::empty(), position);
+            return self.steps(chain);
+        }
         let Some(node) = first_step(chain).and_then(|step| self.intrinsic_step(meaning, step)) else {
-            return self.plain_chain(meaning, chain);
+            self.plain_chain(meaning, chain);
+            return self.shorten(meaning, chain);
         };
         // The node stands for the root and the first step, so it is the root of whatever follows.
         if let Expr::Dot(parts, ..) = std::mem::take(chain) {
@@ -62,6 +101,26 @@ impl Linker<'_> {
         }
         *root(chain) = node;
         self.steps(chain);
+    }
+
+    /// Gives the commonest chains, `event.field` and `array[i]`, a way round Rhai.
+    fn shorten(&self, root: Meaning, chain: &mut Expr) {
+        let (intrinsic, first) = match (&*chain, root) {
+            (Expr::Dot(parts, ..), _)
+                if let Expr::Property(property, _) = &parts.rhs
+                    && is_local(&parts.lhs) =>
+            {
+                (Intrinsic::Field(property.2.clone()), parts.lhs.clone())
+            }
+            (Expr::Index(parts, ..), Meaning::Value(declaration))
+                if is_local(&parts.rhs) || matches!(parts.rhs, Expr::IntegerConstant(..)) =>
+            {
+                (Intrinsic::Element(self.program.slot(declaration)), parts.rhs.clone())
+            }
+            _ => return,
+        };
+        let position = chain.position();
+        *chain = intrinsic.node([first, std::mem::take(chain)], position);
     }
 
     fn plain_chain(&mut self, meaning: Meaning, chain: &mut Expr) {

@@ -7,7 +7,8 @@ use simbraid_engine::{Error, Result, Shape};
 
 use super::{Linker, library_name};
 use crate::script::declarations::{ME, Role};
-use crate::script::intrinsics::{FIRST_SITE, Intrinsic};
+use crate::script::intrinsics::Intrinsic;
+use crate::script::node::FIRST_SITE;
 use crate::script::program::{MAP, Site, needs_per};
 
 /// What a variable stands for.

@@ -1,10 +1,13 @@
 //! Walks statements and expressions, and marks the values that must be weighed when stored.
 
-use rhai::{BinaryExpr, Dynamic, Expr, FlowControl, Ident, OpAssignment, Stmt, StmtBlock};
+use rhai::{BinaryExpr, Dynamic, Expr, FlowControl, Ident, OpAssignment, Position, Stmt, StmtBlock};
 use simbraid_engine::Error;
 
 use super::Linker;
+use super::calls::mathematics;
+use crate::script::declarations::Role;
 use crate::script::intrinsics::Intrinsic;
+use crate::script::operators::Operator;
 
 /// Whether an expression's form shows that it is a number, a bool or a literal.
 fn is_small(expr: &Expr) -> bool {
@@ -61,7 +64,10 @@ impl Linker<'_> {
                 self.passed(&mut variable.1);
                 self.local(&variable.0);
             }
-            Stmt::Assignment(assignment) => self.assignment(&mut assignment.0, &mut assignment.1),
+            Stmt::Assignment(assignment) => match self.direct_assignment(&assignment.0, &mut assignment.1) {
+                Some(node) => *statement = Stmt::Expr(node.into()),
+                None => self.assignment(&mut assignment.0, &mut assignment.1),
+            },
             Stmt::FnCall(call, position) => {
                 let mut expr = Expr::FnCall(call.clone(), *position);
                 self.expr(&mut expr);
@@ -87,6 +93,24 @@ impl Linker<'_> {
         self.check_shadowing(name);
     }
 
+    /// An assignment to a whole declared variable. Only `+=` on state is left to Rhai, unless that
+    /// starts as a number, since Rhai extends a collection in place.
+    fn direct_assignment(&mut self, operator: &OpAssignment, BinaryExpr { lhs, rhs }: &mut BinaryExpr) -> Option<Expr> {
+        let Expr::Variable(variable, ..) = lhs else { return None };
+        let is_declared = variable.0.is_none() && variable.2.is_empty() && !self.is_captured(&variable.1);
+        let declaration = self.program.find(self.context.file, &variable.1).filter(|_| is_declared)?;
+        let is_number =
+            self.program.declarations[declaration].role != Role::State || self.numbers.contains(&declaration);
+        let combining = match operator.get_op_assignment_info().map(|(.., symbol)| symbol) {
+            Some(symbol) => Some(Operator::written(symbol).filter(|_| symbol != "+" || is_number)?),
+            None => None,
+        };
+        self.expr(rhs);
+        let site = self.uses.sites.len();
+        self.target(lhs);
+        Some(Intrinsic::Assign(site, combining).node([std::mem::take(rhs)], operator.position()))
+    }
+
     fn assignment(&mut self, operator: &mut OpAssignment, BinaryExpr { lhs, rhs }: &mut BinaryExpr) {
         let position = operator.position();
         match operator.get_op_assignment_info().map(|(.., symbol)| symbol) {
@@ -95,9 +119,10 @@ impl Linker<'_> {
                 *rhs = Intrinsic::ToFloat.node([std::mem::take(rhs)], position);
             }
             Some("**") => {
+                let power = mathematics("**", 2).expect("it is a kernel");
                 let mut operands = [lhs.clone(), std::mem::take(rhs)];
                 operands.iter_mut().for_each(|operand| self.expr(operand));
-                (*operator, *rhs) = (OpAssignment::new_assignment(position), Intrinsic::Power.node(operands, position));
+                (*operator, *rhs) = (OpAssignment::new_assignment(position), power.node(operands, position));
             }
             None | Some("+") => self.stored(rhs),
             Some(_) => self.expr(rhs),
@@ -123,6 +148,11 @@ impl Linker<'_> {
         }
     }
 
+    fn connect(&mut self, goes_on: bool, parts: &mut [Expr], position: Position) -> Expr {
+        parts.iter_mut().for_each(|part| self.expr(part));
+        Intrinsic::Connect(goes_on).node(parts.iter_mut().map(std::mem::take), position)
+    }
+
     fn note_texts(&mut self, constant: &Dynamic) {
         self.uses.texts.extend(constant.as_immutable_string_ref().map(|text| text.as_str().into()));
         self.uses.texts.extend(constant.as_map_ref().iter().flat_map(|map| map.keys()).map(|key| key.as_str().into()));
@@ -134,9 +164,9 @@ impl Linker<'_> {
             Expr::InterpolatedString(parts, _) | Expr::Array(parts, _) => {
                 parts.iter_mut().for_each(|part| self.expr(part));
             }
-            Expr::And(parts, _) | Expr::Or(parts, _) | Expr::Coalesce(parts, _) => {
-                parts.iter_mut().for_each(|part| self.expr(part));
-            }
+            Expr::Coalesce(parts, _) => parts.iter_mut().for_each(|part| self.expr(part)),
+            Expr::And(parts, position) => *expr = self.connect(true, parts, *position),
+            Expr::Or(parts, position) => *expr = self.connect(false, parts, *position),
             Expr::Map(map, _) => {
                 // The parser keeps every key, and each constant value, in a template.
                 Dynamic::from_map(map.1.clone()).deep_scan(|value| self.note_texts(value));
