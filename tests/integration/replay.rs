@@ -52,6 +52,30 @@ fn timestamps_are_placed_by_the_pipelines_date() {
 }
 
 #[test]
+fn dates_in_other_spellings_are_read_where_the_column_leaves_no_doubt() {
+    for (first, second) in [
+        ("01.03.2024 13:00", "14.03.2024 00:00"),
+        ("2024/03/01 13:00:00.0", "2024/03/14"),
+        ("01/03/2024 13:00:00", "14/03/2024 00:00:00"),
+        ("3/1/2024 1:00 PM", "3/14/2024 12:00 AM"),
+        ("1 Mar 2024 13:00", "14 Mar 2024 00:00"),
+        ("March 1, 2024 13:00", "March 14, 2024 00:00"),
+    ] {
+        let project = project(format!("time;v\n{first};1\n{second};2\n"), "", "events");
+        assert_eq!(project.log("--set date=2024-03-01"), "time,v\n46800.0,1\n1123200.0,2\n", "{first}");
+    }
+}
+
+#[test]
+fn times_that_are_on_another_clock_are_not_passed_over() {
+    let unix = project("time,v\n1709251200,1\n", "", "v");
+    unix.simbraid("check p.yaml --set duration=1h").exits(2).says("after the run's end").says("start: 1709251200s");
+    let serial = project("time,v\n45352.5,1\n45353.5,2\n", "", "v");
+    serial.simbraid("check p.yaml --set date=2024-03-01").exits(2).says("a spreadsheet's day numbers");
+    serial.simbraid("check p.yaml --set date=2024-03-01 --set source.units.time=s").exits(0);
+}
+
+#[test]
 fn a_loggers_parquet_is_replayed_with_its_units() {
     let project = project("time,v [km/h],note\n0.1,36,a\n0.2,,b\n", "", "events");
     project.simbraid("run p.yaml --out first --set log.format=parquet").exits(0);

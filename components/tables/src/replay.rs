@@ -2,6 +2,7 @@
 
 mod player;
 mod recording;
+mod times;
 
 use std::sync::{Arc, OnceLock};
 
@@ -25,7 +26,7 @@ use recording::Recording;
 pub struct ReplayConfig {
     /// The CSV or Parquet file. A heading such as `speed [km/h]` states a column's unit.
     pub file: InputFile,
-    /// The column of times on the run's clock: seconds, `07:30:00`, or ISO 8601 timestamps if the
+    /// The column of times on the run's clock: seconds, `07:30:00`, or dates with times if the
     /// pipeline has a `date`. By default `time`, `timestamp` or `t`, in any letter case.
     #[serde(default)]
     pub time: Option<String>,

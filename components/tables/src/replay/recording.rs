@@ -1,13 +1,9 @@
 //! A replay's file, checked and ordered by time.
 
 use std::f64::consts::TAU;
-use std::path::Path;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use rustc_hash::FxHashMap;
-use simbraid_engine::{Batch, Clock, Column, Conversion, Error, Field, Kind, Result, Text, Time, Value};
+use simbraid_engine::{Batch, Clock, Column, Conversion, Error, Field, Kind, Result, Text, Time};
 
 use super::ReplayConfig;
 use crate::read::{Contents, Hints};
@@ -43,7 +39,7 @@ impl Recording {
             let error = Error::file(path, format!("it has no column `{}`", time_names[0]));
             error.suggest(time_names[0], contents.fields.iter().map(|field| &field.name))
         })?;
-        let times = read_times(path, &contents, time, clock)?;
+        let times = super::times::read(path, &contents, time, clock)?;
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by_key(|&row| times[row]);
 
@@ -183,36 +179,4 @@ fn chain(len: usize, ids: Option<&Column>) -> (Vec<u32>, Vec<Option<u32>>) {
         earlier.into_iter().for_each(|earlier| next[earlier] = Some(row as u32));
     }
     (keys, next)
-}
-
-fn read_times(path: &Path, contents: &Contents, time: usize, clock: Clock) -> Result<Vec<Time>> {
-    let to_seconds = Conversion::between(contents.fields[time].unit.as_ref(), Some(&"s".parse()?));
-    let to_seconds = to_seconds.map_err(|error| error.context(format!("{}, the time column", path.display())))?;
-    let read = |value: Value| match (&value, value.as_float()) {
-        (Value::Text(text), _) if !text.is_empty() => parse_time(text, clock),
-        (_, Some(number)) if !number.is_nan() => {
-            Time::from_seconds(to_seconds.map_or(number, |unit| unit.apply(number)))
-        }
-        _ => Err(Error::new("this row has no time")),
-    };
-    let column = contents.rows.column(time);
-    (0..column.len()).map(|row| read(column.get(row)).map_err(|error| contents.at_row(path, row, error))).collect()
-}
-
-fn parse_time(text: &str, clock: Clock) -> Result<Time> {
-    if let Ok(time) = text.parse() {
-        return Ok(time);
-    }
-    let in_utc = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    let stamp = text.parse::<Timestamp>().ok().or_else(in_utc).ok_or_else(|| {
-        let help = "write seconds, 07:30:00 or 2024-03-01T07:30:00; in other spellings of a date, day and month can be confused";
-        Error::new(format!("`{text}` is not a time")).help(help)
-    })?;
-    let Some(date) = clock.date else {
-        let day = Offset::UTC.to_datetime(stamp).date();
-        let error = Error::new(format!("`{text}` is a date, and the pipeline does not say when its clock reads zero"));
-        return Err(error.help(format!("add `date: {day}` to the pipeline")));
-    };
-    let nanos = i64::try_from(stamp.as_nanosecond() - i128::from(date));
-    nanos.map(Time::from_nanos).map_err(|_| Error::new(format!("`{text}` is centuries from the pipeline's `date`")))
 }

@@ -1,0 +1,132 @@
+//! A replayed file's time column, in seconds, as clock times or as dates.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use simbraid_engine::{Clock, Conversion, Error, Result, Text, Time};
+
+use crate::read::Contents;
+
+/// The spellings of a date other than ISO 8601's. All of a column's dates share one.
+const DATES: [&str; 11] = [
+    "%Y/%m/%d",
+    "%d.%m.%Y",
+    "%d/%m/%Y",
+    "%m/%d/%Y",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+];
+const TIMES_OF_DAY: [&str; 5] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""];
+
+/// A spreadsheet's number for 1 January 1970.
+const SPREADSHEET_EPOCH: f64 = 25_569.0;
+
+/// A fault, and its row.
+type Fault = (usize, Error);
+
+pub(super) fn read(path: &Path, contents: &Contents, column: usize, clock: Clock) -> Result<Vec<Time>> {
+    let (unit, column) = (contents.fields[column].unit.as_ref(), contents.rows.column(column));
+    let to_seconds = Conversion::between(unit, Some(&"s".parse()?));
+    let to_seconds = to_seconds.map_err(|error| error.context(format!("{}, the time column", path.display())))?;
+    let times = match column.texts() {
+        [] => each(column.len(), |row| {
+            let number = column.get(row).as_float().filter(|number| !number.is_nan()).ok_or_else(no_time)?;
+            Time::from_seconds(to_seconds.map_or(number, |unit| unit.apply(number)))
+        })
+        .and_then(|times| if unit.is_none() { refuse_day_numbers(times, clock) } else { Ok(times) }),
+        texts => from_texts(texts, clock),
+    };
+    times.and_then(|times| refuse_late(times, clock)).map_err(|(row, error)| contents.at_row(path, row, error))
+}
+
+fn each(rows: usize, read: impl Fn(usize) -> Result<Time>) -> Result<Vec<Time>, Fault> {
+    (0..rows).map(|row| read(row).map_err(|error| (row, error))).collect()
+}
+
+fn no_time() -> Error {
+    Error::new("this row has no time")
+}
+
+fn from_texts(texts: &[Text], clock: Clock) -> Result<Vec<Time>, Fault> {
+    let spelling = spelling(texts)?;
+    each(texts.len(), |row| {
+        let text = texts[row].as_str();
+        if let Ok(time) = text.parse() {
+            return Ok(time);
+        }
+        let in_utc =
+            || Offset::UTC.to_timestamp(spelling.map_or(text.parse().ok(), |date| parse_date(text, date))?).ok();
+        match text.parse::<Timestamp>().ok().or_else(in_utc) {
+            Some(stamp) => on_clock(stamp, text, clock),
+            None if text.is_empty() => Err(no_time()),
+            None => {
+                Err(Error::new(format!("`{text}` is not a time"))
+                    .help("write seconds, 07:30:00 or 2024-03-01T07:30:00"))
+            }
+        }
+    })
+}
+
+/// A year of two digits could as well be a day, so it is not taken.
+fn parse_date(text: &str, date: &str) -> Option<DateTime> {
+    TIMES_OF_DAY
+        .iter()
+        .find_map(|time| DateTime::strptime(format!("{date}{time}"), text).ok())
+        .filter(|date| date.year() >= 1000)
+}
+
+/// The spelling that the column's dates have, unless that is ISO 8601 or they are no dates.
+fn spelling(texts: &[Text]) -> Result<Option<&'static str>, Fault> {
+    let mut possible: Vec<&str> = DATES.into_iter().filter(|date| parse_date(&texts[0], date).is_some()).collect();
+    for text in texts {
+        if possible.len() > 1 && possible.iter().any(|date| parse_date(text, date).is_some()) {
+            possible.retain(|date| parse_date(text, date).is_some());
+        }
+    }
+    let in_doubt = |text: &Text| possible.windows(2).any(|pair| parse_date(text, pair[0]) != parse_date(text, pair[1]));
+    match texts.iter().position(in_doubt) {
+        Some(row) => {
+            let error = Error::new(format!("nothing shows which is day and month in `{}`", texts[row]));
+            Err((row, error.help("write dates like 2024-03-01")))
+        }
+        None => Ok(possible.first().copied()),
+    }
+}
+
+fn on_clock(stamp: Timestamp, text: &str, clock: Clock) -> Result<Time> {
+    let Some(date) = clock.date else {
+        let day = Offset::UTC.to_datetime(stamp).date();
+        let error = Error::new(format!("`{text}` is a date, and the pipeline does not say when its clock reads zero"));
+        return Err(error.help(format!("add `date: {day}` to the pipeline")));
+    };
+    let nanos = i64::try_from(stamp.as_nanosecond() - i128::from(date));
+    nanos.map(Time::from_nanos).map_err(|_| Error::new(format!("`{text}` is centuries from the pipeline's `date`")))
+}
+
+/// A spreadsheet saves dates as numbers of days if their cells lose their format.
+fn refuse_day_numbers(times: Vec<Time>, clock: Clock) -> Result<Vec<Time>, Fault> {
+    let Some(day) = clock.date.map(|nanos| SPREADSHEET_EPOCH + nanos as f64 / 86_400e9) else { return Ok(times) };
+    if times.is_empty() || times.iter().any(|time| (time.seconds() - day).abs() > 366.0) {
+        return Ok(times);
+    }
+    let error = Error::new("these times may be seconds, or a spreadsheet's day numbers near the pipeline's `date`");
+    Err((0, error.help("save them as dates, or give the column its unit, like `time [s]`")))
+}
+
+/// A file of which nothing would be played is on another clock than the run, such as Unix time.
+fn refuse_late(times: Vec<Time>, clock: Clock) -> Result<Vec<Time>, Fault> {
+    match times.iter().enumerate().min_by_key(|(_, time)| **time) {
+        Some((row, first)) if *first > clock.end() => {
+            let error = Error::new(format!("the earliest row is at {first}, after the run's end at {}", clock.end()));
+            Err((row, error.help(format!("`start: {first}` begins the run there"))))
+        }
+        _ => Ok(times),
+    }
+}
