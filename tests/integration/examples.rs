@@ -12,7 +12,7 @@ use simbraid::{Document, Override, Pipeline, Registry, Report, RunOptions};
 
 use crate::project::repository;
 
-pub fn paths() -> Vec<PathBuf> {
+fn paths() -> Vec<PathBuf> {
     let entries = fs::read_dir(repository().join("pipelines")).unwrap().map(|entry| entry.unwrap().path());
     let paths: Vec<PathBuf> =
         entries.filter(|path| path.extension().is_some_and(|extension| extension == "yaml")).collect();

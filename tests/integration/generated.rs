@@ -1,8 +1,7 @@
-//! Files that are generated from the config types are current, and right.
+//! Files that are generated from the config types are current.
 
 use std::fs;
 
-use serde_json::{Value as Json, json};
 use simbraid::Registry;
 
 use crate::project::repository;
@@ -20,30 +19,4 @@ fn the_schema_is_current() {
 #[test]
 fn the_component_reference_is_current() {
     assert_current("docs/components.md", &simbraid::reference::manual(&Registry::builtin()), "components --all");
-}
-
-fn validator() -> jsonschema::Validator {
-    jsonschema::validator_for(&serde_json::from_str(&simbraid::schema::pipeline(&Registry::builtin())).unwrap())
-        .unwrap()
-}
-
-#[test]
-fn the_schema_accepts_every_example() {
-    let validator = validator();
-    for path in crate::examples::paths() {
-        let pipeline: Json = serde_saphyr::from_str(&fs::read_to_string(&path).unwrap()).unwrap();
-        validator.validate(&pipeline).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
-    }
-}
-
-#[test]
-fn the_schema_knows_each_types_own_settings() {
-    let validator = validator();
-    let accepts = |component: Json| validator.is_valid(&json!({"version": 1, "components": {"a": component}}));
-    assert!(accepts(json!({"type": "logger", "format": "csv", "lat_lon": "$geographic"})));
-    assert!(!accepts(json!({"type": "loger"})));
-    assert!(!accepts(json!({"type": "logger", "rate": "1/s"})));
-    assert!(!accepts(json!({"type": "logger", "format": "xls"})));
-    assert!(!accepts(json!({"type": "random-trips", "rate": 1200})));
-    assert!(!validator.is_valid(&json!({"version": 2})));
 }

@@ -6,7 +6,7 @@
 use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use simbraid::engine::*;
+use simbraid_engine::*;
 
 const COMPONENTS: usize = 100;
 const TICKS: i64 = 1_000;
