@@ -9,6 +9,7 @@ mod run;
 mod wires;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{Component, Error, Period, Plan, Resource, Result, Stepping, Text, Time, Timing, Value};
-use agenda::Due;
+use agenda::{Due, Mask};
 use io::Phase;
 pub use io::{Input, Io, Output};
 pub use run::{Ending, Monitor};
@@ -50,6 +51,7 @@ struct Group {
     period: Period,
     stepping: Stepping,
     members: Vec<u32>,
+    mask: Mask,
     outputs: Vec<u32>,
 }
 
@@ -61,13 +63,14 @@ struct GroupState {
     last_run: Time,
     /// Whether an interval is under way, so that its members' state is ahead of the clock.
     ahead: bool,
-    /// The members that were triggered meanwhile.
-    deferred: Vec<u32>,
+    /// The members that were triggered meanwhile, and whether by their timer.
+    deferred: BTreeMap<u32, bool>,
 }
 
 /// What the scheduler keeps of a component, whose number is its place in the order of paths.
 struct Node {
     group: Option<u32>,
+    advances: bool,
     inputs: Range<u32>,
     outputs: Range<u32>,
     /// The instant in which it was last called back, and how often.
@@ -209,7 +212,9 @@ impl Simulation {
         let start = self.plan.clock().start;
         if let Timing::Advance(_) = group.timing {
             state.ahead = false;
-            state.deferred.drain(..).for_each(|node| self.wires.reactions.insert(node));
+            while let Some((node, timer)) = state.deferred.pop_first() {
+                if timer { self.wires.reactions.insert_for_timer(node) } else { self.wires.reactions.insert(node) }
+            }
             self.starting.push(index);
             return group.outputs.iter().try_for_each(|&output| self.wires.publish(output));
         }
@@ -217,7 +222,7 @@ impl Simulation {
             Timing::React(_) => &mut self.wires.reactions,
             _ => &mut self.wires.observations,
         };
-        group.members.iter().for_each(|&node| pending.insert_with(node).tick = true);
+        pending.insert_for_tick(&group.mask);
         state.tick += 1;
         state.last_run = self.wires.now;
         self.wires.agenda.push(start + group.period.tick(state.tick), Due::Group(index));
@@ -227,12 +232,11 @@ impl Simulation {
     fn react(&mut self) -> Result<(), Failure> {
         let mut unreached = 0;
         while let Some((node, rank, cause)) = self.wires.reactions.pop() {
-            if let Some(group) = self.nodes[node as usize].group.map(|group| &mut self.group_states[group as usize])
+            let Node { group, advances, .. } = self.nodes[node as usize];
+            if let Some(group) = group.filter(|_| advances).map(|group| &mut self.group_states[group as usize])
                 && group.ahead
             {
-                if !group.deferred.contains(&node) {
-                    group.deferred.push(node);
-                }
+                *group.deferred.entry(node).or_default() |= cause.timer;
                 continue;
             }
             if rank < unreached {

@@ -1,14 +1,17 @@
 //! Tables on disk: the `logger` that writes them, `replay` that reads them, and the summaries that
 //! snapshots compare. This is the only crate that uses Polars.
 
+mod formulas;
 mod frame;
+mod layout;
 mod logger;
 mod read;
 mod replay;
 mod summary;
 mod writer;
 
+pub use layout::Format;
 pub use logger::LoggerConfig;
 pub use replay::ReplayConfig;
 pub use summary::{ColumnSummary, Difference, Summary, Tolerance};
-pub use writer::{Format, PARTIAL_SUFFIX, write_parquet};
+pub use writer::{PARTIAL_SUFFIX, write_parquet};

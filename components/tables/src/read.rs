@@ -12,13 +12,6 @@ use simbraid_engine::{Batch, Error, Field, Result, Text};
 
 pub(crate) use parquet::ParquetFile;
 
-/// The version of the result tables' layout, and the metadata keys that go with it.
-pub(crate) const FORMAT: u32 = 1;
-pub(crate) const FORMAT_KEY: &str = "simbraid.format";
-pub(crate) const UNITS_KEY: &str = "simbraid.units";
-pub(crate) const PROJECTION_KEY: &str = "simbraid.projection";
-pub(crate) const DATE_KEY: &str = "simbraid.date";
-
 /// A whole table, in memory.
 pub(crate) struct Contents {
     pub fields: Vec<Field>,

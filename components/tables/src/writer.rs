@@ -7,60 +7,14 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender};
 use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetCompression, ParquetWriter, PolarsResult, SerWriter};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use simbraid_engine::{Batch, Column, Error, Field, Result, Text, Value};
+use simbraid_engine::{Batch, Column, Error, Field, Result, Value};
 
+use crate::formulas::guard;
 use crate::frame::to_frame;
-use crate::read::{DATE_KEY, FORMAT, FORMAT_KEY, PROJECTION_KEY, UNITS_KEY};
+use crate::layout::{Format, Layout};
 
 /// Ends the name of a file that is still being written, or was never completed.
 pub const PARTIAL_SUFFIX: &str = ".partial";
-
-/// The format of a result table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    /// Apache Parquet.
-    #[default]
-    Parquet,
-    /// Comma-separated values with every digit, in UTF-8.
-    Csv,
-}
-
-impl Format {
-    pub(crate) fn extension(self) -> &'static str {
-        match self {
-            Self::Parquet => "parquet",
-            Self::Csv => "csv",
-        }
-    }
-}
-
-/// All that is fixed about a table before its first row.
-#[derive(Clone)]
-pub(crate) struct Layout {
-    pub format: Format,
-    pub fields: Vec<Field>,
-    /// Parquet's key-value metadata.
-    pub metadata: Vec<(String, String)>,
-}
-
-impl Layout {
-    /// `date` is the Unix time in nanoseconds at which the clock reads zero.
-    pub fn new(format: Format, fields: Vec<Field>, projection: Option<String>, date: Option<i64>) -> Self {
-        let units = fields.iter().filter_map(|field| Some((field.name.as_str(), field.unit.as_ref()?.name())));
-        let date = date.and_then(|nanos| jiff::Timestamp::from_nanosecond(nanos.into()).ok());
-        let entries = [
-            (FORMAT_KEY, Some(FORMAT.to_string())),
-            (UNITS_KEY, Some(units.collect::<serde_json::Value>().to_string())),
-            (PROJECTION_KEY, projection),
-            (DATE_KEY, date.map(|date| date.to_string())),
-        ];
-        let metadata = entries.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect();
-        Self { format, fields, metadata }
-    }
-}
 
 /// Writes a whole table at once, as a logger would.
 pub fn write_parquet(path: &Path, fields: Vec<Field>, rows: Batch) -> Result<()> {
@@ -169,20 +123,4 @@ fn for_csv(column: Column) -> Column {
         }
         other => other,
     }
-}
-
-/// Puts an apostrophe before a text that a spreadsheet would run as a formula.
-fn guard(text: Text) -> Text {
-    if is_formula(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text }
-}
-
-/// Undoes [`guard`].
-pub(crate) fn unguard(text: &str) -> &str {
-    text.strip_prefix('\'').filter(|rest| is_formula(rest.trim_start_matches('\''))).unwrap_or(text)
-}
-
-/// Road ids such as `-4711#2` start with a sign, but hold nothing that could be run.
-fn is_formula(text: &str) -> bool {
-    let harmless = |rest: &str| rest.bytes().all(|byte| byte.is_ascii_digit() || b".#_".contains(&byte));
-    text.starts_with(['=', '@', '\t', '\r']) || text.strip_prefix(['+', '-']).is_some_and(|rest| !harmless(rest))
 }

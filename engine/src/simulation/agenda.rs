@@ -1,7 +1,7 @@
 //! What is due later, and who is still to be called in the present instant.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use serde::{Deserialize, Serialize};
 
@@ -80,14 +80,23 @@ impl Agenda {
 
 /// The components that are to be called in this instant, which come out in a fixed order.
 pub(super) struct Pending {
-    /// A bit for each rank.
-    bits: Vec<u64>,
+    words: Vec<Word>,
     /// No word before this one has a bit set.
     first_word: usize,
-    causes: Vec<Cause>,
     ranks: Vec<u32>,
     by_rank: Vec<u32>,
 }
+
+/// A bit for each of 64 ranks: whether it is to be called, and its [`Cause`].
+#[derive(Clone, Copy, Default)]
+struct Word {
+    called: u64,
+    tick: u64,
+    timer: u64,
+}
+
+/// A group's members, as the words and bits of their ranks.
+pub(super) type Mask = Vec<(usize, u64)>;
 
 impl Pending {
     pub fn new(order: impl IntoIterator<Item = usize>) -> Self {
@@ -95,31 +104,56 @@ impl Pending {
         let mut ranks = vec![0; by_rank.len()];
         (0..).zip(&by_rank).for_each(|(rank, &node)| ranks[node as usize] = rank);
         let words = by_rank.len().div_ceil(64);
-        Self { bits: vec![0; words], first_word: words, causes: vec![Cause::default(); ranks.len()], ranks, by_rank }
+        Self { words: vec![Word::default(); words], first_word: words, ranks, by_rank }
+    }
+
+    #[inline]
+    fn place(&self, node: u32) -> (usize, u64) {
+        let rank = self.ranks[node as usize];
+        (rank as usize / 64, 1 << (rank % 64))
+    }
+
+    pub fn mask(&self, nodes: &[u32]) -> Mask {
+        let mut words = BTreeMap::new();
+        nodes.iter().map(|&node| self.place(node)).for_each(|(word, bit)| *words.entry(word).or_default() |= bit);
+        words.into_iter().collect()
+    }
+
+    #[inline]
+    fn call(&mut self, (word, bits): (usize, u64)) -> &mut Word {
+        self.first_word = self.first_word.min(word);
+        let word = &mut self.words[word];
+        word.called |= bits;
+        word
     }
 
     #[inline]
     pub fn insert(&mut self, node: u32) {
-        self.insert_with(node);
+        self.call(self.place(node));
     }
 
-    /// Adds a component, and gives the cause that it will be told.
+    pub fn insert_for_timer(&mut self, node: u32) {
+        let (word, bit) = self.place(node);
+        self.call((word, bit)).timer |= bit;
+    }
+
     #[inline]
-    pub fn insert_with(&mut self, node: u32) -> &mut Cause {
-        let rank = self.ranks[node as usize] as usize;
-        self.bits[rank / 64] |= 1 << (rank % 64);
-        self.first_word = self.first_word.min(rank / 64);
-        &mut self.causes[rank]
+    pub fn insert_for_tick(&mut self, members: &Mask) {
+        members.iter().for_each(|&(word, bits)| self.call((word, bits)).tick |= bits);
     }
 
     /// Takes the component of the lowest rank, with that rank.
     #[inline]
     pub fn pop(&mut self) -> Option<(u32, usize, Cause)> {
-        while let Some(word) = self.bits.get_mut(self.first_word) {
-            if *word != 0 {
-                let rank = self.first_word * 64 + word.trailing_zeros() as usize;
-                *word &= *word - 1;
-                return Some((self.by_rank[rank], rank, std::mem::take(&mut self.causes[rank])));
+        while let Some(word) = self.words.get_mut(self.first_word) {
+            if word.called != 0 {
+                let (rank, bit) = (
+                    self.first_word * 64 + word.called.trailing_zeros() as usize,
+                    word.called & word.called.wrapping_neg(),
+                );
+                let cause = Cause { tick: word.tick & bit != 0, timer: word.timer & bit != 0 };
+                *word = Word { called: word.called & !bit, tick: word.tick & !bit, timer: word.timer & !bit };
+                return Some((self.by_rank[rank], rank, cause));
             }
             self.first_word += 1;
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::agenda::{Agenda, Due, Pending};
 use super::wires::{Contents, Inlet, Link, Outlet, Reader, Wires};
 use super::{Group, GroupState, Node, Simulation, Stage};
-use crate::{Build, Environment, Place, Plan, Problems, Shape, Source, Span, Stepping, Time};
+use crate::{Build, Environment, Place, Plan, Problems, Shape, Source, Span, Stepping, Time, Timing};
 
 impl Plan {
     /// Loads the resources and builds the components for one run.
@@ -34,7 +34,7 @@ impl Plan {
             return Err(problems);
         }
         let mut nodes = self.nodes();
-        let groups = self.groups(&mut nodes);
+        let groups = self.groups(&mut nodes, &wires);
         (0..groups.len() as u32).for_each(|group| wires.agenda.push(wires.now, Due::Group(group)));
         Ok(Simulation {
             plan: self.clone(),
@@ -54,6 +54,7 @@ impl Plan {
         let range = |first: usize, len: usize| first as u32..(first + len) as u32;
         let nodes = self.components().iter().map(|component| Node {
             group: None,
+            advances: matches!(component.interface.timing, Timing::Advance(_)),
             inputs: range(component.first_input, component.interface.inputs.len()),
             outputs: range(component.first_output, component.interface.outputs.len()),
             repeats: (Time::NEVER, 0),
@@ -62,7 +63,7 @@ impl Plan {
     }
 
     /// The groups, numbered in the order of their first members' paths.
-    fn groups(&self, nodes: &mut [Node]) -> Vec<Group> {
+    fn groups(&self, nodes: &mut [Node], wires: &Wires) -> Vec<Group> {
         let mut groups: Vec<Group> = Vec::new();
         let mut numbers = BTreeMap::new();
         for (index, (component, node)) in (0..).zip(self.components().iter().zip(nodes)) {
@@ -75,6 +76,7 @@ impl Plan {
                     period,
                     stepping: stepping.clone(),
                     members: Vec::new(),
+                    mask: Vec::new(),
                     outputs: Vec::new(),
                 });
                 groups.len() - 1
@@ -82,6 +84,10 @@ impl Plan {
             groups[number].members.push(index);
             groups[number].outputs.extend(node.outputs.clone());
             node.group = Some(number as u32);
+        }
+        for group in &mut groups {
+            let pending = if let Timing::Observe(_) = group.timing { &wires.observations } else { &wires.reactions };
+            group.mask = pending.mask(&group.members);
         }
         groups
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::Monitor;
-use super::wires::{Held, Outlet, Payload, Wires};
+use super::wires::{Held, Inlet, Outlet, Payload, Wires};
 use crate::plan::connect::POSE;
 use crate::{Batch, Component, Error, Events, LazyColumn, Port, Result, Shape, Table, Time, Value};
 
@@ -42,7 +42,13 @@ impl Io<'_> {
     /// The latest value of a numeric signal; NaN for any other input.
     #[inline]
     pub fn float(&self, input: Input) -> f64 {
-        let inlet = &self.wires.contents.inlets[input.0 as usize];
+        match &self.wires.contents.inlets[input.0 as usize] {
+            Inlet { held: Held::Signal(Value::Float(value)), before: None, .. } => *value,
+            inlet => self.cast_or_extrapolated(inlet),
+        }
+    }
+
+    fn cast_or_extrapolated(&self, inlet: &Inlet) -> f64 {
         let Held::Signal(value) = &inlet.held else { return f64::NAN };
         let value = value.as_float().unwrap_or(f64::NAN);
         match inlet.before {

@@ -67,12 +67,9 @@ impl Simulation {
     pub fn run_with(&mut self, stop: &AtomicBool, real_time: Option<f64>) -> Result<Ending, Failure> {
         let (origin, began) = (self.now(), Instant::now());
         let ending = self.guarded(|simulation| {
-            let ending = simulation.drive(Time::NEVER, |next| {
-                if let Some(factor) = real_time {
-                    wait(began, (next - origin).seconds() / factor, stop);
-                }
-                !stop.load(Relaxed)
-            })?;
+            let wait_for =
+                |next: Time| real_time.is_none_or(|factor| wait(began, (next - origin).seconds() / factor, stop));
+            let ending = simulation.drive(Time::NEVER, stop, wait_for)?;
             simulation.finish()?;
             Ok(ending)
         })?;
@@ -82,11 +79,12 @@ impl Simulation {
     /// Runs every instant up to and including `time`, and says whether the run has more to do. The
     /// intervals that begin at `time` have not started yet.
     pub fn run_until(&mut self, time: Time) -> Result<bool, Failure> {
-        self.guarded(|simulation| simulation.drive(time, |_| true)).map(|ending| ending == Ending::Interrupted)
+        self.guarded(|simulation| simulation.drive(time, &AtomicBool::new(false), |_| true))
+            .map(|ending| ending == Ending::Interrupted)
     }
 
-    /// Runs instants up to `limit`, for as long as `proceed` allows each.
-    fn drive(&mut self, limit: Time, mut proceed: impl FnMut(Time) -> bool) -> Result<Ending, Failure> {
+    /// Runs instants up to `limit`, until `stop` is raised or waiting for the next one is given up.
+    fn drive(&mut self, limit: Time, stop: &AtomicBool, wait_for: impl Fn(Time) -> bool) -> Result<Ending, Failure> {
         if self.stage == Stage::Built {
             self.start()?;
         }
@@ -97,7 +95,7 @@ impl Simulation {
                 return Ok(Ending::Finished);
             }
             // Asking before the intervals start leaves every component at the last published instant.
-            if self.now() >= limit || !proceed(self.now()) {
+            if self.now() >= limit || stop.load(Relaxed) {
                 return Ok(Ending::Interrupted);
             }
             self.start_intervals()?;
@@ -106,7 +104,7 @@ impl Simulation {
             if next == Time::NEVER {
                 return Ok(Ending::Finished);
             }
-            if next > limit || !proceed(next) {
+            if next > limit || !wait_for(next) {
                 return Ok(Ending::Interrupted);
             }
             self.run_instant(next)?;
@@ -153,13 +151,16 @@ impl Simulation {
     }
 }
 
-/// Sleeps until `seconds` after `began`, or until `stop` is raised.
-fn wait(began: Instant, seconds: f64, stop: &AtomicBool) {
+/// Sleeps until `seconds` after `began`, and says whether it got there before `stop` was raised.
+fn wait(began: Instant, seconds: f64, stop: &AtomicBool) -> bool {
     const LONGEST_NAP: f64 = 0.02;
-    while !stop.load(Relaxed) {
+    loop {
         let left = seconds - began.elapsed().as_secs_f64();
         if left.is_nan() || left <= 0.0 {
-            return;
+            return true;
+        }
+        if stop.load(Relaxed) {
+            return false;
         }
         std::thread::sleep(Duration::from_secs_f64(left.min(LONGEST_NAP)));
     }

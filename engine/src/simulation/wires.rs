@@ -122,6 +122,14 @@ impl Inlet {
         };
         Ok(Self { held, arrived: Time::NEVER, changed: false, before: None })
     }
+
+    /// Says whether the arrival is a change, as the first always is.
+    #[inline(always)]
+    fn note_arrival(&mut self, now: Time, differs: bool) -> bool {
+        let changed = differs | (std::mem::replace(&mut self.arrived, now) == Time::NEVER);
+        self.changed |= changed;
+        changed
+    }
 }
 
 impl Wires {
@@ -202,21 +210,23 @@ impl Wires {
 
     #[inline(always)]
     fn deliver_float(&mut self, input: u32, writer: u32, value: f64) {
-        let inlet = &mut self.contents.inlets[input as usize];
+        let (inlet, reader) = (&mut self.contents.inlets[input as usize], self.readers[input as usize]);
         let Held::Signal(Value::Float(held)) = &mut inlet.held else { return };
         let earlier = std::mem::replace(held, value);
-        if self.readers[input as usize].extrapolated && inlet.arrived < self.now {
+        if reader.extrapolated && inlet.arrived < self.now {
             inlet.before = Some((inlet.arrived, earlier));
         }
-        self.notify(input, writer, earlier.to_bits() != value.to_bits());
+        let changed = inlet.note_arrival(self.now, earlier.to_bits() != value.to_bits());
+        self.trigger(reader, writer, changed);
+    }
+
+    fn notify(&mut self, input: u32, writer: u32, differs: bool) {
+        let changed = self.contents.inlets[input as usize].note_arrival(self.now, differs);
+        self.trigger(self.readers[input as usize], writer, changed);
     }
 
     #[inline(always)]
-    fn notify(&mut self, input: u32, writer: u32, differs: bool) {
-        let (inlet, reader) = (&mut self.contents.inlets[input as usize], self.readers[input as usize]);
-        let changed = differs | (inlet.arrived == Time::NEVER);
-        inlet.arrived = self.now;
-        inlet.changed |= changed;
+    fn trigger(&mut self, reader: Reader, writer: u32, changed: bool) {
         match reader.trigger {
             Trigger::React if changed => {
                 self.reactions.insert(reader.node);
@@ -229,7 +239,7 @@ impl Wires {
 
     /// Makes a component react to its timer in this instant.
     pub fn wake(&mut self, node: u32) {
-        self.reactions.insert_with(node).timer = true;
+        self.reactions.insert_for_timer(node);
         self.triggered_by[node as usize] = node;
     }
 

@@ -54,6 +54,21 @@ fn an_interrupted_run_stops_after_the_instant_and_finishes_its_components() {
 }
 
 #[test]
+fn an_interval_that_is_under_way_at_an_interruption_is_still_published() {
+    let stop = Arc::new(AtomicBool::new(false));
+    let flag = stop.clone();
+    let model = mock(advancing("1s").output(signal("out")), move |step| {
+        flag.store(true, Relaxed);
+        step.set(0, 7.0)
+    });
+    let (watcher, log) = recorder(Interface::default().input(signal("in").trigger(Trigger::EndOfInstant)));
+    build(lasting("1h").add("model", model).add("watcher", watcher).connect("model", "watcher"))
+        .run_with(&stop, None)
+        .unwrap();
+    assert_eq!(log.take(), [(1000, 7.0)]);
+}
+
+#[test]
 fn after_an_error_or_a_panic_every_component_is_closed() {
     type Fault = fn() -> Result<()>;
     let faults: [(Fault, &str); 2] =

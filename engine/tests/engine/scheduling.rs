@@ -104,6 +104,18 @@ fn an_advancing_component_reacts_only_once_its_interval_has_ended() {
     assert_eq!(log.take(), [(1000, 900.0), (2000, 1800.0)]);
 }
 
+#[test]
+fn an_advancing_components_timer_waits_for_the_end_of_its_interval() {
+    let (log, handle) = Log::new();
+    let slow = every_call(advancing("1s"), move |step| match step.call {
+        Call::Start => step.io.wake_at(at("300ms")),
+        Call::React(cause) => handle.push((step.millis(), cause.timer)),
+        _ => Ok(()),
+    });
+    run(lasting("2s").add("slow", slow));
+    assert_eq!(log.take(), [(1000, true)]);
+}
+
 /// Answers each number below `limit` with the next one.
 fn player(limit: i64, serves: bool) -> Mock {
     let interface =

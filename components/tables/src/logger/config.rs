@@ -9,7 +9,7 @@ use simbraid_engine::{
 
 use super::store::Store;
 use super::{Feed, Logger, Origin, Positions};
-use crate::writer::{Format, Layout};
+use crate::layout::{Format, Layout};
 
 /// Writes what is connected to it as one table, named after the logger, in constant memory.
 ///

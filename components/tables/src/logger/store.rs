@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Batch, Error, Result};
 
+use crate::layout::{Format, Layout};
 use crate::read::ParquetFile;
-use crate::writer::{Format, Layout, Writer, create_partial};
+use crate::writer::{Writer, create_partial};
 
 /// The values in one batch, and so in one Parquet row group: 2 MB of floats.
 const BATCH_CELLS: usize = 1 << 18;
@@ -49,7 +50,10 @@ impl Store {
 
     /// The buffer to append to. What is appended stays in it until this is next called.
     pub fn buffer(&mut self) -> Result<&mut Batch> {
-        if self.rows.buffer.len() >= (BATCH_CELLS / self.layout.fields.len()).max(FEWEST_BATCH_ROWS) {
+        // Each row group's metadata stays in memory until the footer is written, and weighs about as
+        // much as a hundred buffered rows. Batches that grow by the root keep the sum of both least.
+        let balanced = (self.rows.written as usize).saturating_mul(100).isqrt();
+        if self.rows.buffer.len() >= (BATCH_CELLS / self.layout.fields.len()).max(FEWEST_BATCH_ROWS).max(balanced) {
             self.flush()?;
         }
         Ok(&mut self.rows.buffer)

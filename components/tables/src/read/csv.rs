@@ -7,7 +7,7 @@ use simbraid_engine::{Batch, Column, Error, Field, Kind, Result, Value, read_tex
 
 use super::numbers::{self, Reading};
 use super::{Contents, Hints, heading};
-use crate::writer::unguard;
+use crate::formulas::unguard;
 
 const SIZE_LIMIT: u64 = 2 << 30;
 

@@ -9,8 +9,9 @@ use polars::io::parquet::metadata::FileMetadataRef;
 use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
 use simbraid_engine::{Batch, Error, Field, Result};
 
-use super::{Contents, UNITS_KEY, heading};
+use super::{Contents, heading};
 use crate::frame::from_series;
+use crate::layout::UNITS_KEY;
 
 /// The most values that are read into memory at once.
 const CELL_LIMIT: usize = 1 << 30;
@@ -34,7 +35,7 @@ impl ParquetFile {
     }
 
     /// The value of a key in the file's own metadata.
-    pub fn metadata(&self, key: &str) -> Option<&str> {
+    fn metadata(&self, key: &str) -> Option<&str> {
         self.metadata.key_value_metadata.iter().flatten().find(|entry| entry.key == key)?.value.as_deref()
     }
 
