@@ -64,6 +64,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         Command::Run { file, destination, changes, real_time } => {
             let options = RunOptions { real_time, ..options(destination)? };
             let pipeline = Pipeline::load(&file, &changes.overrides()?, registry)?;
+            warn(&pipeline);
             return Ok(summary::show(&pipeline, &crate::run(&pipeline, &options)?));
         }
         Command::Sweep { file, destination, changes } => {
@@ -76,6 +77,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         Command::Check { file, changes } => {
             let (document, overrides) = (Document::read(&file)?, changes.overrides()?);
             crate::run::on_threads(None, || Sweep::plan(&document, &overrides, registry).map(drop))??;
+            warn(&document.resolve(&overrides, registry)?);
             say(&format!("{}: no errors\n", file.display()));
         }
         Command::Graph { file, changes } => say(&graph::dot(&Pipeline::load(&file, &changes.overrides()?, registry)?)),
@@ -115,7 +117,7 @@ fn options(Destination { out, overwrite, threads }: Destination) -> Result<RunOp
     Ok(RunOptions { out, overwrite, threads, progress: io::stderr().is_terminal(), stop, ..RunOptions::default() })
 }
 
-/// A flag that Ctrl-C or SIGTERM raises. At a terminal, a second Ctrl-C ends the process at once.
+/// A flag that Ctrl-C, SIGTERM or closing the terminal raises. At a terminal, a second Ctrl-C ends the process at once.
 fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
     use signal_hook::consts::signal::*;
     use signal_hook::flag;
@@ -127,6 +129,11 @@ fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
     }
     flag::register(SIGINT, stop.clone())?;
     flag::register(SIGTERM, stop.clone())?;
+    // `nohup` takes the terminal away and ignores this signal, which a handler would undo.
+    #[cfg(unix)]
+    if io::stdout().is_terminal() || io::stderr().is_terminal() {
+        flag::register(SIGHUP, stop.clone())?;
+    }
     // Unhandled, passing a limit on file size kills the process instead of failing the write.
     #[cfg(unix)]
     flag::register(SIGXFSZ, Arc::default())?;
@@ -136,6 +143,12 @@ fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
 /// Writes to standard output. A reader that has gone, as `head` does, is no error.
 fn say(text: &str) {
     let _ = io::stdout().write_all(printable(text).as_bytes());
+}
+
+fn warn(pipeline: &Pipeline) {
+    for warning in pipeline.warnings() {
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
 }
 
 fn complain(diagnostics: &Diagnostics) {

@@ -1,14 +1,20 @@
 //! The result folder, in which nothing is overwritten unasked and nothing partial looks complete.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
+use serde_json::Value as Json;
 use simbraid_engine::{Error, Result};
 use simbraid_tables::PARTIAL_SUFFIX;
 
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
+
+/// A sweep's table of metrics.
+pub(crate) const SWEEP_TABLE: &str = "sweep.parquet";
 
 /// Room that is set aside for the record's metrics and error, so that a full disk can be recorded.
 const RECORD_RESERVE: usize = 64 << 10;
@@ -16,6 +22,8 @@ const RECORD_RESERVE: usize = 64 << 10;
 pub(crate) struct Folder {
     pub path: PathBuf,
     created: bool,
+    /// The draft of the record, which is locked for as long as the run goes on.
+    draft: Option<File>,
 }
 
 impl Folder {
@@ -32,7 +40,7 @@ impl Folder {
             Err(error) => return Err(Error::file(path, error)),
         };
         fs::create_dir_all(path).map_err(|error| Error::file(path, error))?;
-        Ok(Self { path: path.into(), created })
+        Ok(Self { path: path.into(), created, draft: None })
     }
 
     fn fresh(pipeline: &Path) -> Result<Self> {
@@ -50,57 +58,84 @@ impl Folder {
                 Ok(()) => break,
             }
         }
-        Ok(Self { path, created: true })
+        Ok(Self { path, created: true, draft: None })
     }
 
-    /// Removes an earlier run's results and the `files` that are about to be written. Other files stay.
+    /// Removes the results of an earlier run or sweep, and the `files` that are about to be written.
+    /// Other files stay. Nothing is removed if a run still writes here, or if one of `inputs` would go.
     pub fn clear<'a>(&self, files: &[String], inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
-        let read = |path| serde_json::from_slice::<serde_json::Value>(&fs::read(path).ok()?).ok();
-        let records = [self.path.join(RECORD), self.draft()].map(read);
-        let recorded = records.iter().flatten().filter_map(|record| record["files"].as_array()).flatten();
-        let names = [RECORD]
-            .into_iter()
-            .chain(recorded.filter_map(|name| name.as_str()))
-            .chain(files.iter().map(String::as_str));
-        let names = names.filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
-        let doomed = names.flat_map(|name| [self.path.join(name), self.path.join(format!("{name}{PARTIAL_SUFFIX}"))]);
-        let doomed: Vec<PathBuf> = doomed.filter(|path| path.symlink_metadata().is_ok()).collect();
-        for input in inputs.filter(|_| !doomed.is_empty()) {
-            if doomed.iter().any(|path| path.canonicalize().ok() == input.canonicalize().ok()) {
-                let error =
-                    Error::new(format!("overwriting would destroy `{}`, which this run reads", input.display()));
-                return Err(error.help("choose another `--out`"));
-            }
+        let runs: Vec<PathBuf> = (0..).map(|number| self.run(number)).take_while(|path| path.is_dir()).collect();
+        let mut doomed = results_in(&self.path, &[files, &[SWEEP_TABLE.into()]].concat())?;
+        for run in &runs {
+            doomed.extend(results_in(run, &[])?);
         }
-        doomed.iter().try_for_each(|path| match fs::remove_file(path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::file(path, error)),
-            _ => Ok(()),
-        })
+        let real: BTreeSet<PathBuf> = doomed.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        if let Some(input) =
+            inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|path| real.contains(&path)))
+        {
+            let error = Error::new(format!("overwriting would destroy `{}`, which this run reads", input.display()));
+            return Err(error.help("choose another `--out`"));
+        }
+        doomed.iter().try_for_each(|path| fs::remove_file(path).map_err(|error| Error::file(path, error)))?;
+        // These fail, as they should, for a folder with other files in it.
+        runs.iter()
+            .map(PathBuf::as_path)
+            .chain(runs.first().and_then(|run| run.parent()))
+            .for_each(|path| drop(fs::remove_dir(path)));
+        Ok(())
     }
 
-    fn draft(&self) -> PathBuf {
-        self.path.join(format!("{RECORD}{PARTIAL_SUFFIX}"))
+    /// The folder of one run of a sweep.
+    pub fn run(&self, number: usize) -> PathBuf {
+        self.path.join("runs").join(number.to_string())
     }
 
     /// Marks the folder as in use, with what is known before the run.
-    pub fn begin(&self, draft: &serde_json::Value) -> Result<()> {
-        let text = format!("{draft:#}\n{}", " ".repeat(RECORD_RESERVE));
-        let written = File::create_new(self.draft()).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(|error| Error::file(&self.draft(), error))
+    pub fn begin(&mut self, draft: &Json) -> Result<()> {
+        let (path, text) = (draft_in(&self.path), format!("{draft:#}\n{}", " ".repeat(RECORD_RESERVE)));
+        let mut file = File::create_new(&path).map_err(|error| Error::file(&path, error))?;
+        // Some network file systems have no locks, which is no reason to refuse a run.
+        let _ = file.try_lock();
+        file.write_all(text.as_bytes()).map_err(|error| Error::file(&path, error))?;
+        self.draft = Some(file);
+        Ok(())
     }
 
     /// Writes the record into the room that was set aside, and then gives it its name.
-    pub fn finish(&self, record: &serde_json::Value) -> Result<()> {
-        let text = format!("{record:#}\n");
-        let write = || -> io::Result<()> {
-            let mut file = OpenOptions::new().write(true).open(self.draft())?;
+    pub fn finish(&mut self, record: &Json) -> Result<()> {
+        let (path, text) = (self.path.join(RECORD), format!("{record:#}\n"));
+        let write = |mut file: File| {
+            file.rewind()?;
             file.write_all(text.as_bytes())?;
             file.set_len(text.len() as u64)?;
             file.sync_all()?;
-            fs::rename(self.draft(), self.path.join(RECORD))
+            fs::rename(draft_in(&self.path), &path)
         };
-        write().map_err(|error| Error::file(&self.path.join(RECORD), error))
+        self.draft.take().map_or(Ok(()), write).map_err(|error| Error::file(&path, error))
     }
+}
+
+/// Where the record is while a run goes on, and after it was killed.
+pub(crate) fn draft_in(folder: &Path) -> PathBuf {
+    folder.join(format!("{RECORD}{PARTIAL_SUFFIX}"))
+}
+
+/// Those of a run's files and of `more` that exist, with the record first.
+fn results_in(folder: &Path, more: &[String]) -> Result<Vec<PathBuf>> {
+    if File::open(draft_in(folder)).is_ok_and(|draft| matches!(draft.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    {
+        return Err(
+            Error::file(folder, "another run is still writing here").help("wait for it, or choose another `--out`")
+        );
+    }
+    let read = |path| serde_json::from_slice::<Json>(&fs::read(path).ok()?).ok();
+    let records = [folder.join(RECORD), draft_in(folder)].map(read);
+    let ours = records.iter().flatten().filter(|record| record["format"].is_u64() && record["pipeline"].is_object());
+    let recorded = ours.filter_map(|record| record["files"].as_array()).flatten().filter_map(Json::as_str);
+    let names: IndexSet<&str> = [RECORD].into_iter().chain(recorded).chain(more.iter().map(String::as_str)).collect();
+    let names = names.into_iter().filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
+    let paths = names.flat_map(|name| [folder.join(name), folder.join(format!("{name}{PARTIAL_SUFFIX}"))]);
+    Ok(paths.filter(|path| path.symlink_metadata().is_ok()).collect())
 }
 
 /// A run that never began leaves no empty folder behind.

@@ -10,14 +10,15 @@ mod parameters;
 mod repair;
 mod tree;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use simbraid_engine::{
     Clock, Connection, Environment, Error, Failure, Interface, Place, Plan, PlannedComponent, Problems, Simulation,
-    Span, System, Text,
+    Source, Span, System, Text, nearest,
 };
 use simbraid_script::Expectation;
 
@@ -28,6 +29,7 @@ pub use document::Document;
 use format::{PipelineFile, VERSION};
 pub use overrides::Override;
 use repair::Repair;
+use tree::Origin;
 pub(crate) use tree::{Entry, Node, Yaml};
 
 /// A pipeline in which no mistake was found.
@@ -70,22 +72,36 @@ impl Document {
 
     fn expand(&self, overrides: &[Override], diagnostics: &mut Diagnostics) -> Node {
         let mut root = self.root.clone();
-        let mut changed = Vec::new();
+        let mut changed = self.idle_parameters();
         for change in overrides {
             match change.apply(&mut root) {
-                Ok(is_parameter) => changed.extend(is_parameter.then_some(change)),
+                Ok(parameter) => changed.extend(parameter.map(|name| (name.to_owned(), change.entry.key.clone()))),
                 Err(diagnostic) => diagnostics.push(diagnostic),
             }
         }
         let used = parameters::substitute(&mut root, diagnostics);
-        for Override { key, entry } in changed {
-            if !used.contains(key.split('.').next().unwrap_or_default()) {
-                let error = Error::new(format!("the parameter `{key}` is not used, so changing it would do nothing"));
-                diagnostics.push(entry.key.report(error.help(format!("write `${key}` where its value belongs"))));
-            }
+        for (name, origin) in changed.into_iter().filter(|(name, _)| !used.contains(name)) {
+            let error = Error::new(format!("the parameter `{name}` is not used, so its value would change nothing"));
+            diagnostics.push(origin.report(match nearest(&name, used.iter().map(String::as_str)) {
+                Some(meant) => error.help(format!("did you mean `{meant}`?")),
+                None => error.help(format!("write `${name}` where its value belongs")),
+            }));
         }
         document::drop_nulls(&mut root);
         root
+    }
+
+    /// The parameters that this file lays over its base, and that nothing in either uses.
+    fn idle_parameters(&self) -> Vec<(String, Origin)> {
+        if self.files.len() == 1 {
+            return Vec::new();
+        }
+        let used = parameters::substitute(&mut self.root.clone(), &mut Diagnostics::default());
+        let is_own = |entry: &Entry| Arc::ptr_eq(&entry.node.origin.source, &self.root.origin.source);
+        let all = self.root.get("parameters").into_iter().flat_map(Node::entries);
+        all.filter(|(name, entry)| is_own(entry) && !used.contains(*name))
+            .map(|(name, entry)| (name.clone(), entry.key.clone()))
+            .collect()
     }
 }
 
@@ -199,6 +215,16 @@ impl Pipeline {
             failure.error = failure.error.at(Path::new(file), line, column);
         }
         failure
+    }
+
+    /// What is legal, but looks like an oversight: sources whose output goes nowhere.
+    pub fn warnings(&self) -> Vec<String> {
+        let connected: BTreeSet<usize> = self.plan.connections().iter().map(|connection| connection.from.0).collect();
+        let is_idle = |(index, one): &(usize, &PlannedComponent)| {
+            one.interface.source != Source::No && !one.interface.outputs.is_empty() && !connected.contains(index)
+        };
+        let idle = self.plan.components().iter().enumerate().filter(is_idle);
+        idle.map(|(_, one)| format!("no output of `{}` is connected", one.path)).collect()
     }
 
     pub(crate) fn settings(&self) -> &PipelineFile {

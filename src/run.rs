@@ -52,7 +52,7 @@ pub(crate) fn on_threads<T: Send>(threads: Option<NonZeroUsize>, work: impl FnOn
 
 pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnostics> {
     let began = Instant::now();
-    let folder = Folder::claim(options.out.as_deref(), options.overwrite, pipeline.path())?;
+    let mut folder = Folder::claim(options.out.as_deref(), options.overwrite, pipeline.path())?;
     let environment =
         Environment { seed: pipeline.seed(), results: folder.path.clone(), resources: options.resources.clone() };
     let mut simulation = pipeline.build(&environment)?;

@@ -3,18 +3,17 @@
 mod table;
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use simbraid_engine::{Environment, Error, Resources};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, SWEEP_TABLE};
 use crate::pipeline::{Entry, Node};
 use crate::run::{on_threads, run_here};
 use crate::{Diagnostics, Document, Override, Pipeline, Registry, Report, RunOptions};
 
 const RUN_LIMIT: usize = 1_000_000;
-pub(crate) const TABLE: &str = "sweep.parquet";
 
 /// The runs that a pipeline's `sweep` section asks for, each of them checked.
 pub struct Sweep<'a> {
@@ -126,20 +125,15 @@ impl<'a> Sweep<'a> {
     pub fn run(&self, options: &RunOptions) -> Result<SweepReport, Diagnostics> {
         let folder = Folder::claim(options.out.as_deref(), options.overwrite, self.document.path())?;
         let first = self.pipeline(0)?;
-        folder.clear(&[TABLE.into()], first.input_files())?;
-        // An earlier, longer sweep's runs must not pass for this one's.
-        for stale in (0..).map(|number| run_folder(&folder.path, number)).take_while(|path| path.is_dir()) {
-            Folder::claim(Some(&stale), true, &stale)?.clear(&[], first.input_files())?;
-            let _ = std::fs::remove_dir(stale);
-        }
-        let outcomes = self.run_all(&folder.path, options)?;
-        let table = folder.path.join(TABLE);
+        folder.clear(&[], first.input_files())?;
+        let outcomes = self.run_all(&folder, options)?;
+        let table = folder.path.join(SWEEP_TABLE);
         table::write(&table, self, &first, &outcomes)?;
         let faults: Vec<_> = outcomes.iter().filter_map(|outcome| Some((outcome.number, outcome.fault()?))).collect();
         Ok(SweepReport { table, planned: self.runs(), passed: outcomes.len() - faults.len(), faults })
     }
 
-    fn run_all(&self, folder: &Path, options: &RunOptions) -> Result<Vec<Outcome>, Error> {
+    fn run_all(&self, folder: &Folder, options: &RunOptions) -> Result<Vec<Outcome>, Error> {
         let workers = options.threads.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let bar = options.progress.then(|| crate::watch::bar(Some(self.runs() as u64)));
         let next = AtomicUsize::new(0);
@@ -165,8 +159,8 @@ impl<'a> Sweep<'a> {
         Ok(outcomes)
     }
 
-    fn run_one(&self, number: usize, folder: &Path, options: &RunOptions) -> Outcome {
-        let out = Some(run_folder(folder, number));
+    fn run_one(&self, number: usize, folder: &Folder, options: &RunOptions) -> Outcome {
+        let out = Some(folder.run(number));
         let options = RunOptions { out, progress: false, resources: self.resources.clone(), ..options.clone() };
         let pipeline = self.pipeline(number);
         let seed = pipeline.as_ref().map_or(0, Pipeline::seed);
@@ -176,10 +170,6 @@ impl<'a> Sweep<'a> {
         };
         Outcome { number, seed, report: report.map_err(messages) }
     }
-}
-
-fn run_folder(sweep: &Path, number: usize) -> PathBuf {
-    sweep.join("runs").join(number.to_string())
 }
 
 impl Outcome {

@@ -51,8 +51,8 @@ fn watch(monitor: &Monitor, components: usize, progress: Option<Clock>, done: &A
 /// A bar on standard error, which draws nothing unless that is a terminal.
 pub(crate) fn bar(length: Option<u64>) -> ProgressBar {
     let (bar, template) = match length {
-        Some(length) => (ProgressBar::new(length), "{bar:30} {percent:>3}%  {msg}"),
-        None => (ProgressBar::no_length(), "{spinner} {msg}"),
+        Some(length) => (ProgressBar::new(length), "{bar:15} {percent:>3}%  {wide_msg}"),
+        None => (ProgressBar::no_length(), "{spinner} {wide_msg}"),
     };
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -59,11 +59,22 @@ impl Field {
         Self { doc: doc.into(), ..self }
     }
 
-    /// This field as an [open](Port::open) input takes it over: in SI.
+    /// This field as an [open](Port::open) input takes it over: in SI, unless it is a latitude or a
+    /// longitude in degrees.
     pub fn in_si(&self) -> Self {
+        if self.is_geographic() {
+            return Self { default: None, ..self.clone() };
+        }
         let scaled = matches!(Conversion::between(self.unit.as_ref(), None), Ok(Some(_)));
         let kind = if scaled && self.kind == Kind::Int { Kind::Float } else { self.kind };
         Self { kind, unit: self.unit.as_ref().map(Unit::si), default: None, ..self.clone() }
+    }
+
+    /// Nobody expects these in radians, so they stay in degrees unless a reader asks otherwise.
+    pub(crate) fn is_geographic(&self) -> bool {
+        let name = self.name.rsplit(['.', '_']).next().unwrap_or_default();
+        self.unit.as_ref().is_some_and(|unit| matches!(unit.name(), "deg" | "°"))
+            && ["lat", "lon", "lng", "latitude", "longitude"].iter().any(|known| name.eq_ignore_ascii_case(known))
     }
 
     /// What a signal holds until it is first published: its default, or zero.

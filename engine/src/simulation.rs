@@ -26,6 +26,10 @@ use wires::Wires;
 /// How often one component may be called back in one instant before that counts as an endless loop.
 pub const MICROSTEP_LIMIT: u32 = 1_000;
 
+/// The most events that may come back round a loop at once. A loop that multiplies its events would
+/// fill the memory long before its microsteps run out.
+const LOOPING_EVENT_LIMIT: usize = 1 << 20;
+
 /// What ended a run early.
 #[derive(Clone, Debug)]
 pub struct Failure {
@@ -251,16 +255,18 @@ impl Simulation {
     fn count_microstep(&mut self, node: u32) -> Result<(), Failure> {
         let repeats = &mut self.nodes[node as usize].repeats;
         *repeats = (self.wires.now, if repeats.0 == self.wires.now { repeats.1 + 1 } else { 1 });
-        if repeats.1 <= MICROSTEP_LIMIT {
-            return Ok(());
-        }
+        let repeats = repeats.1;
+        let waiting: usize =
+            self.nodes[node as usize].inputs.clone().map(|input| self.wires.unread_events(input)).sum();
+        let excess = match repeats {
+            _ if repeats > MICROSTEP_LIMIT => format!("reactions repeat more than {MICROSTEP_LIMIT} times"),
+            2.. if waiting > LOOPING_EVENT_LIMIT => format!("events multiply to more than {LOOPING_EVENT_LIMIT}"),
+            _ => return Ok(()),
+        };
         self.monitor.enter(node);
         let names: Vec<&str> =
             self.wires.triggering_loop(node).iter().map(|&one| &*self.plan.components()[one as usize].path).collect();
-        let error = Error::new(format!(
-            "reactions repeat more than {MICROSTEP_LIMIT} times in one instant, in the loop {}",
-            names.join(" -> ")
-        ));
+        let error = Error::new(format!("{excess} in one instant, in the loop {}", names.join(" -> ")));
         Err(self.failure(error.help("give one of its connections or timers a delay")))
     }
 

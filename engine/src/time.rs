@@ -58,7 +58,7 @@ macro_rules! nanoseconds {
                 if seconds.abs() <= (LONGEST / SECOND) as f64 {
                     Ok(Self(whole as i64 * SECOND + ((seconds - whole) * 1e9).round() as i64))
                 } else {
-                    Err(Error::new(format!("{seconds} s is not a time within 100 years")))
+                    Err(Error::new(format!("{seconds:?} s is not a time within 100 years")))
                 }
             }
 
@@ -260,6 +260,10 @@ fn parse_nanos(text: &str) -> Result<Fraction> {
     };
     let mut parts = Vec::new();
     if text.contains(':') && text.split(':').count() <= 3 {
+        // A stopwatch's `00:05.5` has no hours, and is not taken for 5.5 minutes.
+        if text.split(':').take(2).any(|part| !part.bytes().all(|byte| byte.is_ascii_digit())) {
+            return Err(invalid().help("write a clock time with its hours, like 00:00:05.5"));
+        }
         parts.extend(text.split(':').zip([3_600 * SECOND, 60 * SECOND, SECOND]));
     } else {
         let mut rest = text;

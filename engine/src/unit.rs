@@ -38,6 +38,7 @@ const SYMBOLS: &[(&str, f64, f64, &str, bool)] = &[
     ("mph", 1.0, 1.0, "mi/h", false),
     ("kph", 1.0, 1.0, "km/h", false),
     ("kn", 1852.0, 1.0, "m/h", false),
+    ("gn", 980_665.0, 1e5, "m/s2", false),
     ("deg", PI, 180.0, "rad", false),
     ("°", PI, 180.0, "rad", false),
     ("rpm", 2.0 * PI, 1.0, "rad/min", false),

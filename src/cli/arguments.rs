@@ -137,7 +137,10 @@ impl Changes {
 }
 
 fn factor(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|factor: &f64| *factor > 0.0 && factor.is_finite()).ok_or("the factor is a number above 0")
+    text.parse()
+        .ok()
+        .filter(|factor: &f64| *factor > 0.0 && factor.is_finite())
+        .ok_or("the factor is a number above 0; put `--real-time` after the file")
 }
 
 fn threads(text: &str) -> Result<NonZeroUsize, String> {

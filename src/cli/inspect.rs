@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, InputFile, Result, read_text};
-use simbraid_tables::{PARTIAL_SUFFIX, Summary};
+use simbraid_tables::Summary;
 
-use crate::folder::RECORD;
+use crate::folder::{RECORD, SWEEP_TABLE, draft_in};
 use crate::report::RECORD_FORMAT;
 
 const RECORD_LIMIT: u64 = 256 << 20;
@@ -33,8 +33,8 @@ fn facts(path: &Path) -> Result<Json> {
 fn results(folder: &Path) -> Result<Json> {
     let path = folder.join(RECORD);
     if !path.is_file() {
-        let sweep = folder.join(crate::sweep::TABLE);
-        return match folder.join(format!("{RECORD}{PARTIAL_SUFFIX}")).is_file() {
+        let sweep = folder.join(SWEEP_TABLE);
+        return match draft_in(folder).is_file() {
             true => Ok(
                 json!({"status": "unfinished", "note": "the run is still going, or was killed; `.partial` files are incomplete"}),
             ),

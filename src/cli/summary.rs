@@ -58,8 +58,11 @@ fn metrics(pipeline: &Pipeline, report: &Report) -> String {
                 .iter()
                 .find(|metric| metric.name == *name)
                 .map_or("", |metric| &metric.unit);
-            let value = if let Value::Float(value) = value { number(*value) } else { value.to_string() };
-            let item = format!("{name} {value} {unit}");
+            let item = match value {
+                Value::Float(value) if value.is_nan() => format!("{name} none"),
+                Value::Float(value) => format!("{name} {} {unit}", number(*value)),
+                value => format!("{name} {value} {unit}"),
+            };
             if index > 0 {
                 line.push(',');
                 if line.len() + item.len() >= WIDTH {
@@ -112,7 +115,6 @@ fn duration(time: Duration) -> String {
 /// Four significant digits, or all before the point; `run.json` has the rest.
 fn number(value: f64) -> String {
     match value.abs() {
-        size if size.is_nan() => "none".into(),
         size if size == 0.0 || (1e3..1e15).contains(&size) => format!("{value:.0}"),
         size if (1e-4..1e3).contains(&size) => {
             let digits = format!("{value:.*}", (3.0 - size.log10().floor()) as usize);

@@ -1,5 +1,6 @@
 //! `simbraid test`: runs pipelines, and checks their expectations and snapshots.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
@@ -71,6 +72,13 @@ fn pipelines(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
     }
     files.sort();
     files.dedup();
+    let mut owners = BTreeMap::new();
+    for file in &files {
+        if let Some(other) = owners.insert(Snapshot::path_for(file), file) {
+            let error = Error::new(format!("`{}` and `{}` would share one snapshot", other.display(), file.display()));
+            return Err(error.help("rename one of them"));
+        }
+    }
     Ok(files)
 }
 

@@ -22,6 +22,12 @@ pub(super) fn ends(node: &Node) -> Option<(String, String)> {
     }
 }
 
+/// Whether two ends are one port. A component's name alone stands for its only one.
+pub(super) fn same_end(one: &str, other: &str) -> bool {
+    let is_port_of = |port: &str, component: &str| port.split_once('.').is_some_and(|(owner, _)| owner == component);
+    one == other || is_port_of(one, other) || is_port_of(other, one)
+}
+
 /// The connection, and its tree with any mistakes mended.
 pub(super) fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<(Connection, Node)> {
     if node.map().is_none() {

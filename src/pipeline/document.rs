@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use simbraid_engine::{Error, InputFile, read_text};
+use simbraid_engine::{Error, InputFile, nearest, read_text};
 
 use super::connections;
 use super::format::VERSION;
@@ -49,12 +49,15 @@ impl Document {
         &self.files[0]
     }
 
-    /// Whether a file is YAML of another kind, with none of a pipeline's own keys.
+    /// Whether a file is YAML of another kind, with none of a pipeline's own keys, even misspelt.
     pub(crate) fn is_foreign(path: &Path) -> bool {
         let Ok(text) = read_text(path, SIZE_LIMIT) else { return false };
         let keys = ["components", "connections", "extends"];
+        let is_ours = |key: &String| {
+            nearest(key, keys).is_some_and(|ours| ours.len().abs_diff(key.len()) <= 1 && key.starts_with(&ours[..1]))
+        };
         match Node::parse(&text, &Source::new("", path, "")) {
-            Ok(root) => keys.iter().all(|key| root.get(key).is_none()),
+            Ok(root) => !root.entries().any(|(key, _)| is_ours(&key.to_lowercase())),
             Err(_) => keys.iter().all(|key| !text.contains(key)),
         }
     }
@@ -127,7 +130,11 @@ fn overlay(base: &mut Node, mut top: Node, diagnostics: &mut Diagnostics) {
         let own: Vec<_> =
             top.get("connections").map_or(&[][..], Node::items).iter().filter_map(connections::ends).collect();
         let is_removed = |end: &String| removed.iter().any(|name| end.split('.').next() == Some(name));
-        let stays = |ends: (String, String)| !own.contains(&ends) && !is_removed(&ends.0) && !is_removed(&ends.1);
+        let stays = |(from, to): (String, String)| {
+            let is_restated =
+                own.iter().any(|ends| connections::same_end(&ends.0, &from) && connections::same_end(&ends.1, &to));
+            !is_restated && !is_removed(&from) && !is_removed(&to)
+        };
         inherited.retain(|connection| connections::ends(connection).is_none_or(stays));
         if let Some(Node { value: Yaml::List(own), .. }) = top.get_mut("connections") {
             own.splice(0..0, inherited.drain(..));

@@ -25,6 +25,10 @@ impl Override {
         let Some((key, value)) = argument.split_once('=') else {
             return Err(at(1, argument).report(Error::new("there is no `=` in it").help("write `--set KEY=VALUE`")));
         };
+        if value.trim().is_empty() {
+            let error = Error::new("there is no value after the `=`");
+            return Err(at(1, argument).report(error.help("write `null` for the default, or `''` for an empty text")));
+        }
         let column = key.chars().count() + 2;
         // Padding puts the value's places where they are in the argument.
         let parsed = Node::parse(&format!("{}{value}", " ".repeat(column - 1)), &source);
@@ -38,10 +42,15 @@ impl Override {
         Ok(Self { key: key.trim().into(), entry: Entry { key: at(1, key), node } })
     }
 
-    /// Changes the tree, and says whether it was a parameter that changed.
-    pub(super) fn apply(&self, root: &mut Node) -> Result<bool, Diagnostic> {
+    /// Changes the tree, and gives the name of the parameter if it was one that changed.
+    pub(super) fn apply(&self, root: &mut Node) -> Result<Option<&str>, Diagnostic> {
         let has = |section, name| root.get(section).and_then(|section| section.get(name)).is_some();
         let mut path: Vec<&str> = self.key.split('.').collect();
+        // The full path in the file does as well.
+        if matches!(path[..], [section @ ("parameters" | "components"), name, ..] if has(section, name) && !has("components", section))
+        {
+            path.remove(0);
+        }
         let is_parameter = has("parameters", path[0]) && (path.len() == 1 || !has("components", path[0]));
         if is_parameter {
             path.insert(0, "parameters");
@@ -61,7 +70,7 @@ impl Override {
             Node { value: Yaml::Map(Map::from([((*key).to_owned(), Entry { key: origin.clone(), node })])), origin }
         };
         merge(root, path.iter().rev().fold(self.entry.node.clone(), nest));
-        Ok(is_parameter)
+        Ok(is_parameter.then(|| path[1]))
     }
 
     /// As `seed=N`.

@@ -119,6 +119,7 @@ impl Node {
                 enforce_alias_anchor_ratio: false,
             },
             strict_booleans: true,
+            leading_zero_numbers_as_strings: true,
             non_finite_float_policy: NonFiniteFloatPolicy::AsString,
             with_snippet: false,
         };

@@ -28,6 +28,31 @@ fn signals_give_a_column_each_in_si_under_the_name_that_the_connection_gives() {
 }
 
 #[test]
+fn merged_streams_leave_empty_what_a_source_lacks() {
+    let project = events("time,n\n0,7\n", "");
+    project.write("other.csv", "time,on\n1,true\n");
+    let pipeline = project.read("p.yaml").replace("  log:", "  two: {type: replay, file: other.csv}\n  log:");
+    project.write("p.yaml", pipeline.replace("-> log]", "-> log, two.events -> log]"));
+    assert_eq!(project.log(""), "time,n,on\n0.0,7.0,\n1.0,,1.0\n");
+}
+
+#[test]
+fn latitudes_stay_in_degrees_between_components_unless_a_reader_asks_for_radians() {
+    let code = "input lat: deg; input angle: rad; output lon: deg; output turns: float; fn on_step() { lon = lat; turns = angle / (2 * PI()); }";
+    let project = events("time,lat [deg]\n0,90\n", "");
+    let pipeline =
+        project.read("p.yaml").replace("  log:", &format!("  s: {{type: script, step: 1s, code: '{code}'}}\n  log:"));
+    project.write(
+        "p.yaml",
+        pipeline.replace(
+            "source.events -> log",
+            "source.lat -> s.lat, source.lat -> s.angle, s.lon -> log, s.turns -> log",
+        ),
+    );
+    assert_eq!(project.log(""), "time,s.lon,s.turns\n0.0,90.0,0.25\n");
+}
+
+#[test]
 fn a_table_without_rows_still_has_its_schema() {
     let project = events("time,id,v [m]\n0,a,1\n", "warm_up: 1h");
     assert_eq!(project.log(""), "time,id,v\n");
@@ -77,6 +102,7 @@ fn what_a_component_publishes_as_it_finishes_replaces_the_last_sample() {
 fn settings_that_cannot_work_are_errors() {
     let data = "time,v\n0,1\n";
     events(data, "step: 1s").simbraid("check p.yaml").exits(2).says("a `step` would do nothing");
+    events(data, "warm_up: 2s").simbraid("check p.yaml --set duration=1s").exits(2).says("nothing would be logged");
     events(data, "lat_lon: true").simbraid("check p.yaml").exits(2).says("need the columns `x` and `y`");
     let project = events(data, "");
     project.write("p.yaml", project.read("p.yaml").replace("-> log]", "-> log, source.v -> log]"));

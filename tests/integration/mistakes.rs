@@ -105,7 +105,23 @@ fn an_endless_source_needs_a_duration() {
         repository().join("maps/helsinki.osm.pbf").display()
     ));
     project.simbraid("check p.yaml").exits(2).says("`demand` never ends").says("p.yaml:4:3");
-    project.simbraid("check p.yaml --set demand.until=1min").exits(0);
+    project.simbraid("check p.yaml --set demand.until=1min --set start=07:00").exits(2).says("before the run's start");
+    project
+        .simbraid("check p.yaml --set demand.until=1min")
+        .exits(0)
+        .says("warning: no output of `demand` is connected");
+}
+
+#[test]
+fn a_rate_needs_its_unit_from_a_connection_too() {
+    let project = Project::with(&format!(
+        "version: 1\nduration: 1h\ncomponents:\n  city: {{type: road-map, file: '{}'}}\n  demand: {{type: random-trips, map: city, rate: 1/s}}\n  plan: {{type: replay, file: in.csv}}\nconnections: [plan.rate -> demand.rate]",
+        repository().join("maps/helsinki.osm.pbf").display()
+    ));
+    project.write("in.csv", "time,rate\n0,0\n");
+    project.simbraid("check p.yaml").exits(2).says("a rate needs a unit");
+    project.simbraid("run p.yaml --out out --set plan.units.rate=/h").exits(0);
+    assert_eq!(project.record()["components"]["demand"]["trips"], 0);
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn a_set_that_would_do_nothing_is_an_error() {
     project.simbraid("run p.yaml --set countr.step=1s").exits(2).says("did you mean `counter`?");
     project.simbraid("run p.yaml --set counter.stepp=1s").exits(2).says("did you mean `step`?");
     project.simbraid("run p.yaml --set spare=3").exits(2).says("`spare` is not used");
+    project.simbraid("run p.yaml --set gain=").exits(2).says("no value");
     project.simbraid("run p.yaml --set gain").exits(2).says("KEY=VALUE");
 }
 
@@ -60,11 +61,20 @@ components:
   extra: null
   log: {step: 1s}
 connections:
-  - {from: counter.n, to: log, delay: 1s, initial: -1}
+  - {from: counter, to: log, delay: 1s, initial: -1}
 ";
     let project = Project::new(&[("base.yaml", &base), ("p.yaml", overlay)]);
     assert_eq!(project.log(""), "time,counter.n\n0.0,-1.0\n1.0,0.0\n2.0,10.0\n");
     assert_eq!(project.list("out"), ["log.csv", "run.json"]);
+}
+
+#[test]
+fn a_misspelt_parameter_in_an_overlay_is_an_error() {
+    let project = Project::new(&[
+        ("base.yaml", &with_gain()),
+        ("p.yaml", "version: 1\nextends: base.yaml\nparameters: {gian: 3}"),
+    ]);
+    project.simbraid("check p.yaml").exits(2).says("p.yaml:3:14").says("did you mean `gain`?");
 }
 
 #[test]

@@ -31,6 +31,21 @@ fn an_entity_is_present_from_its_first_row_to_its_last() {
 }
 
 #[test]
+fn an_entity_leaves_when_its_next_row_is_overdue_although_no_other_has_one() {
+    let project = project("time,id\n0,a\n1,a\n0,b\n10,b\n", "", "table");
+    assert_eq!(project.log("--set log.step=5s"), "time,id\n0.0,a\n0.0,b\n5.0,b\n10.0,b\n");
+}
+
+#[test]
+fn headings_give_units_however_they_are_spelt_and_keep_remarks() {
+    let data = "Time (minutes),v [KM/H],a [g],gap (front),lat [deg]\n1,36,1,2,60.17\n";
+    assert_eq!(
+        project(data, "units: {a: gn}", "events").log(""),
+        "time,v,a,gap (front),lat\n60.0,10.0,9.80665,2,60.17\n"
+    );
+}
+
+#[test]
 fn a_heading_is_interpolated_the_short_way_round() {
     let log = project("time,id,heading [deg]\n0,a,170\n2,a,-170\n", "interpolate: true, step: 1s", "table").log("");
     let middle: f64 = log.lines().nth(2).unwrap().rsplit(',').next().unwrap().parse().unwrap();
@@ -109,15 +124,20 @@ fn files_as_people_save_them_give_the_clean_files_result() {
 #[test]
 fn a_faulty_or_ambiguous_file_is_refused_with_its_line_and_cause() {
     for (data, place, cause) in [
-        ("time,v\n0,1\n\n1,2.x\n2,3\n", "in.csv:4:1", "`2.x` is not a number"),
+        ("time,v\n0,1\n\n1,2.x\n2,3\n", "in.csv:4:3", "`2.x` is not a number"),
         ("time,v\n0,1\n1,2,5\n", "in.csv:3:1", "this row has 3 cells"),
         ("time,v\n0,1\n1\n", "in.csv:3:1", "this row has 1 cells"),
         ("time,v\n0,1\n,2\n", "in.csv:3:1", "no time"),
-        ("time,v\n0,\"1,234\"\n", "in.csv:2:1", "may be a decimal mark or may group thousands"),
-        ("time;v\n0.5;1,5\n", "in.csv:2:1", "one decimal mark"),
+        ("time,v\n0,\"1,234\"\n", "in.csv:2:4", "may be a decimal mark or may group thousands"),
+        ("time;v\n0.5;1,5\n", "in.csv:2:5", "one decimal mark"),
         ("time,v\n01/02/2024 10:00,1\n", "in.csv:2:1", "day and month"),
         ("time,id\n0,a\n1,\n", "in.csv:3:1", "no `id`"),
         ("time,v,v\n0,1,2\n", "in.csv", "two columns are named `v`"),
+        ("time,v [furlongs]\n0,1\n", "in.csv", "unknown unit `furlongs`"),
+        ("time,a (g)\n0,1\n", "in.csv", "grams or gravity"),
+        ("time_s,T\n0,20\n", "in.csv", "either `T` or `time_s`"),
+        ("time,v\n23:59:59,1\n00:00:01,2\n", "in.csv:3:1", "on the next day"),
+        ("time,v\n0,1\n1,2\nTotal,3\n", "in.csv:4:1", "totals"),
         ("when,v\n0,1\n", "in.csv", "names a column `time`"),
         ("PAR1 and no more", "in.csv", "Parquet"),
     ] {

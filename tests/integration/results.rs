@@ -1,5 +1,8 @@
 //! Nothing is lost: results after errors, signals and full disks, and earlier runs' results.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::json;
 
 use crate::project::{COUNTER, Project};
@@ -52,6 +55,25 @@ fn earlier_results_are_replaced_only_when_asked_and_other_files_stay() {
 }
 
 #[test]
+fn overwriting_leaves_a_run_that_is_still_going_alone() {
+    let project = Project::with(&COUNTER.replace("{ n = gain", "{ print(\"ready\"); n = gain"));
+    let mut first = project.command("run p.yaml --out out --real-time 0.001").stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(first.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let second = project.simbraid("run p.yaml --out out --overwrite");
+    first.kill().and_then(|()| first.wait()).unwrap();
+    second.exits(2).says("still writing here");
+    assert_eq!(project.list("out"), ["log.csv.partial", "run.json.partial"]);
+}
+
+#[test]
+fn overwriting_takes_no_orders_from_another_tools_record() {
+    let project =
+        Project::new(&[("p.yaml", COUNTER), ("out/run.json", r#"{"files": ["keep.txt"]}"#), ("out/keep.txt", "mine")]);
+    project.log("");
+    assert_eq!(project.read("out/keep.txt"), "mine");
+}
+
+#[test]
 fn overwriting_never_destroys_an_input_of_the_run() {
     let project = Project::with(COUNTER);
     let first = project.log("");
@@ -62,8 +84,7 @@ fn overwriting_never_destroys_an_input_of_the_run() {
 
 #[cfg(unix)]
 mod unix {
-    use std::io::{BufRead, BufReader};
-    use std::process::{Command, Stdio};
+    use std::process::Command;
 
     use super::*;
     use crate::project::{Outcome, PROGRAM};

@@ -13,10 +13,10 @@ fn recorded(pipeline: &str) -> Project {
 #[test]
 fn a_snapshot_shows_the_schema_statistics_and_first_rows() {
     let text = recorded(&COUNTER.replace("csv", "parquet")).read("snapshots/p.snap");
-    // The standard deviation of 0, 1 and 2 is the root of 2/3.
+    // The standard deviation of 0, 1 and 2 is the root of 2/3, and their covariance with 0, 1/3 and 2/3 is 2/9.
     for part in [
         "rows: 3",
-        "time: {type: \"float\", unit: \"s\", min: 0.0, mean: 1.0, max: 2.0, std: 0.816496580927726,",
+        "time: {type: \"float\", unit: \"s\", min: 0.0, mean: 1.0, max: 2.0, std: 0.816496580927726, trend: 0.2222222222222222,",
         "- [2.0, 2.0]",
     ] {
         assert!(text.contains(part), "{text}");
@@ -64,6 +64,17 @@ fn a_stated_tolerance_lets_small_changes_pass_but_not_large_ones() {
 }
 
 #[test]
+fn a_spike_that_moves_is_beyond_a_tolerance() {
+    let spiking = |time| {
+        COUNTER.replace("2s", "20s").replace("gain * time", &format!("if time == {time} {{ 1 }} else {{ 0 }}"))
+            + "snapshot: {tolerance: {relative: 1e-6}}"
+    };
+    let project = recorded(&spiking(10));
+    project.write("p.yaml", spiking(18));
+    project.simbraid("test p.yaml").exits(1).says("column `counter.n`, trend");
+}
+
+#[test]
 fn tables_that_come_or_go_are_differences() {
     let project = recorded(COUNTER);
     project.write("p.yaml", COUNTER.replace("  log:", "  other:").replace("-> log", "-> other"));
@@ -87,6 +98,8 @@ fn a_folder_is_searched_and_one_invalid_pipeline_does_not_stop_the_others() {
     project.simbraid("test . --update").exits(2).says("1 passed, 1 failed");
     assert_eq!(project.list("snapshots"), ["b.snap"]);
     project.simbraid("test other").exits(2).says("no pipeline");
+    project.write("other/typo.yaml", "version: 1\ncomponent: {}");
+    project.simbraid("test other").exits(2).says("did you mean `components`?");
 }
 
 #[test]

@@ -54,4 +54,6 @@ fn overwriting_leaves_no_runs_of_the_earlier_sweep() {
     project.write("p.yaml", project.read("p.yaml").replace("[1, 2, 3]", "[4]"));
     project.simbraid("sweep p.yaml --out out --overwrite").exits(0);
     assert_eq!(project.list("out/runs"), ["0"]);
+    project.log("");
+    assert_eq!(project.list("out"), ["log.csv", "run.json"]);
 }

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use simbraid_engine::{Batch, Error, Field, Result, Text};
+use simbraid_engine::{Batch, Error, Field, Result};
 
 pub(crate) use parquet::ParquetFile;
 
@@ -54,13 +54,11 @@ pub(crate) fn is_parquet(path: &Path) -> Result<bool> {
     Ok(magic == b"PAR1" || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")))
 }
 
-/// A column's heading as a field: `speed [km/h]` and `speed (km/h)` state a unit.
-fn heading(text: &str) -> (Text, Option<simbraid_engine::Unit>) {
-    let split = |open, close| text.strip_suffix(close)?.rsplit_once(open);
-    // `x[1]` and `der(h)` are variables' names, so a unit stands apart from the name.
-    let stated = split(" [", ']').or_else(|| split(" (", ')'));
-    match stated.and_then(|(name, unit)| Some((name, unit.parse().ok()?))) {
-        Some((name, unit)) => (name.trim().into(), Some(unit)),
-        None => (text.into(), None),
-    }
+/// A heading's name, and what follows it in brackets, which may be a unit. `x[1]` and `der(h)` are
+/// variables' names, so brackets count only after a space.
+pub(crate) fn split_heading(heading: &str) -> (&str, Option<&str>) {
+    let split = |open, close| heading.strip_suffix(close)?.rsplit_once(open);
+    split(" [", ']')
+        .or_else(|| split(" (", ')'))
+        .map_or((heading, None), |(name, rest)| (name.trim(), Some(rest.trim())))
 }

@@ -1,5 +1,6 @@
 //! The `replay` component: a recorded table as a source.
 
+mod headings;
 mod player;
 mod recording;
 mod times;
@@ -18,8 +19,8 @@ use recording::Recording;
 
 /// Plays a CSV or Parquet file back. Its rows need a time, and may come in any order.
 ///
-/// With an `id` column the output is `table`, in which an entity is present from its first row to its
-/// last. Otherwise each column is a signal. Either way `events` gives every row as an event, so that a
+/// With an `id` column the output is `table`, in which an entity is present from its first row until
+/// just after its last. Otherwise each column is a signal. Either way `events` gives every row as an event, so that a
 /// file can hold trips or commands. An empty cell keeps the value before it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

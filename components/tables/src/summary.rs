@@ -50,6 +50,10 @@ pub struct ColumnSummary {
     /// The population standard deviation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub std: Option<f64>,
+    /// The covariance of the numbers with their place in the column, from 0 to 1. Unlike the other
+    /// statistics, it changes with their order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trend: Option<f64>,
     /// How many numbers are missing or infinite, if any are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missing: Option<u64>,
@@ -96,6 +100,7 @@ struct Tally {
     max: f64,
     mean: f64,
     squares: f64,
+    products: f64,
 }
 
 impl Tally {
@@ -131,6 +136,7 @@ impl Tally {
         let offset = value - self.mean;
         self.mean += offset / self.count as f64;
         self.squares += offset * (value - self.mean);
+        self.products += offset * (self.count - 1) as f64 / 2.0;
     }
 
     fn summary(self, field: &Field) -> ColumnSummary {
@@ -142,6 +148,7 @@ impl Tally {
             mean: statistic(self.mean),
             max: statistic(self.max),
             std: statistic((self.squares / self.count as f64).sqrt()),
+            trend: statistic(self.products / self.count as f64 / self.count as f64),
             missing: Some(self.missing).filter(|&count| count > 0),
             hash: short(self.hash),
         }

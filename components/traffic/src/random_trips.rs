@@ -34,6 +34,10 @@ impl Config for RandomTripsConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
         describe.resource("map", &self.map, Some(RoadMap::KIND));
         describe.check("rate", checked(self.rate.0));
+        if let Some(until) = self.until.filter(|&until| until < describe.clock().start) {
+            let error = Error::new(format!("{until} is before the run's start at {}", describe.clock().start));
+            describe.problem("until", error.help("`until` is a time on the run's clock, not a duration"));
+        }
         let rate = Field::float("rate", "/s").doc("The mean rate of trips.");
         let interface = Interface::new(Timing::OnEvents)
             .source(if self.until.is_some() { Source::Finite } else { Source::Endless })

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::mapping::Mapping;
 use super::{Place, Plan, PlannedConnection, Problems};
 use crate::config::find;
-use crate::{Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Value, parse_quantity};
+use crate::{
+    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity,
+};
 
 /// The columns by which a table is extrapolated.
 pub(crate) const POSE: [&str; 4] = ["x", "y", "heading", "speed"];
@@ -28,9 +30,10 @@ pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &
         }
     }
     resolved.sort_by_key(|&(from, to, _, connection)| (from, to, connection.delay));
-    for &(from, to, ..) in &resolved {
-        let source = plan.output(from).clone();
-        adopt(&source, &mut plan.components[to.0].interface.inputs[to.1]);
+    let mut sources: BTreeMap<End, Vec<Port>> = BTreeMap::new();
+    resolved.iter().for_each(|&(from, to, ..)| sources.entry(to).or_default().push(plan.output(from).clone()));
+    for ((component, input), sources) in sources {
+        adopt(&sources, &mut plan.components[component].interface.inputs[input]);
     }
     let mut writers: BTreeMap<End, End> = BTreeMap::new();
     for (from, to, place, connection) in resolved {
@@ -110,24 +113,32 @@ fn port_index(component: &str, ports: &[Port], what: &str, port: Option<&str>) -
     }
 }
 
-/// Gives an open input the fields of one of its sources.
-fn adopt(source: &Port, input: &mut Port) {
-    input.frame = input.frame.take().or_else(|| source.frame.clone());
-    if !input.open || input.shape != source.shape {
-        return;
-    }
-    if input.shape == Shape::Signal {
+/// Gives an open input the fields of its sources.
+fn adopt(sources: &[Port], input: &mut Port) {
+    input.frame = input.frame.take().or_else(|| sources.iter().find_map(|source| source.frame.clone()));
+    let sources: Vec<&Port> = sources.iter().filter(|source| input.open && source.shape == input.shape).collect();
+    if let (Shape::Signal, Some(source)) = (input.shape, sources.first()) {
         let adopted = Field { name: input.name.clone(), ..source.fields[0].in_si() };
         let default = input.fields[0].default.take().and_then(|value| value.cast(adopted.kind).ok());
         input.fields[0] = Field { default, ..adopted };
         return;
     }
-    for (own, theirs) in [(&mut input.fields, &source.fields), (&mut input.answers, &source.answers)] {
-        for field in theirs {
-            if own.iter().all(|known| known.name != field.name) {
-                own.push(field.in_si().optional());
-            }
+    adopt_fields(&sources.iter().map(|source| &source.fields[..]).collect::<Vec<_>>(), &mut input.fields);
+    adopt_fields(&sources.iter().map(|source| &source.answers[..]).collect::<Vec<_>>(), &mut input.answers);
+}
+
+fn adopt_fields(sources: &[&[Field]], own: &mut Vec<Field>) {
+    let mut known: BTreeSet<Text> = own.iter().map(|field| field.name.clone()).collect();
+    for field in sources.iter().copied().flatten().filter(|field| known.insert(field.name.clone())) {
+        let mut adopted = field.in_si();
+        let agrees = |fields: &&[Field]| {
+            fields.iter().any(|other| other.name == field.name && other.in_si().kind == adopted.kind)
+        };
+        // Where a source lacks it, only a float can say that there is no value.
+        if sources.len() > 1 && adopted.kind.fits(Kind::Float) && !sources.iter().all(agrees) {
+            adopted.kind = Kind::Float;
         }
+        own.push(adopted.optional());
     }
 }
 
@@ -178,12 +189,23 @@ fn link(
     };
     let fields = fields.map_err(mismatch)?;
     let answers = Mapping::by_name(&input.answers, &output.answers, true).map_err(mismatch)?;
-    check_extrapolation(output, input).map_err(mismatch)?;
+    check_extrapolation(output, input).and_then(|()| check_stated_unit(output, input)).map_err(mismatch)?;
     if let Some(initial) = &connection.initial {
         let initial = initial_value(initial, input).map_err(|error| (place.part("initial"), error))?;
         plan.components[to.0].interface.inputs[to.1].fields[0].default = Some(initial);
     }
     Ok(PlannedConnection { from, to, delay: connection.delay, place: place.clone(), fields, answers })
+}
+
+/// A setting that takes no bare number in the file takes none from a connection either.
+fn check_stated_unit(output: &Port, input: &Port) -> Result<()> {
+    match input.fields.first().and_then(|field| field.unit.as_ref()).filter(|_| input.tunable) {
+        Some(unit) if unit.must_be_written() && output.fields[0].unit.is_none() && !input.fields[0].is_geographic() => {
+            Err(Error::new(format!("{} needs a unit", unit.quantity_name()))
+                .help(format!("state the unit of `{}` at its source", output.name)))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_extrapolation(output: &Port, input: &Port) -> Result<()> {

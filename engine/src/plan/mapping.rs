@@ -15,7 +15,10 @@ enum Origin {
 
 impl Origin {
     fn new(field: usize, from: &Field, to: &Field) -> Result<Self> {
-        let conversion = Conversion::between(from.unit.as_ref(), to.unit.as_ref())?;
+        let conversion = match (&from.unit, &to.unit) {
+            (None, _) | (_, None) if from.is_geographic() || to.is_geographic() => None,
+            (from, to) => Conversion::between(from.as_ref(), to.as_ref())?,
+        };
         if !from.kind.fits(to.kind) {
             return Err(Error::new(format!("it is {}, but {} is needed", from.kind, to.kind)));
         }

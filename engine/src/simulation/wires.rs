@@ -274,9 +274,12 @@ impl Wires {
         *work_in_transit > 0 || !changes.is_empty() || outlets.iter().any(staged_events)
     }
 
+    pub fn unread_events(&self, input: u32) -> usize {
+        if let Held::Events(inbox) = &self.contents.inlets[input as usize].held { inbox.rows.len() } else { 0 }
+    }
+
     pub fn has_events_since(&self, input: u32, since: Time) -> bool {
-        let inlet = &self.contents.inlets[input as usize];
-        matches!(&inlet.held, Held::Events(inbox) if !inbox.rows.is_empty() && inlet.arrived >= since)
+        self.unread_events(input) > 0 && self.contents.inlets[input as usize].arrived >= since
     }
 
     /// The kind of a signal output.

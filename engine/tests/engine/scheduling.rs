@@ -152,6 +152,17 @@ fn an_endless_loop_of_events_is_stopped_and_named() {
 }
 
 #[test]
+fn a_loop_that_multiplies_its_events_is_stopped_before_it_fills_the_memory() {
+    let interface = Interface::default().input(events("in").trigger(Trigger::React)).output(events("out"));
+    let echo =
+        every_call(interface, |step| (0..=2 * step.receive(0).rows().len()).try_for_each(|_| step.emit(0, 0_i64)));
+    assert_says(
+        &failure(lasting("1s").add("echo", echo).connect("echo", "echo")),
+        "events multiply to more than 1048576",
+    );
+}
+
+#[test]
 fn a_timer_that_is_set_again_fires_only_at_its_last_time() {
     let (log, handle) = Log::new();
     let watchdog = mock(ticking("1s"), move |step| match step.call {

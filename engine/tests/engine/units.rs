@@ -33,6 +33,7 @@ fn a_faulty_duration_names_its_cause() {
         ("0.5ns", "not a whole number of nanoseconds"),
         ("-1s", "not a duration"),
         ("1,5s", "not a duration"),
+        ("00:05.5", "with its hours"),
         ("1h30", "not a duration"),
         ("1e40s", "not a duration"),
         ("", "not a duration"),

@@ -47,6 +47,10 @@ impl Config for LoggerConfig {
             let error = Error::new("every event is logged, so a `step` would do nothing");
             describe.problem("step", error.help("remove it, or aggregate the events with a `transform` first"));
         }
+        if let Some(duration) = describe.clock().duration.filter(|&duration| self.warm_up > duration) {
+            describe
+                .problem("warm_up", Error::new(format!("the run lasts only {duration}, so nothing would be logged")));
+        }
         let trigger =
             if self.step.is_some() && shape != Shape::Events { Trigger::Sampled } else { Trigger::EndOfInstant };
         let mut interface = Interface::new(self.step.map_or(Timing::OnEvents, Timing::Observe))

@@ -6,7 +6,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use simbraid_engine::{Batch, Column, Error, Field, Kind, Result, Value, read_text};
 
 use super::numbers::{self, Reading};
-use super::{Contents, Hints, heading};
+use super::{Contents, Hints, split_heading};
 use crate::formulas::unguard;
 
 const SIZE_LIMIT: u64 = 2 << 30;
@@ -58,8 +58,7 @@ pub(super) fn read(path: &Path, hints: Hints) -> Result<Contents> {
     for (index, (title, survey)) in source.header.iter().zip(&surveys).enumerate() {
         // A column without a heading is a row number, or lies beyond the table.
         if !title.is_empty() {
-            let (name, unit) = heading(title);
-            fields.push((index, Field::new(&name, source.kind(&name, survey, hints)?).unit(unit)));
+            fields.push((index, Field::new(title, source.kind(split_heading(title).0, survey, hints)?)));
         }
     }
     let numeric = fields.iter().filter(|(_, field)| field.kind == Kind::Int).map(|(index, _)| &surveys[*index]);
@@ -98,7 +97,7 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
 
 impl<'a> Source<'a> {
     fn find_header(path: &'a Path, text: &'a str, hints: Hints) -> Result<Self> {
-        let is_time = |cell: &String| hints.time.iter().any(|name| heading(cell).0.eq_ignore_ascii_case(name));
+        let is_time = |cell: &String| hints.time.iter().any(|name| split_heading(cell).0.eq_ignore_ascii_case(name));
         let find = |separator: u8| {
             let records = reader(text, separator).into_records().take(MOST_TITLE_ROWS).map_while(Result::ok);
             let rows =
@@ -145,16 +144,24 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    fn place(&self, error: Error, cell: &Cell) -> Error {
+        let line = self.text.lines().nth(cell.line - 1).unwrap_or_default();
+        let before = line.split_once(&cell.text).map_or("", |(before, _)| before);
+        error.at(self.path, cell.line, before.chars().count() + 1)
+    }
+
     /// `Int` stands for any number, until a cell shows that it takes a float.
     fn kind(&self, name: &str, survey: &Survey, hints: Hints) -> Result<Kind> {
         let named = name.eq_ignore_ascii_case("id") || hints.text.iter().any(|text| text == name);
         match &survey.first_text {
             _ if named => Ok(Kind::Text),
-            Some(cell) if survey.numbers >= survey.texts && !hints.logged => {
+            Some(cell) if survey.numbers > survey.texts && !hints.logged => {
                 let error = Error::new(format!("`{}` is not a number, as the other cells of `{name}` are", cell.text));
-                Err(error
-                    .help(format!("correct it, or say `text: [{name}]` if the column is text"))
-                    .at(self.path, cell.line, 1))
+                let help = match hints.time.iter().any(|time| name.eq_ignore_ascii_case(time)) {
+                    true => "correct it, or remove the row if it holds units, totals or a note".into(),
+                    false => format!("correct it, or say `text: [{name}]` if the column is text"),
+                };
+                Err(self.place(error.help(help), cell))
             }
             Some(_) => Ok(Kind::Text),
             None if survey.bools > 0 && survey.numbers + survey.missing == 0 => Ok(Kind::Bool),
@@ -174,7 +181,7 @@ impl<'a> Source<'a> {
                     "`{}` has a decimal comma, but `{}` on line {} has a decimal point",
                     comma.text, point.text, point.line
                 ));
-                Err(error.help("use one decimal mark throughout").at(self.path, comma.line, 1))
+                Err(self.place(error.help("use one decimal mark throughout"), comma))
             }
             (Some(_), None, _) => Ok('.'),
             (None, Some(_), _) => Ok(','),
@@ -182,9 +189,10 @@ impl<'a> Source<'a> {
             (None, None, Some((mark, cell))) => {
                 let error =
                     Error::new(format!("the `{mark}` in `{}` may be a decimal mark or may group thousands", cell.text));
-                Err(error
-                    .help("save the numbers without grouping, with commas between cells and decimal points")
-                    .at(self.path, cell.line, 1))
+                Err(self.place(
+                    error.help("save the numbers without grouping, with commas between cells and decimal points"),
+                    cell,
+                ))
             }
         }
     }

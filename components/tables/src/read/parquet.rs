@@ -9,7 +9,7 @@ use polars::io::parquet::metadata::FileMetadataRef;
 use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
 use simbraid_engine::{Batch, Error, Field, Result};
 
-use super::{Contents, heading};
+use super::Contents;
 use crate::frame::from_series;
 use crate::layout::UNITS_KEY;
 
@@ -64,9 +64,8 @@ impl ParquetFile {
             let frame = reader.read_parallel(ParallelStrategy::None).with_slice(Some((first, len))).finish()?;
             for series in frame.materialized_column_iter() {
                 let column = from_series(series)?;
-                let (name, unit) = heading(series.name());
-                let unit = unit.or_else(|| units.get(name.as_str())?.parse().ok());
-                fields.push(Field::new(&name, column.kind()).unit(unit));
+                let unit = units.get(series.name().as_str()).and_then(|unit| unit.parse().ok());
+                fields.push(Field::new(series.name(), column.kind()).unit(unit));
                 columns.push(column);
             }
             Ok(())

@@ -1,7 +1,7 @@
 //! Publishes a recording's rows as their times come.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
@@ -26,8 +26,10 @@ struct State {
     /// The number of rows whose time has come.
     cursor: usize,
     played: u64,
-    /// The latest row of each entity that is present.
-    latest: BTreeMap<u32, usize>,
+    /// The keys of the entities that are present, in order. Published tables share it.
+    present: Arc<Vec<u64>>,
+    /// Those whose last row is played, and who leave at the next update.
+    leaving: Vec<u64>,
 }
 
 impl Player {
@@ -48,37 +50,59 @@ impl Player {
     }
 
     fn play(&mut self, io: &mut Io) -> Result<()> {
-        let (recording, state, now) = (&self.recording, &mut self.state, io.now());
-        let mut due = Vec::new();
-        while let Some(&time) = recording.times.get(state.cursor).filter(|&&time| time <= now) {
-            state.latest.insert(recording.keys[state.cursor], state.cursor);
-            // Rows from before the run's start set the values, but their events are past.
-            due.extend((time == now).then_some(state.cursor));
-            state.cursor += 1;
-        }
-        state.played += due.len() as u64;
-        io.wake_at(recording.times.get(state.cursor).copied().unwrap_or(Time::NEVER))?;
+        let (recording, now, first) = (self.recording.clone(), io.now(), self.state.cursor);
+        self.state.cursor += recording.times[first..].iter().take_while(|&&time| time <= now).count();
+        let rows = first..self.state.cursor;
+        let next_row = recording.times.get(rows.end).copied().unwrap_or(Time::NEVER);
+        let departure = self.update_presence(rows.clone(), now);
+        io.wake_at(next_row.min(departure))?;
+        // Rows from before the run's start set the values, but their events are past.
+        let due: Vec<usize> = rows.filter(|&row| recording.times[row] == now).collect();
+        self.state.played += due.len() as u64;
         if let Some(events) = self.events.filter(|&events| io.is_connected(events)) {
             io.emit_all(events, &recording.rows.select(&due))?;
         }
-        if !recording.has_ids {
-            return self.publish_signals(io);
+        if recording.has_ids { self.publish_table(io) } else { self.publish_signals(io) }
+    }
+
+    /// Lets entities come and go with these rows, and gives the time by which one must have left:
+    /// when it would have had another row, had it kept its pace.
+    fn update_presence(&mut self, rows: Range<usize>, now: Time) -> Time {
+        let (Recording { keys, tracks, times, .. }, state) = (&*self.recording, &mut self.state);
+        let mut gone = std::mem::take(&mut state.leaving);
+        let mut departure = Time::NEVER;
+        for row in rows {
+            let (key, track) = (u64::from(keys[row]), &tracks[keys[row] as usize]);
+            if track[0] as usize == row {
+                Arc::make_mut(&mut state.present).push(key);
+            }
+            // Those that are there when the recording ends have not been seen to leave.
+            if self.keep || track.last() != Some(&(row as u32)) || times.last() == Some(&times[row]) {
+                continue;
+            }
+            if times[row] < now {
+                gone.push(key);
+            } else {
+                state.leaving.push(key);
+                let before = track.iter().rev().map(|&row| times[row as usize]).find(|&time| time < now);
+                departure = before.map_or(departure, |before| departure.min(now + (now - before)));
+            }
         }
-        // Those that are there when the recording ends have not been seen to leave.
-        let stays_until = recording.times.last().map_or(now, |&end| end.min(now));
-        state
-            .latest
-            .retain(|_, &mut row| self.keep || recording.next[row].is_some() || recording.times[row] >= stays_until);
-        self.publish_table(io)
+        if !gone.is_empty() {
+            gone.sort_unstable();
+            Arc::make_mut(&mut state.present).retain(|key| gone.binary_search(key).is_err());
+        }
+        departure
     }
 
     fn publish_signals(&self, io: &mut Io) -> Result<()> {
-        let Some(&row) = self.state.latest.get(&0) else { return Ok(()) };
+        let Some(&key) = self.state.present.first() else { return Ok(()) };
+        let rows = self.recording.around(key, self.state.cursor);
         for (field, &output) in self.outputs.iter().enumerate() {
-            match self.recording.column(field).get(row) {
+            match self.recording.column(field).get(rows.0) {
                 Value::Float(value) if value.is_nan() => {}
                 Value::Float(_) if self.interpolate => {
-                    io.set(output, self.recording.interpolated(field, row, io.now()))?
+                    io.set(output, self.recording.interpolated(field, rows, io.now()))?
                 }
                 value => io.set(output, value)?,
             }
@@ -86,22 +110,25 @@ impl Player {
         Ok(())
     }
 
+    /// Costs nothing for each entity until the table is read, since rows may come one at a time.
     fn publish_table(&self, io: &mut Io) -> Result<()> {
         if !io.is_connected(self.outputs[0]) {
             return Ok(());
         }
-        let keys: Vec<u64> = self.state.latest.keys().map(|&key| key.into()).collect();
-        let rows: Arc<[usize]> = self.state.latest.values().copied().collect();
-        let now = io.now();
+        let (now, cursor) = (io.now(), self.state.cursor);
+        let (recording, present) = (self.recording.clone(), self.state.present.clone());
+        let rows = Arc::new(LazyLock::new(move || {
+            present.iter().map(|&key| recording.around(key, cursor)).collect::<Vec<_>>()
+        }));
         let columns = self.recording.fields.iter().enumerate().map(|(field, declared)| {
             let (recording, rows) = (self.recording.clone(), rows.clone());
             let interpolate = self.interpolate && declared.kind == Kind::Float;
             LazyColumn::new(move || match interpolate {
-                true => Column::Float(rows.iter().map(|&row| recording.interpolated(field, row, now)).collect()),
-                false => recording.column(field).select(&rows),
+                true => Column::Float(rows.iter().map(|&rows| recording.interpolated(field, rows, now)).collect()),
+                false => recording.column(field).select(&rows.iter().map(|&(row, _)| row).collect::<Vec<_>>()),
             })
         });
-        io.publish(self.outputs[0], Table::new(keys, columns))
+        io.publish(self.outputs[0], Table::new(self.state.present.clone(), columns))
     }
 }
 

@@ -6,12 +6,8 @@ use rustc_hash::FxHashMap;
 use simbraid_engine::{Batch, Clock, Column, Conversion, Error, Field, Kind, Result, Text, Time};
 
 use super::ReplayConfig;
+use super::headings::{self, TABLE_NAMES, TIME_NAMES};
 use crate::read::{Contents, Hints};
-
-const TIME_NAMES: [&str; 3] = ["time", "timestamp", "t"];
-
-/// Columns that other components look for in a table, and so are recognised in any letter case.
-const TABLE_NAMES: [&str; 5] = ["id", "x", "y", "heading", "speed"];
 
 pub(super) struct Recording {
     pub time_name: Text,
@@ -22,8 +18,8 @@ pub(super) struct Recording {
     pub rows: Batch,
     /// For each row, its entity's key. Keys count up in the order of appearance.
     pub keys: Vec<u32>,
-    /// For each row, its entity's next row.
-    pub next: Vec<Option<u32>>,
+    /// For each key, its rows in order.
+    pub tracks: Vec<Vec<u32>>,
     /// For each column that has empty cells, the column with them filled in.
     filled: Vec<Option<Column>>,
 }
@@ -33,12 +29,9 @@ impl Recording {
         let path = config.file.path();
         let time_names = config.time.as_deref().map_or(TIME_NAMES.to_vec(), |name| vec![name]);
         let mut contents = Contents::read(path, Hints { time: &time_names, text: &config.text, logged: false })?;
-        name_columns(&mut contents.fields, config).map_err(|error| error.context(path.display()))?;
-        let find = |name: &&str| contents.fields.iter().position(|field| field.name.eq_ignore_ascii_case(name));
-        let time = time_names.iter().find_map(find).ok_or_else(|| {
-            let error = Error::file(path, format!("it has no column `{}`", time_names[0]));
-            error.suggest(time_names[0], contents.fields.iter().map(|field| &field.name))
-        })?;
+        let time = headings::read(&mut contents.fields, &config.units)
+            .and_then(|()| headings::find_time(&contents.fields, &time_names));
+        let time = time.map_err(|error| error.context(path.display()))?;
         let times = super::times::read(path, &contents, time, clock)?;
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by_key(|&row| times[row]);
@@ -60,7 +53,7 @@ impl Recording {
         {
             return Err(contents.at_row(path, order[row], Error::new("this row has no `id`")));
         }
-        let (keys, next) = chain(order.len(), columns.first().filter(|_| has_ids));
+        let (keys, tracks) = group(order.len(), columns.first().filter(|_| has_ids));
         let mut recording = Self {
             time_name: contents.fields[time].name.clone(),
             fields,
@@ -68,7 +61,7 @@ impl Recording {
             times: order.iter().map(|&row| times[row]).collect(),
             rows: Batch::from_columns(order.len(), columns)?,
             keys,
-            next,
+            tracks,
             filled: Vec::new(),
         };
         recording.filled = (0..recording.fields.len()).map(|field| recording.fill(field, config.interpolate)).collect();
@@ -85,10 +78,17 @@ impl Recording {
         self.filled[field].as_ref().unwrap_or(self.rows.column(field))
     }
 
-    /// The value of a float column at `now`, between a row and its entity's next.
-    pub fn interpolated(&self, field: usize, row: usize, now: Time) -> f64 {
+    /// An entity's latest row before row number `cursor`, which it must have, and its next.
+    pub fn around(&self, key: u64, cursor: usize) -> (usize, Option<usize>) {
+        let track = &self.tracks[key as usize];
+        let played = track.partition_point(|&row| (row as usize) < cursor);
+        (track[played - 1] as usize, track.get(played).map(|&row| row as usize))
+    }
+
+    /// The value of a float column at `now`, between an entity's row and its next.
+    pub fn interpolated(&self, field: usize, (row, next): (usize, Option<usize>), now: Time) -> f64 {
         let values = self.column(field).floats();
-        self.next[row].map_or(values[row], |next| self.between(field, values, row, next as usize, now))
+        next.map_or(values[row], |next| self.between(field, values, row, next, now))
     }
 
     fn between(&self, field: usize, values: &[f64], from: usize, to: usize, now: Time) -> f64 {
@@ -106,39 +106,19 @@ impl Recording {
         let given = self.rows.column(field).floats();
         given.iter().find(|value| value.is_nan())?;
         let mut values = given.to_vec();
-        for row in (0..given.len()).filter(|&row| !given[row].is_nan()) {
-            let later =
-                || std::iter::successors(self.next[row], |&row| self.next[row as usize]).map(|row| row as usize);
-            let end = later().find(|&row| !given[row].is_nan()).filter(|_| interpolate);
-            for gap in later().take_while(|&row| given[row].is_nan()) {
-                values[gap] = end.map_or(given[row], |end| self.between(field, given, row, end, self.times[gap]));
+        let is_empty = |row: &u32| given[*row as usize].is_nan();
+        for track in &self.tracks {
+            // Each run is a row with a value and the empty ones after it.
+            let mut runs = track.chunk_by(|_, next| is_empty(next)).peekable();
+            while let Some(run) = runs.next() {
+                let (row, end) = (run[0] as usize, runs.peek().filter(|_| interpolate).map(|next| next[0] as usize));
+                for gap in run[1..].iter().map(|&gap| gap as usize) {
+                    values[gap] = end.map_or(given[row], |end| self.between(field, given, row, end, self.times[gap]));
+                }
             }
         }
         Some(Column::Float(values))
     }
-}
-
-fn name_columns(fields: &mut [Field], config: &ReplayConfig) -> Result<()> {
-    let has_ids = fields.iter().any(|field| field.name.eq_ignore_ascii_case("id"));
-    for index in 0..fields.len() {
-        let unit = config.units.get(fields[index].name.as_str());
-        let usual = TABLE_NAMES.iter().find(|name| has_ids && fields[index].name.eq_ignore_ascii_case(name));
-        if let Some(usual) = usual.filter(|usual| fields.iter().all(|field| field.name != **usual)) {
-            fields[index].name = (*usual).into();
-        }
-        let (earlier, [field, ..]) = fields.split_at_mut(index) else { continue };
-        match (unit.or(config.units.get(field.name.as_str())), &field.unit) {
-            (Some(set), Some(own)) if Conversion::between(Some(own), Some(set)) != Ok(None) => {
-                return Err(Error::new(format!("the column `{}` is in `{own}`, but `units` says `{set}`", field.name)));
-            }
-            (Some(set), _) => field.unit = Some(set.clone()),
-            (None, _) => {}
-        }
-        if earlier.iter().any(|other| other.name == field.name) {
-            return Err(Error::new(format!("two columns are named `{}`", field.name)));
-        }
-    }
-    Ok(())
 }
 
 /// A column in SI, as text if it is `id`, and as floats if it is to be interpolated.
@@ -157,26 +137,21 @@ fn prepare(field: &Field, column: Column, config: &ReplayConfig) -> Result<(Fiel
     } else {
         values.extend(&column)?;
     }
-    // Latitudes and longitudes stay in degrees.
-    if matches!(field.name.as_str(), "lat" | "lon")
-        && field.unit.as_ref().is_some_and(|unit| matches!(unit.name(), "deg" | "°"))
-    {
-        prepared.unit = None;
-    } else if let Some(conversion) = Conversion::between(field.unit.as_ref(), None)? {
+    if let Some(conversion) = Conversion::between(field.unit.as_ref(), prepared.unit.as_ref())? {
         values.convert(0, &conversion);
     }
     Ok((prepared, values))
 }
 
-/// Each row's key, and the next row with that key. Without ids, all rows are of one entity.
-fn chain(len: usize, ids: Option<&Column>) -> (Vec<u32>, Vec<Option<u32>>) {
-    let (mut keys, mut next) = (Vec::with_capacity(len), vec![None; len]);
-    let mut latest: FxHashMap<&str, usize> = FxHashMap::default();
-    for row in 0..len {
-        let count = latest.len() as u32;
-        let earlier = latest.insert(ids.map_or("", |ids| &ids.texts()[row]), row);
-        keys.push(earlier.map_or(count, |earlier| keys[earlier]));
-        earlier.into_iter().for_each(|earlier| next[earlier] = Some(row as u32));
-    }
-    (keys, next)
+/// Each row's key, and each key's rows. Without ids, all rows are of one entity.
+fn group(len: usize, ids: Option<&Column>) -> (Vec<u32>, Vec<Vec<u32>>) {
+    let mut tracks: Vec<Vec<u32>> = Vec::new();
+    let mut known: FxHashMap<&str, u32> = FxHashMap::default();
+    let key = |row: usize| {
+        let key = *known.entry(ids.map_or("", |ids| &ids.texts()[row])).or_insert(tracks.len() as u32);
+        tracks.resize_with(known.len(), Vec::new);
+        tracks[key as usize].push(row as u32);
+        key
+    };
+    ((0..len).map(key).collect(), tracks)
 }

@@ -41,7 +41,7 @@ pub(super) fn read(path: &Path, contents: &Contents, column: usize, clock: Clock
             Time::from_seconds(to_seconds.map_or(number, |unit| unit.apply(number)))
         })
         .and_then(|times| if unit.is_none() { refuse_day_numbers(times, clock) } else { Ok(times) }),
-        texts => from_texts(texts, clock),
+        texts => from_texts(texts, clock).and_then(|times| refuse_midnight(times, texts, contents)),
     };
     times.and_then(|times| refuse_late(times, clock)).map_err(|(row, error)| contents.at_row(path, row, error))
 }
@@ -118,6 +118,23 @@ fn refuse_day_numbers(times: Vec<Time>, clock: Clock) -> Result<Vec<Time>, Fault
     }
     let error = Error::new("these times may be seconds, or a spreadsheet's day numbers near the pipeline's `date`");
     Err((0, error.help("save them as dates, or give the column its unit, like `time [s]`")))
+}
+
+/// Clock times that start again after midnight would be sorted to the front.
+fn refuse_midnight(times: Vec<Time>, texts: &[Text], contents: &Contents) -> Result<Vec<Time>, Fault> {
+    let ids = contents.fields.iter().position(|field| field.name == "id").map(|index| contents.rows.column(index));
+    let wraps = |&row: &usize| {
+        (times[row - 1] - times[row]).seconds() > 12.0 * 3600.0
+            && texts[row].parse::<Time>().is_ok()
+            && ids.is_none_or(|ids| ids.get(row) == ids.get(row - 1))
+    };
+    match (1..times.len()).find(wraps) {
+        Some(row) => {
+            let error = Error::new(format!("`{}` after `{}` may be on the next day", texts[row], texts[row - 1]));
+            Err((row, error.help("add the dates, count on past 24:00, or sort the rows by time")))
+        }
+        None => Ok(times),
+    }
 }
 
 /// A file of which nothing would be played is on another clock than the run, such as Unix time.

@@ -61,9 +61,16 @@ impl Summary {
 impl Comparison {
     fn column(&mut self, name: &str, old: &ColumnSummary, new: &ColumnSummary) {
         let inexact = self.tolerance.is_some() && matches!(old.kind.as_str(), "float" | "array");
+        // A mean, spread or trend near zero moves by a share of the values' size, not of its own.
+        let size = old.min.unwrap_or(0.0).abs().max(old.max.unwrap_or(0.0).abs());
         let (old, new) = (json!(old), json!(new));
-        for what in ["type", "unit", "min", "mean", "max", "std", "missing", "hash"] {
-            if !(inexact && what == "hash") {
+        for what in ["type", "unit", "min", "mean", "max", "std", "trend", "missing", "hash"] {
+            let near = |(old, new): (f64, f64)| {
+                self.tolerance.is_some_and(|allowed| (new - old).abs() <= allowed.relative * size)
+            };
+            let settled = matches!(what, "mean" | "std" | "trend")
+                && old[what].as_f64().zip(new[what].as_f64()).is_some_and(near);
+            if !(settled || (inexact && what == "hash")) {
                 self.note(Some(name), what, &old[what], &new[what]);
             }
         }
