@@ -1,6 +1,7 @@
 //! A Rhai expression over named values, evaluated on whole columns at once.
 
 mod compile;
+mod quantities;
 
 use rhai::Position;
 use simbraid_engine::{Column, Error, Kind, LazyColumn, Result, Value};
@@ -46,6 +47,10 @@ impl Expression {
             Node::Call(_, parts) => parts.iter().flat_map(Self::variables).collect(),
             Node::If(parts) => parts.iter().flat_map(Self::variables).collect(),
         }
+    }
+
+    pub fn uses_any(&self, variables: &[usize]) -> bool {
+        !variables.is_empty() && self.variables().iter().any(|(variable, _)| variables.contains(variable))
     }
 
     /// The kind of its result, or the first type error.

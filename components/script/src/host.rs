@@ -1,12 +1,12 @@
-//! The one Rhai engine that all scripts and expressions share, and its settings.
+//! Rhai as scripts and expressions have it: its settings and its functions.
 
+mod arrays;
 pub(crate) mod columns;
 pub(crate) mod convert;
 pub(crate) mod fault;
 pub(crate) mod limits;
 
 use std::any::TypeId;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use rhai::module_resolvers::DummyModuleResolver;
@@ -16,25 +16,13 @@ use simbraid_engine::{Error, LazyColumn};
 use crate::kernels::{AS_IN_RHAI, Function, MATHEMATICS, Operand};
 use fault::{Outcome, raise};
 
-pub(crate) static ENGINE: LazyLock<Engine> = LazyLock::new(engine);
+/// Parses, and knows the names of types. It has no library, and runs nothing.
+pub(crate) static PARSER: LazyLock<Engine> = LazyLock::new(|| configured(Engine::new_raw));
 
-/// The name of each function that the engine has, with the numbers of arguments that it takes.
-pub(crate) static NATIVE_FUNCTIONS: LazyLock<BTreeMap<String, BTreeSet<usize>>> = LazyLock::new(|| {
-    let signature = |info: rhai::FuncInfo| Some((info.metadata.name.to_string(), info.metadata.num_params));
-    let keywords = [("type_of", 1), ("Fn", 1), ("is_shared", 1), ("is_def_fn", 2), ("is_def_fn", 3), ("contains", 2)];
-    let keywords = keywords.map(|(name, arity)| (name.to_owned(), arity));
-    let mut functions = BTreeMap::<_, BTreeSet<_>>::new();
-    for (name, arity) in ENGINE.collect_fn_metadata(None, signature, true).into_iter().chain(keywords) {
-        functions.entry(name).or_default().insert(arity);
-    }
-    functions.retain(|name, _| rhai::is_valid_identifier(name) && name != "sleep");
-    functions
-});
-
-fn engine() -> Engine {
+pub(crate) fn configured(new: fn() -> Engine) -> Engine {
     // This fails if a program that embeds us has set a seed of its own, which is as fixed as ours.
     let _ = rhai::config::hashing::set_hashing_seed(Some([0x73, 0x69, 0x6d, 0x62]));
-    let mut engine = Engine::new();
+    let mut engine = new();
     // The optimiser would fold `1 / 2` to 0 before the linker has replaced the operator. The linker
     // also resolves imports and refuses unknown variables, with better messages than Rhai's.
     engine.set_optimization_level(OptimizationLevel::None);
@@ -49,8 +37,14 @@ fn engine() -> Engine {
     engine.register_type_with_name::<Error>("error").register_fn("to_string", |error: &mut Error| error.to_string());
     limits::register(&mut engine);
     columns::register(&mut engine);
+    engine
+}
+
+/// An engine with all functions.
+pub(crate) fn engine() -> Engine {
+    let mut engine = configured(Engine::new);
+    arrays::register(&mut engine);
     register_kernels(&mut engine);
-    crate::script::register(&mut engine);
     engine
 }
 

@@ -85,6 +85,7 @@ pub(crate) static MATHEMATICS: &[Function] = &[
     function(">=", 2, |x| Comparison::AtLeast.of(x)),
     function("/", 2, |x| floats(x, |a, b| a / b)),
     function("**", 2, numbers::power),
+    function("pow", 2, numbers::power),
 ];
 
 /// Functions that do for columns what Rhai's own do for single values.

@@ -8,8 +8,10 @@
 mod actor;
 mod cast;
 mod component;
+mod config;
 mod declarations;
 mod delivery;
+mod engine;
 mod files;
 mod frame;
 mod handlers;
@@ -22,56 +24,15 @@ mod operators;
 mod outlet;
 mod parameters;
 mod program;
+mod switch;
+mod syntax;
 mod timers;
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Period, Result};
+use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Result};
 
+pub use config::ScriptConfig;
 use machine::Machine;
-pub(crate) use node::register;
 use program::{Problems, Program};
-
-/// Behaviour written in Rhai. The script declares its own ports, parameters, state and metrics.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ScriptConfig {
-    /// The script's file.
-    #[serde(default)]
-    pub file: Option<InputFile>,
-    /// The script itself, in place of `file`.
-    #[serde(default)]
-    pub code: Option<String>,
-    /// The time between calls of the script's `on_step`, the first of which is at the run's start.
-    #[serde(default)]
-    pub step: Option<Period>,
-    /// An entity table, such as `traffic.vehicles`. The script then runs as one instance for each
-    /// row, which it reads as `me`.
-    #[serde(default)]
-    pub per: Option<String>,
-    /// Values for the parameters that the script declares: numbers, bools, text, lists, or
-    /// quantities such as `50km/h` where it declares a unit.
-    #[serde(default)]
-    pub parameters: IndexMap<String, serde_json::Value>,
-    /// A map that the script may query, as in `map.nearest_road(x, y)`.
-    #[serde(default)]
-    pub map: Option<String>,
-    /// The most operations that one call of a handler may take before it counts as an endless loop.
-    #[serde(default = "usual_operation_limit")]
-    pub operation_limit: u64,
-}
-
-fn usual_operation_limit() -> u64 {
-    10_000_000
-}
-
-impl Default for ScriptConfig {
-    fn default() -> Self {
-        let (parameters, operation_limit) = (IndexMap::new(), usual_operation_limit());
-        Self { file: None, code: None, step: None, per: None, parameters, map: None, operation_limit }
-    }
-}
 
 impl Config for ScriptConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
@@ -92,9 +53,10 @@ impl Config for ScriptConfig {
             let mut machine = Machine::new(program, self, describe.path());
             let values = parameters::evaluate(&mut machine, self, describe.clock(), &mut problems);
             for (number, parameter) in machine.program.those(|one| one.role == declarations::Role::Parameter) {
-                if !self.parameters.contains_key(parameter.name().as_str()) {
-                    let setting = format!("parameters.{}", parameter.name());
-                    describe.fill_in(&setting, parameters::as_written(parameter, &values[number]));
+                if !self.parameters.contains_key(parameter.name().as_str())
+                    && let Some(default) = parameters::as_recorded(parameter, &values[number])
+                {
+                    describe.fill_in(&format!("parameters.{}", parameter.name()), default);
                 }
             }
             interface::of(&machine.program, self, &values)

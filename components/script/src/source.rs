@@ -50,6 +50,20 @@ impl Source {
         has(&self.chars, index, text)
     }
 
+    /// Whether `word` stands at `index`, in code and as a whole word.
+    pub fn has_word(&self, index: usize, word: &str) -> bool {
+        self.has(index, word)
+            && self.starts_word(index)
+            && self.chars.get(index + word.len()).is_none_or(|&next| !is_word(next))
+    }
+
+    /// Whether code stands at `index` that continues neither a word nor a chain such as `a.b`.
+    pub fn starts_word(&self, index: usize) -> bool {
+        let before = &self.chars[..index];
+        let follows_dot = before.ends_with(&['.']) && !before.ends_with(&['.', '.']);
+        self.parts[index] == Part::Code && !follows_dot && before.last().is_none_or(|&last| !is_word(last))
+    }
+
     /// Turns a stretch into spaces, keeping its line breaks.
     pub fn blank(&mut self, stretch: std::ops::Range<usize>) {
         self.chars[stretch].iter_mut().filter(|character| **character != '\n').for_each(|character| *character = ' ');

@@ -3,6 +3,7 @@
 mod aggregate;
 mod derived;
 mod recipe;
+mod variables;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -65,6 +66,12 @@ impl Config for TransformConfig {
         let mut recipe = Recipe::new(self, ports).map_err(|mut problems| problems.swap_remove(0).1)?;
         Ok(Box::new(Transform {
             inputs: ports.iter().map(|port| build.input(&port.name)).collect::<Result<_>>()?,
+            // Variable 0 is `time`.
+            without_default: (1..)
+                .zip(ports)
+                .filter(|(_, port)| port.shape == Shape::Signal && port.fields[0].default.is_none())
+                .map(|(variable, _)| variable)
+                .collect(),
             shape: ports[0].shape,
             output: build.output("output")?,
             events: Events::default(),
@@ -77,6 +84,8 @@ impl Config for TransformConfig {
 struct Transform {
     recipe: Recipe,
     inputs: Vec<Input>,
+    /// The variables of the signals that have neither NaN nor an `initial` value to start from.
+    without_default: Vec<usize>,
     shape: Shape,
     output: Output,
     events: Events,
@@ -90,6 +99,11 @@ fn table_of(len: usize, columns: impl IntoIterator<Item = Column>) -> Table {
 impl Transform {
     fn signals(&self, io: &Io) -> Table {
         table_of(1, self.inputs.iter().map(|&input| Column::filled(&io.value(input), 1)))
+    }
+
+    fn absent(&self, io: &Io) -> Vec<usize> {
+        let is_absent = |variable: &usize| io.arrived_at(self.inputs[variable - 1]).is_none();
+        self.without_default.iter().copied().filter(is_absent).collect()
     }
 
     /// The rows that have arrived since the last call, if any have.
@@ -111,9 +125,10 @@ impl Component for Transform {
             io.emit_all(self.output, &closed)?;
         }
         let Some(rows) = self.arrived(io) else { return Ok(()) };
-        let (rows, variables) = self.recipe.apply(&rows, io.now())?;
+        let mut absent = self.absent(io);
+        let (rows, variables) = self.recipe.apply(&rows, io.now(), &mut absent)?;
         if let Some(windows) = &mut self.windows {
-            return windows.add(rows.len(), &variables);
+            return windows.add(rows.len(), &variables, &absent);
         }
         let columns = self.recipe.kept.iter().map(|&variable| variables[variable].clone().into_column(rows.len()));
         match self.shape {
@@ -127,8 +142,9 @@ impl Component for Transform {
     }
 
     fn end_instant(&mut self, io: &mut Io, _: Cause) -> Result<()> {
-        let (rows, variables) = self.recipe.apply(&self.signals(io), io.now())?;
-        self.windows.as_mut().map_or(Ok(()), |windows| windows.add(rows.len(), &variables))
+        let mut absent = self.absent(io);
+        let (rows, variables) = self.recipe.apply(&self.signals(io), io.now(), &mut absent)?;
+        self.windows.as_mut().map_or(Ok(()), |windows| windows.add(rows.len(), &variables, &absent))
     }
 
     fn finish(&mut self, io: &mut Io) -> Result<()> {

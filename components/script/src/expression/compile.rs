@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use rhai::{Expr, FnCallExpr, Position, Stmt};
 use simbraid_engine::{Error, Result, Text, Value};
 
-use super::{Expression, Node};
-use crate::host::ENGINE;
-use crate::host::fault::{syntax, within};
+use super::{Expression, Node, quantities};
+use crate::host::PARSER;
+use crate::host::fault::{syntax, with_logic_advice, within};
 use crate::kernels::Function;
-use crate::source::{Part, Source, is_word};
+use crate::source::{Source, is_word};
 
 /// The longest expression, in bytes.
 const LONGEST: usize = 10_000;
@@ -28,9 +28,13 @@ impl Expression {
             return Err(Error::new(format!("the expression is longer than {LONGEST} bytes")).help("use a script"));
         }
         let mut source = Source::new(text);
+        let written = source.chars.clone();
         let found = hide_names(&mut source, names.known);
-        let ast = ENGINE.compile_expression(source.text()).map_err(|error| within(syntax(&error), error.position()))?;
-        Compiler { source, found, names }.block(ast.statements(), Position::START)
+        let quantities = quantities::hide(&mut source, &written, &found)?;
+        let ast = PARSER
+            .compile_expression(source.text())
+            .map_err(|error| within(syntax(&error, &source), error.position()))?;
+        Compiler { source, found, quantities, names }.block(ast.statements(), Position::START)
     }
 }
 
@@ -43,9 +47,7 @@ fn hide_names(source: &mut Source, known: &[(Text, usize)]) -> BTreeMap<usize, u
     };
     let mut found = BTreeMap::new();
     for start in 0..source.chars.len() {
-        let before = &source.chars[..start];
-        let follows_dot = before.ends_with(&['.']) && !before.ends_with(&['.', '.']);
-        if source.parts[start] != Part::Code || follows_dot || before.last().is_some_and(|&last| is_word(last)) {
+        if !source.starts_word(start) {
             continue;
         }
         let standing = known.iter().filter(|(name, _)| source.has(start, name) && !is_syntax(name));
@@ -64,6 +66,7 @@ fn hide_names(source: &mut Source, known: &[(Text, usize)]) -> BTreeMap<usize, u
 struct Compiler<'a> {
     source: Source,
     found: BTreeMap<usize, usize>,
+    quantities: BTreeMap<usize, f64>,
     names: &'a Names<'a>,
 }
 
@@ -82,6 +85,7 @@ fn apply(name: &str, arguments: Vec<Expression>, position: Position) -> Result<E
         let names = Function::all().map(|function| function.name).filter(|name| name.starts_with(is_word));
         let error = match Function::all().find(|function| function.name == name) {
             Some(other) => Error::new(format!("`{name}` takes {} arguments, not {}", other.arity, arguments.len())),
+            None if name == "not" => with_logic_advice(Error::new("unknown function `not`")),
             None => Error::unknown("function", name, names),
         };
         return Err(within(error, position));
@@ -148,6 +152,9 @@ impl Compiler<'_> {
 
     fn variable(&self, position: Position) -> Result<Expression> {
         let start = self.source.index(position).unwrap_or_default();
+        if let Some(&value) = self.quantities.get(&start) {
+            return Ok(constant(value, position));
+        }
         if let Some(&number) = self.found.get(&start) {
             return Ok(Expression { node: Node::Variable(number), position });
         }

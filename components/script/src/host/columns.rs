@@ -81,6 +81,9 @@ fn register_rows(engine: &mut Engine) {
         .register_fn("sort_by", |rows: Rows, keys: LazyColumn| -> Outcome<Rows> {
             Ok(rows.select(ascending(&keys, rows.table.len()).map_err(raise)?))
         })
+        .register_fn("sort_by", |rows: Rows, name: &str| -> Outcome<Rows> {
+            Ok(rows.select(rows.column(name).and_then(|keys| ascending(&keys, rows.table.len())).map_err(raise)?))
+        })
         .register_fn("head", |rows: Rows, count: i64| {
             rows.select((0..rows.table.len().min(count.max(0) as usize)).collect())
         })

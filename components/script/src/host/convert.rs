@@ -3,11 +3,11 @@
 use rhai::{Array, Dynamic, Map};
 use simbraid_engine::{Column, Error, Kind, LazyColumn, Result, Value};
 
-use super::ENGINE;
+use super::PARSER;
 use crate::kernels::Operand;
 
 pub(crate) fn type_name(value: &Dynamic) -> &str {
-    match ENGINE.map_type_name(value.type_name()) {
+    match PARSER.map_type_name(value.type_name()) {
         "i64" => "int",
         "f64" => "float",
         "string" => "text",

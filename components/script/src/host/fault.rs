@@ -3,7 +3,8 @@
 use rhai::{Dynamic, EvalAltResult, ParseError, Position};
 use simbraid_engine::Error;
 
-use super::ENGINE;
+use super::PARSER;
+use crate::source::Source;
 
 /// A result within Rhai.
 pub(crate) type Outcome<T = Dynamic> = Result<T, Box<EvalAltResult>>;
@@ -24,8 +25,15 @@ pub(crate) fn within(error: Error, position: Position) -> Error {
     error.within(line, column)
 }
 
-pub(crate) fn syntax(error: &ParseError) -> Error {
-    in_our_style(&error.err_type().to_string())
+pub(crate) fn syntax(error: &ParseError, source: &Source) -> Error {
+    let on_its_line = |index| source.position(index).line() == error.position().line();
+    let is_logic = |index| ["and", "or", "not"].iter().any(|word| source.has_word(index, word)) && on_its_line(index);
+    let error = in_our_style(&error.err_type().to_string());
+    if (0..source.chars.len()).any(is_logic) { with_logic_advice(error) } else { error }
+}
+
+pub(crate) fn with_logic_advice(error: Error) -> Error {
+    error.help("write `&&` for `and`, `||` for `or`, and `!` for `not`")
 }
 
 fn in_our_style(message: &str) -> Error {
@@ -53,7 +61,9 @@ pub(crate) fn explain(mut error: EvalAltResult) -> Error {
             Error::new("calls are nested too deeply").help("look for an endless recursion")
         }
         ErrorDataTooLarge(message, _) => Error::new(message),
-        ErrorPropertyNotFound(name, _) => Error::new(format!("there is no field `{name}`")),
+        ErrorPropertyNotFound(name, _) => {
+            Error::new(format!("there is no field `{name}`")).help("if it may be missing, follow it with `?? DEFAULT`")
+        }
         ErrorDataRace(..) => in_use(),
         ErrorUnboundThis(_) => Error::new("a handler has no `this`").help("declare `state NAME = VALUE;` instead"),
         ErrorNonPureMethodCallOnConstant(name, _) => {
@@ -64,7 +74,7 @@ pub(crate) fn explain(mut error: EvalAltResult) -> Error {
             Error::new(format!("no function takes these types: {call}"))
         }
         ErrorMismatchDataType(needed, given, _) => {
-            let given = ENGINE.map_type_name(given);
+            let given = PARSER.map_type_name(given);
             let error = Error::new(format!("{needed} is needed, not {given}"));
             match (needed.as_str(), given) {
                 ("bool", "column") => error.help("for a mask, use `filter`, `choose`, `any` or `all`"),

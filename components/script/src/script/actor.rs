@@ -1,13 +1,12 @@
 //! What one instance of a script remembers, and how that is saved.
 
-use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use rhai::Dynamic;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use simbraid_engine::{Column, Error, LazyColumn, Random, Result, Text, Value};
+use simbraid_engine::{Column, Error, LazyColumn, Random, Result, Value};
 
-use super::timers::Repeat;
+use super::timers::Pending;
 use crate::host::columns::Rows;
 use crate::host::convert::type_name;
 
@@ -17,8 +16,7 @@ pub(super) struct Actor {
     pub memory: Memory,
     /// The value of each signal output, as its port has it.
     pub outputs: Vec<Value>,
-    /// Its pending timers.
-    pub timers: BTreeMap<Text, Option<Repeat>>,
+    pub timers: Pending,
 }
 
 /// The part of an actor that moves into the frame while it runs.

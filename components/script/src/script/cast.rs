@@ -135,7 +135,7 @@ impl Cast {
         });
         std::mem::swap(&mut frame.memory, &mut actor.memory);
         for (request, slot) in frame.requests.drain(..).filter_map(|request| Some((request, slot?))) {
-            schedule.apply(request, slot, actor, frame.now);
+            schedule.apply(request, slot, &mut actor.timers, frame.now);
         }
         result.map_err(|error| of_instance(error, id))
     }
@@ -200,7 +200,7 @@ impl Cast {
             if change == Lifecycle::Bound {
                 appeared.push(slot);
             } else {
-                schedule.cancel_all(slot, &mut instance.state);
+                schedule.cancel_all(slot, &mut instance.state.timers);
                 self.leaving_ids.insert(instance.id.clone(), self.leaving.len());
                 let state = std::mem::take(&mut instance.state);
                 self.leaving.push(Instance { state, ..instance.clone() });
@@ -248,7 +248,7 @@ impl Cast {
         let (slot, name) = schedule.pop(now)?;
         let (who, actor) =
             if self.per { (Who::Bound(slot), &mut instances[slot].state) } else { (Who::Single, single) };
-        schedule.fired(slot, &name, actor);
+        schedule.fired(slot, &name, &mut actor.timers);
         Some((who, name))
     }
 

@@ -9,9 +9,9 @@ use simbraid_engine::{
     Text, Time, Value, state,
 };
 
-use super::ScriptConfig;
 use super::actor::Cell;
 use super::cast::{Cast, Population, Who};
+use super::config::ScriptConfig;
 use super::declarations::{Declaration, ME, Role};
 use super::frame::Stage;
 use super::machine::Machine;
@@ -77,12 +77,12 @@ pub(super) struct Script {
 
 /// Checks the fields and queries that the script uses against what is connected to it.
 fn check_uses(machine: &Machine, inlets: &[Inlet]) -> Result<()> {
-    let program = &machine.program;
+    let (program, mut mistakes) = (&machine.program, Vec::new());
     for (declaration, field, place) in &program.uses.fields {
         let port = inlets.iter().find(|inlet| inlet.declaration == *declaration).map(|inlet| &inlet.port);
         // An open input without fields is not connected, so its handler never runs.
         if let Some(port) = port.filter(|port| !port.fields.is_empty() && port.field(field).is_none()) {
-            return Err(program.place(unknown_field(port, field), *place));
+            mistakes.push((unknown_field(port, field), *place));
         }
     }
     let queries = machine.frame().map.as_ref().map_or(&[][..], |map| map.queries());
@@ -95,9 +95,15 @@ fn check_uses(machine: &Machine, inlets: &[Inlet]) -> Result<()> {
             }
             None => Error::unknown("query", name, queries.iter().map(|query| query.name)),
         };
-        return Err(program.place(error, *place));
+        mistakes.push((error, *place));
     }
-    Ok(())
+    mistakes.sort_by_key(|&(_, place)| place);
+    let mut errors = mistakes.into_iter().map(|(error, place)| program.place(error, place));
+    // Building gives one error, so the others follow its advice.
+    let Some(first) = errors.next() else { return Ok(()) };
+    let lines: Vec<String> =
+        first.advice().map(String::from).into_iter().chain(errors.map(|other| format!("also {other}"))).collect();
+    Err(if lines.is_empty() { first } else { first.help(lines.join("\n")) })
 }
 
 impl Script {

@@ -6,7 +6,7 @@
 use rhai::{Expr, Position, Stmt};
 use simbraid_engine::{Error, Field, Kind, Port, Shape, Text, Unit};
 
-use crate::host::ENGINE;
+use crate::host::PARSER;
 use crate::source::{Part, Source, is_word};
 
 /// The table input whose rows the instances stand for.
@@ -97,6 +97,8 @@ pub(super) fn extract(source: &mut Source, file: usize) -> Vec<Read<Declaration>
         }
         let is_code = reader.source.parts[start] == Part::Code;
         depth = match character {
+            // Functions do not nest, so a bracket that is left open ends here.
+            'f' if reader.source.has_word(start, "fn") => 0,
             '{' | '(' | '[' if is_code => depth + 1,
             '}' | ')' | ']' if is_code => depth.saturating_sub(1),
             _ => depth,
@@ -282,7 +284,7 @@ impl Reader<'_> {
 
 fn is_variable(name: &str) -> bool {
     let is_one = |statements: &[Stmt]| matches!(statements, [Stmt::Expr(expr)] if matches!(**expr, Expr::Variable(..)));
-    ENGINE.compile_expression(name).is_ok_and(|ast| is_one(ast.statements()))
+    PARSER.compile_expression(name).is_ok_and(|ast| is_one(ast.statements()))
 }
 
 fn unknown_keyword(word: &str) -> Error {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use rhai::{AST, Expr, ImmutableString, Position, Stmt};
 use simbraid_engine::{Error, InputFile, Result, read_text};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{self, Declaration, Place, Role};
 use super::program::{Problems, placed};
-use crate::host::ENGINE;
+use super::switch;
+use crate::host::PARSER;
 use crate::host::fault::syntax;
 use crate::source::Source;
 
@@ -20,6 +21,7 @@ pub(super) struct File {
     pub path: Option<PathBuf>,
     identity: Option<PathBuf>,
     pub ast: AST,
+    pub switches: switch::Cases,
     /// Each alias, and the number of its file.
     pub imports: Vec<(ImmutableString, usize)>,
 }
@@ -69,11 +71,28 @@ impl Files {
                 }
             }
         }
-        let compiled = sound.then(|| ENGINE.compile(source.text()))?;
-        let ast = compiled.map_err(|error| problems.in_text(placed(syntax(&error), path, error.position()))).ok()?;
+        let text = source.text();
+        let ast = match sound.then(|| PARSER.compile(&text)) {
+            Some(Ok(ast)) => ast,
+            failed => {
+                let mut errors = super::syntax::errors(&source, sound);
+                // Some mistakes, such as a function that is defined twice, show only in the whole.
+                if let (Some(Err(error)), []) = (failed, &errors[..]) {
+                    errors.push((syntax(&error, &source), error.position()));
+                }
+                errors.into_iter().for_each(|(error, position)| problems.in_text(placed(error, path, position)));
+                return None;
+            }
+        };
         let statements = ast.statements().to_vec();
         let identity = path.and_then(|path| path.canonicalize().ok());
-        self.files.push(File { path: path.map(Path::to_owned), identity, ast, imports: Vec::new() });
+        self.files.push(File {
+            path: path.map(Path::to_owned),
+            identity,
+            ast,
+            switches: switch::cases(&text),
+            imports: Vec::new(),
+        });
         self.chain.push(number);
         for statement in statements {
             let Stmt::Import(import, position) = statement else { continue };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use simbraid_engine::{Error, Result, Shape, Text, nearest};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{Declaration, ME, Place, Role};
 use super::link::Uses;
 use super::program::{Body, Problems, needs_per};

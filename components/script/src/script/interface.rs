@@ -3,7 +3,7 @@
 use rhai::Dynamic;
 use simbraid_engine::{Field, Interface, Kind, Port, Shape, Source, Timing, Trigger};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{ME, Role};
 use super::program::{INSTANCES, Program, UNDELIVERED};
 use crate::host::convert;

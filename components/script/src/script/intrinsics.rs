@@ -1,12 +1,13 @@
 //! The operations that the linker puts into a script's syntax tree, and what each does.
 
-use rhai::{Dynamic, EvalContext, ImmutableString};
+use rhai::{Dynamic, EvalAltResult, EvalContext, ImmutableString};
 use simbraid_engine::{Error, Kind, LazyColumn, Random, Result, Text, Value};
 
 use super::frame::{self, Frame};
 use super::node::{Argument, Item};
 use super::operators::Operator;
 use super::program::Slot;
+use super::switch;
 use super::timers::{Request, Setting};
 use crate::host::convert::{self, number, type_name};
 use crate::host::fault::{Outcome, in_use, raise};
@@ -36,6 +37,12 @@ pub(super) enum Intrinsic {
     Connect(bool),
     /// An integer as a float, for `/=`.
     ToFloat,
+    /// The value that a `switch` looks up.
+    Subject,
+    /// Its argument, or `()` if that reads a field which a map lacks.
+    IfPresent,
+    /// `item in low..high`, with the comparisons to each bound. Rhai's own ranges hold only integers.
+    Within([Operator; 2]),
     Weigh,
     /// A length that is about to be allocated.
     Length,
@@ -96,6 +103,12 @@ impl Intrinsic {
             Self::Mathematics(function) => mathematics(context, function, arguments),
             Self::Connect(goes_on) => connect(context, *goes_on, arguments),
             Self::ToFloat => arguments[0].evaluate(context).map(|item| item.number().map_or(item, Item::Float)),
+            Self::Subject => arguments[0].evaluate(context).map(|item| Item::of(switch::subject(item.into_dynamic()))),
+            Self::IfPresent => arguments[0].evaluate(context).or_else(|error| match *error {
+                EvalAltResult::ErrorPropertyNotFound(..) => Ok(Item::Other(Dynamic::UNIT)),
+                _ => Err(error),
+            }),
+            Self::Within(comparisons) => within(context, *comparisons, arguments),
             Self::Weigh => arguments[0].evaluate(context).and_then(weighed),
             _ => self.act(context, arguments).map(Item::of),
         }
@@ -195,6 +208,14 @@ fn mathematics(context: &mut EvalContext, function: &Function, arguments: &[Argu
         Value::Float(value) => Item::Float(value),
         other => Item::of(convert::dynamic(&other)),
     })
+}
+
+#[inline(never)]
+fn within(context: &mut EvalContext, [above, below]: [Operator; 2], arguments: &[Argument]) -> Outcome<Item> {
+    let item = arguments[0].evaluate(context)?;
+    let (low, high) = (arguments[1].evaluate(context)?, arguments[2].evaluate(context)?);
+    let sides = [above.apply(context, item.clone(), low)?, below.apply(context, item, high)?];
+    connect(context, true, &sides.map(Argument::Constant))
 }
 
 /// Bools stop at the first that decides; masks are combined row by row.

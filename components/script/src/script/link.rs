@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rhai::{Expr, ImmutableString, Module, Position, ScriptFuncDef, ScriptFuncPayload, Stmt};
 use simbraid_engine::{Error, Shape, Text};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{Place, Role};
 use super::files::File;
 use super::handlers::{self, Candidate};

@@ -5,11 +5,12 @@ use std::sync::{Arc, MutexGuard};
 use rhai::{Caches, Dynamic, EvalAltResult, EvalContext, Expression, GlobalRuntimeState, Scope};
 use simbraid_engine::{Error, Result};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::Place;
+use super::engine::ENGINE;
 use super::frame::{Frame, Handle};
 use super::program::{Body, Program};
-use crate::host::{ENGINE, fault, limits};
+use crate::host::{fault, limits};
 
 /// The scope's one entry between calls. A handler finds its parameter by position, whatever its name.
 const ARGUMENT: &str = "argument";

@@ -15,7 +15,7 @@ static KEY: LazyLock<ImmutableString> = LazyLock::new(|| "\0".into());
 /// A variable with this index or a higher one is a [`Site`](super::program::Site), not a local.
 pub(super) const FIRST_SITE: usize = 1 << 30;
 
-pub(crate) fn register(engine: &mut Engine) {
+pub(super) fn register(engine: &mut Engine) {
     let run = |context: &mut EvalContext, _: &[Expression], node: &Dynamic| {
         node.read_lock::<Node>().expect("the linker made this node").run(context).map(Item::into_dynamic)
     };

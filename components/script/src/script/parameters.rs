@@ -3,7 +3,7 @@
 use rhai::Dynamic;
 use simbraid_engine::{Clock, Conversion, Error, Field, Kind, Result, Span, Unit, parse_quantity};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{Declaration, Role};
 use super::machine::Machine;
 use super::program::{CLOCK, Problems};
@@ -55,8 +55,13 @@ pub(super) fn evaluate(
     machine.frame().common.iter().map(Dynamic::flatten_clone).collect()
 }
 
-/// A parameter's value as a pipeline would give it.
-pub(super) fn as_written(parameter: &Declaration, value: &Dynamic) -> serde_json::Value {
+/// A parameter's default as a pipeline would give it, unless none could, as with infinity.
+pub(super) fn as_recorded(parameter: &Declaration, default: &Dynamic) -> Option<serde_json::Value> {
+    Some(as_written(parameter, default))
+        .filter(|written| as_given(parameter, Some(default), convert::from_json(written)).is_ok())
+}
+
+fn as_written(parameter: &Declaration, value: &Dynamic) -> serde_json::Value {
     match (&parameter.port.fields[0].unit, value.as_array_ref()) {
         (Some(_), Ok(items)) => items.iter().map(|item| as_written(parameter, item)).collect(),
         (Some(unit), _) => format!("{value} {unit}").into(),
@@ -65,6 +70,11 @@ pub(super) fn as_written(parameter: &Declaration, value: &Dynamic) -> serde_json
 }
 
 fn quantity(text: &str, unit: &Unit) -> Result<f64> {
+    if text.trim().parse::<f64>().is_ok_and(f64::is_finite) && Conversion::between(None, Some(unit))?.is_some() {
+        let error = Error::new(format!("`{text}` needs its unit, since it could be in `{unit}` or in SI"));
+        let gap = if unit.name().starts_with('1') { " " } else { "" };
+        return Err(error.help(format!("write `{text}{gap}{unit}`")));
+    }
     parse_quantity(text, unit).or_else(|error| {
         // Times have more forms, such as `1h30min` and `07:30`.
         let conversion = Conversion::between(Some(&"s".parse()?), Some(unit)).map_err(|_| error.clone())?;
@@ -96,8 +106,12 @@ pub(super) fn as_declared(declaration: &Declaration, value: Dynamic) -> Result<D
     value.map_err(|error| error.context(format!("`{}`", declaration.name())))
 }
 
-/// A value in the pipeline, where a bare number is SI. Without a declared type it must be like the default.
+/// A value in the pipeline. Without a declared type it must be like the default.
 fn as_given(declaration: &Declaration, default: Option<&Dynamic>, value: Dynamic) -> Result<Dynamic> {
+    let is_text = declaration.port.fields[0].kind == Kind::Text || default.is_some_and(Dynamic::is_string);
+    if is_text && number(&value).is_some() {
+        return Ok(value.to_string().into());
+    }
     if !declaration.port.open {
         return typed(&declaration.port.fields[0], value, |value| value.is_string() || number(value).is_some());
     }
@@ -111,7 +125,6 @@ fn as_given(declaration: &Declaration, default: Option<&Dynamic>, value: Dynamic
         Some(default) if number(default).is_some() && number(&value).is_some() => {
             Ok(number(&value).map_or(value, Into::into))
         }
-        Some(default) if default.is_string() && value.is_int() => typed(&Field::new("", Kind::Text), value, |_| false),
         Some(default) => {
             Err(Error::new(format!("`{value}` is {}, but {} is needed", type_name(&value), type_name(default))))
         }

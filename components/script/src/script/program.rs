@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rhai::{Expr, ImmutableString, Module, Position};
 use simbraid_engine::{Error, Field, Kind, Port, Result, Shape, Text};
 
-use super::ScriptConfig;
+use super::config::ScriptConfig;
 use super::declarations::{Declaration, ME, Place, Role};
 use super::files::Files;
 use super::handlers::Handlers;

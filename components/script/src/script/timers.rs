@@ -1,10 +1,11 @@
 //! Named timers, once or repeating, for all instances of a script.
 
+use std::collections::BTreeMap;
+
 use rhai::Dynamic;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Period, Result, Span, Text, Time, Timers};
 
-use super::actor::Actor;
 use crate::host::convert::{number, type_name};
 
 /// The function that a script called.
@@ -30,6 +31,9 @@ impl Repeat {
     }
 }
 
+/// The timers that one actor has set.
+pub(super) type Pending = BTreeMap<Text, Option<Repeat>>;
+
 pub(super) struct Request {
     pub name: Text,
     /// `None` cancels.
@@ -40,7 +44,7 @@ pub(super) struct Request {
 /// Seconds, or a text such as `100ms`.
 fn span(given: &Dynamic) -> Result<Span> {
     let span = match (number(given), given.as_immutable_string_ref()) {
-        (Some(seconds), _) if seconds < 0.0 => return Err(Error::new(format!("a delay of {seconds} s is negative"))),
+        (Some(seconds), _) if seconds < 0.0 => return Err(Error::new(format!("a delay of {seconds:?} s is negative"))),
         (Some(seconds), _) => Span::from_seconds(seconds),
         (None, Ok(text)) => text.parse(),
         _ => Err(Error::new(format!("a time is seconds or a text such as \"100ms\", not {}", type_name(given)))),
@@ -89,25 +93,25 @@ pub(super) struct Schedule {
 }
 
 impl Schedule {
-    pub fn apply(&mut self, Request { name, due, repeat }: Request, slot: usize, actor: &mut Actor, now: Time) {
+    pub fn apply(&mut self, Request { name, due, repeat }: Request, slot: usize, pending: &mut Pending, now: Time) {
         let key = (slot, name);
         let earlier = match due {
             Some(due) => {
                 self.one_shots += usize::from(repeat.is_none());
                 self.immediate += usize::from(due == now);
                 self.queue.set(key.clone(), due);
-                actor.timers.insert(key.1, repeat)
+                pending.insert(key.1, repeat)
             }
             None => {
                 self.queue.cancel(&key);
-                actor.timers.remove(&key.1)
+                pending.remove(&key.1)
             }
         };
         self.one_shots -= usize::from(matches!(earlier, Some(None)));
     }
 
-    pub fn cancel_all(&mut self, slot: usize, actor: &mut Actor) {
-        for (name, repeat) in std::mem::take(&mut actor.timers) {
+    pub fn cancel_all(&mut self, slot: usize, pending: &mut Pending) {
+        for (name, repeat) in std::mem::take(pending) {
             self.one_shots -= usize::from(repeat.is_none());
             self.queue.cancel(&(slot, name));
         }
@@ -118,11 +122,11 @@ impl Schedule {
         self.queue.pop(now)
     }
 
-    pub fn fired(&mut self, slot: usize, name: &Text, actor: &mut Actor) {
-        if let Some(Some(repeat)) = actor.timers.get_mut(name) {
+    pub fn fired(&mut self, slot: usize, name: &Text, pending: &mut Pending) {
+        if let Some(Some(repeat)) = pending.get_mut(name) {
             repeat.tick += 1;
             self.queue.set((slot, name.clone()), repeat.due());
-        } else if actor.timers.remove(name).is_some() {
+        } else if pending.remove(name).is_some() {
             self.one_shots -= 1;
         }
     }

@@ -5,8 +5,8 @@ use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Batch, Column, Error, Field, Kind, Period, Result, Text, Time, Value};
 
-use super::Derived;
-use super::recipe::{Variables, running};
+use super::derived::Derived;
+use super::variables::{Variables, running};
 use crate::expression::Expression;
 use crate::kernels::{Operand, Spread};
 
@@ -207,7 +207,11 @@ impl Windows {
         })
     }
 
-    pub fn add(&mut self, len: usize, variables: &[Operand]) -> Result<()> {
+    /// A figure leaves out rows in which it needs an `absent` variable, as it leaves out NaN.
+    pub fn add(&mut self, len: usize, variables: &[Operand], absent: &[usize]) -> Result<()> {
+        if self.aggregation.keys.iter().any(|key| absent.contains(key)) {
+            return Ok(());
+        }
         let (mut groups, mut key) = (Vec::with_capacity(len), Vec::new());
         while groups.len() < len {
             key.clear();
@@ -217,6 +221,9 @@ impl Windows {
         }
         let width = self.aggregation.figures.len();
         for (place, Figure { argument, kind, field, .. }) in self.aggregation.figures.iter().enumerate() {
+            if argument.uses_any(absent) {
+                continue;
+            }
             let tallies = &mut self.open.tallies;
             let added = argument.column(*kind, len, variables).and_then(|values| match values.get() {
                 Column::Float(values) => {

@@ -14,7 +14,7 @@ use simbraid_engine::Unit;
 pub struct Derived {
     /// The Rhai expression.
     pub expression: String,
-    /// The unit that the expression's result is in.
+    /// The SI unit that the expression's result is in.
     pub unit: Option<Unit>,
 }
 
@@ -84,7 +84,7 @@ impl JsonSchema for Derived {
             "description": "an expression, alone or with the unit of its result",
             "properties": {
                 "expression": { "type": "string", "description": "The Rhai expression." },
-                "unit": { "type": ["string", "null"], "description": "The unit that its result is in." },
+                "unit": { "type": ["string", "null"], "description": "The SI unit that its result is in." },
             },
             "required": ["expression"],
             "additionalProperties": false,

@@ -2,9 +2,10 @@
 
 use simbraid_engine::{Error, Field, Incoming, Kind, Port, Result, Shape, Table, Text, Time};
 
+use super::TransformConfig;
 use super::aggregate::{Aggregation, Figure};
-use super::{Derived, TransformConfig};
-use crate::expression::{Expression, Names};
+use super::variables::{Variables, running};
+use crate::expression::Expression;
 use crate::kernels::{Operand, rows_where};
 
 /// The inputs for what is connected: one for events or a table, or one for each signal.
@@ -19,7 +20,8 @@ pub(super) fn inputs(incoming: &[Incoming]) -> Result<Vec<Port>> {
     if shape == Shape::Signal {
         let signal = |one: &Incoming| {
             let name = one.input.clone().unwrap_or_else(|| one.source.as_str().into());
-            Port::signal(Field { name, ..one.port.fields[0].in_si() })
+            let field = Field { name, ..one.port.fields[0].in_si() };
+            Port::signal(if field.kind == Kind::Float { field.optional() } else { field })
         };
         return Ok(incoming.iter().map(signal).collect());
     }
@@ -31,77 +33,6 @@ pub(super) fn inputs(incoming: &[Incoming]) -> Result<Vec<Port>> {
     }
     let frame = incoming.iter().find_map(|one| one.port.frame.clone());
     Ok(vec![Port { shape, frame, ..Port::events("input", fields).doc("The rows to transform.") }])
-}
-
-/// The variables of the expressions: `time`, the input's columns, then the derived ones.
-pub(super) struct Variables {
-    pub fields: Vec<Field>,
-    names: Vec<(Text, usize)>,
-    /// Those that no later one has replaced, in the order of the output.
-    visible: Vec<usize>,
-}
-
-impl Variables {
-    fn new(inputs: &[Port]) -> Self {
-        let mut all =
-            Self { fields: vec![Field::float("time", "s")], names: vec![("time".into(), 0)], visible: vec![] };
-        if inputs[0].shape != Shape::Signal {
-            inputs[0].fields.iter().for_each(|field| all.add(field.clone()));
-            return all;
-        }
-        // A signal's column is named as its port, and as `component.port` only if that is ambiguous.
-        let short = |port: &Port| Text::from(port.name.split_once('.').map_or(port.name.as_str(), |(_, own)| own));
-        for port in inputs {
-            let unique =
-                short(port) != "time" && inputs.iter().filter(|other| short(other) == short(port)).count() == 1;
-            all.add(Field { name: if unique { short(port) } else { port.name.clone() }, ..port.fields[0].clone() });
-            all.names.push((port.name.clone(), all.fields.len() - 1));
-        }
-        all
-    }
-
-    fn add(&mut self, field: Field) {
-        let number = self.fields.len();
-        match self.visible.iter_mut().find(|variable| self.fields[**variable].name == field.name) {
-            Some(replaced) => *replaced = number,
-            None => self.visible.push(number),
-        }
-        self.names.retain(|(name, _)| *name != field.name);
-        self.names.push((field.name.clone(), number));
-        self.fields.push(Field { default: None, ..field });
-    }
-
-    fn unknown(&self, name: &str) -> Error {
-        let names: std::collections::BTreeSet<&Text> = self.names.iter().map(|(name, _)| name).collect();
-        Error::unknown("column", name, names)
-    }
-
-    fn find(&self, name: &str) -> Result<usize> {
-        let found = self.names.iter().find(|(known, _)| known == name);
-        found.map(|&(_, variable)| variable).ok_or_else(|| self.unknown(name))
-    }
-
-    pub fn compile(&self, text: &str) -> Result<(Expression, Kind)> {
-        let expression = Expression::compile(text, &Names { known: &self.names, unknown: &|name| self.unknown(name) })?;
-        let kind = expression.kind(|variable| self.fields[variable].kind)?;
-        Ok((expression, kind))
-    }
-
-    /// The field for a result. It has the stated unit, or that of the column which it merely repeats.
-    pub fn result(&self, name: &str, setting: &Derived, kind: Kind, repeats: Option<usize>) -> Result<Field> {
-        if name == "time" {
-            return Err(
-                Error::new("`time` is the time of each row, and cannot be replaced").help("choose another name")
-            );
-        }
-        let kind = match (&setting.unit, kind) {
-            (Some(_), Kind::Int) => Kind::Float,
-            (Some(_), Kind::Bool | Kind::Text) => return Err(Error::new(format!("it is {kind}, which has no unit"))),
-            _ => kind,
-        };
-        let unit = setting.unit.clone().or_else(|| self.fields[repeats?].unit.clone());
-        Ok(Field::new(name, kind).unit(unit).doc(&setting.expression))
-    }
 }
 
 struct Derivation {
@@ -165,33 +96,39 @@ impl Recipe {
         if problems.0.is_empty() { Ok(recipe) } else { Err(problems.0) }
     }
 
-    /// The rows that pass the filter, and the value of every variable in them.
-    pub fn apply(&self, input: &Table, now: Time) -> Result<(Table, Vec<Operand>)> {
+    /// The rows that pass the filter, and the value of every variable in them. `absent` lists the
+    /// variables that have no value and cannot say so by NaN; those derived from them are added.
+    pub fn apply(&self, input: &Table, now: Time, absent: &mut Vec<usize>) -> Result<(Table, Vec<Operand>)> {
         let variables_of = |table: &Table| -> Vec<Operand> {
             let columns = table.columns().iter().cloned().map(Operand::Many);
             [Operand::One(now.seconds().into())].into_iter().chain(columns).collect()
         };
         let (early, late) = self.derivations.split_at(self.before_filter);
         let (mut rows, mut variables) = (input.clone(), variables_of(input));
-        extend(&mut variables, early, rows.len())?;
+        extend(&mut variables, early, rows.len(), absent)?;
         if let Some(filter) = &self.filter {
-            let mask = filter.column(Kind::Bool, rows.len(), &variables).map_err(|error| running("filter", &error))?;
+            let mask = match filter.uses_any(absent) {
+                true => Operand::One(false.into()).into_column(rows.len()),
+                false => {
+                    filter.column(Kind::Bool, rows.len(), &variables).map_err(|error| running("filter", &error))?
+                }
+            };
             let columns = variables.drain(1..).map(|variable| variable.into_column(input.len()));
             rows = input.with_columns(columns).select(rows_where(mask.get().bools()));
             variables = variables_of(&rows);
         }
-        extend(&mut variables, late, rows.len())?;
+        extend(&mut variables, late, rows.len(), absent)?;
         Ok((rows, variables))
     }
 }
 
-/// An error during the run, when there is no longer a setting to place it within.
-pub(super) fn running(name: &str, error: &Error) -> Error {
-    Error::new(error.message()).context(format!("in `{name}`"))
-}
-
-fn extend(variables: &mut Vec<Operand>, derivations: &[Derivation], len: usize) -> Result<()> {
+fn extend(variables: &mut Vec<Operand>, derivations: &[Derivation], len: usize, absent: &mut Vec<usize>) -> Result<()> {
     for Derivation { name, expression, kind } in derivations {
+        if expression.uses_any(absent) {
+            absent.extend((*kind != Kind::Float).then_some(variables.len()));
+            variables.push(Operand::One(kind.blank()));
+            continue;
+        }
         let column = expression.column(*kind, len, variables).map_err(|error| running(name, &error))?;
         variables.push(Operand::Many(column));
     }

@@ -36,6 +36,7 @@ fn names_may_hold_hyphens_or_be_keywords() {
     let all = [
         "my-traffic.overlaps-traffic.overlaps == 3",
         "loop.default == \"traffic.overlaps\"",
+        "traffic.mean_duration < 5min && traffic.mean_duration > 4 min",
         "my-traffic.overlaps / 2 == 1.5 && traffic.overlaps < 1e-20",
         "traffic.mean_duration in 250..251 && (traffic.mean_duration - 251).abs() <= 0.5",
     ];

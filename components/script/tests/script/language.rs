@@ -162,3 +162,59 @@ fn random_numbers_follow_their_distributions() {
         );
     }
 }
+
+#[test]
+fn switch_matches_as_equality_does() {
+    let bodies = [
+        "switch 4 / 2 { 1 => 0, 2 => 1, _ => 0 }",
+        "switch time { 0 => 1, _ => 0 }",
+        "switch -time { 0 => 1, _ => 0 }",
+        "switch 1000 { 1e3 => 1, _ => 0 }",
+        "switch -2.0 { 2.0 => 0, -2.0 => 1, _ => 0 }",
+        "switch 2.5 { 2 => 0, 2.5 => 1, _ => 0 }",
+        "switch 2.0 { 2 if false => 0, 2.0 => 1, 2 => 0 }",
+        "switch 2.5 { 0..2 => 0, 2..3 => 1, _ => 0 }",
+        "switch 3.0 { 0..3 => 0, 0..=3 => 1, _ => 0 }",
+        "switch [1.0, 2] { [1, 2.0] => 1, _ => 0 }",
+        "[2].map(|x| switch x { 2.0 => 1, _ => 0 })[0]",
+        "loop { break switch 2 { 2.0 => 1, _ => 0 }; }",
+        "let x = 2.0; let f = || x; switch x { 2 if type_of(x) == `f64` => 1, _ => 0 }",
+    ];
+    for body in bodies {
+        assert_eq!(evaluate("", body), Value::Int(1), "{body}");
+    }
+}
+
+#[test]
+fn integers_and_floats_mix_in_ranges_and_in_sorting() {
+    let all = [
+        "time in 0..5 && 4.5 in 0..5 && 5.0 !in 0..5 && 5.0 in 0..=5 && 1 in 0.5..1.5 && -0.5 !in 0..5",
+        "let range = 1..3; 2.5 in range && 3.0 !in range && 2 in range",
+        "([1, 2.5, 7].to_column() in 0..5).count() == 2",
+        "let all = [3, 1.5, 2]; all.sort(); all == [1.5, 2, 3]",
+        "let all = [3, 1.5, 2]; all.order_desc() == [3, 2, 1.5] && all[1] == 1.5",
+        "[`b`, `a`].order() == [`a`, `b`] && [2, -1].order() == [-1, 2] && ['b', 'a'].order() == ['a', 'b']",
+        "let all = [#{ x: 2.5 }, #{ x: 1 }]; all.sort(|a, b| sign(a.x - b.x)); all[0].x == 1",
+        "pow(2, 3) == 8 && pow(4, 0.5) == 2",
+    ];
+    for body in all {
+        assert_eq!(evaluate("", body), true.into(), "{body}");
+    }
+    assert_has(&failure(&alone("1s", plain("const ALL = [2, 1]; fn on_start() { ALL.sort(); }"))), &["a constant"]);
+    assert_has(&failure(&alone("1s", plain("fn on_start() { [1, `a`].sort(); }"))), &["compares two items"]);
+}
+
+#[test]
+fn a_missing_field_may_be_given_a_default() {
+    let body = r#"let m = #{ a: 1 }; seen.n = (seen.n ?? 4) + 1; [m.b ?? 0, m["z"] ?? 7, m.b.c ?? m.a ?? 9, seen.n]"#;
+    assert_eq!(evaluate("state seen = #{};", body), vec![0.0, 7.0, 1.0, 5.0].into());
+    assert_has(&failure(&alone("1s", plain("fn on_start() { let m = #{}; m.a ?? m.b }"))), &["no field `b`", "??"]);
+}
+
+#[test]
+fn rows_are_sorted_by_a_columns_name() {
+    let code = r#"input cars: table; metric first = ""; fn on_step() { first = cars.sort_by("speed").id[0]; }"#;
+    let mut system = alone("2s", stepped(code));
+    system.add("road", road()).connect("road", "it");
+    assert_eq!(run(&system).metric("it", "first"), Some("b".into()));
+}

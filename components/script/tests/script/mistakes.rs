@@ -64,6 +64,18 @@ fn all_mistakes_in_names_come_at_once() {
 }
 
 #[test]
+fn each_function_reports_its_own_syntax_error() {
+    let code = "fn a() { let x = ; }\nfn b() { if true { 1 }\nprivate fn c() { 1 }\nstate s = 1;\nprivate fn d() { 1 and 2 }\nfn e() {}\nstate t = 1 +;";
+    let found = problems(&alone("1s", plain(code)));
+    assert_has(&found, &["line 1, column 18", "line 2", "line 5", "`&&` for `and`", "line 7"]);
+    assert_eq!(found.lines().count(), 4, "{found}");
+    let found = problems(&alone("1s", plain("input x: flaot;\nfn a() { let x = ; }\nparamter y = 1;")));
+    assert_has(&found, &["`float`", "line 2", "`parameter`"]);
+    assert_eq!(found.lines().count(), 3, "{found}");
+    assert_has(&problems(&alone("1s", plain("fn a() {}\nfn a() {}"))), &["line 2", "already"]);
+}
+
+#[test]
 fn one_mistake_does_not_lead_to_others() {
     let mut system = alone("1s", plain("parameter gain = 1; input u: m = 0; fn on_start() { gian }"));
     system.add("source", plain("output y: float;")).connect("source", "it.gain");
@@ -72,9 +84,9 @@ fn one_mistake_does_not_lead_to_others() {
 
 #[test]
 fn a_field_of_an_open_input_is_checked_against_its_source() {
-    let mut system = alone("1s", plain("input news: events; fn on_news(e) { if false { e.sped } }"));
+    let mut system = alone("1s", plain("input news: events; fn on_news(e) { if false { e.sped + e.spede } }"));
     system.add("source", plain("output out: events { speed: m/s };")).connect("source", "it");
-    assert_has(&problems(&system), &["column 50", "did you mean `speed`?"]);
+    assert_has(&problems(&system), &["column 50", "did you mean `speed`?", "column 59", "`spede`"]);
 }
 
 #[test]
@@ -94,6 +106,7 @@ fn these_mistakes_stop_the_run_at_their_line() {
         ("o.emit(#{ n: 1.5 });", "field `n`"),
         ("let e = #{ m: 1 }; o.emit(e);", "no field `m`"),
         ("at(\"t\", -1);", "has passed"),
+        ("after(\"t\", -1e300);", "-1e300 s"),
         ("every(\"t\", 0);", "not a step"),
         ("Fn(\"sleep\").call(1)", "cannot sleep"),
     ];

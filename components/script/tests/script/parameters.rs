@@ -12,14 +12,17 @@ fn given(declaration: &str, value: serde_json::Value) -> System {
 
 #[test]
 fn a_given_value_takes_the_declared_type_and_unit() {
-    let cases: [(_, _, Value); 10] = [
+    let cases: [(_, _, Value); 13] = [
         ("parameter p = 1", json!(2), Value::Int(2)),
         ("parameter p = 1", json!(2.5), 2.5.into()),
         ("parameter p = 1.5", json!(2), 2.0.into()),
         ("parameter p = true", json!(false), false.into()),
         ("parameter p = \"x\"", json!(4711), "4711".into()),
         ("parameter p: m/s = 1", json!("36km/h"), 10.0.into()),
-        ("parameter p: km/h = 1", json!(10), 36.0.into()),
+        ("parameter p: km/h = 1", json!("10m/s"), 36.0.into()),
+        ("parameter p: m/s = 1", json!(10), 10.0.into()),
+        ("parameter p: text", json!(7), "7".into()),
+        ("parameter p = \"x\"", json!(7.5), "7.5".into()),
         ("parameter p: min", json!("1h30min"), 90.0.into()),
         ("parameter p: [m] = []", json!(["1km", 5]), vec![1000.0, 5.0].into()),
         ("parameter p = [1]", json!([2, 3]), vec![2.0, 3.0].into()),
@@ -50,6 +53,30 @@ fn a_mistaken_parameter_is_refused() {
         &["parameters.limt", "did you mean `limit`?", "`needed` has no default"],
     );
     assert_has(&problems(&alone("1s", plain("parameter p = random();"))), &["set before the run"]);
+}
+
+#[test]
+fn a_bare_number_is_refused_unless_the_unit_is_si() {
+    for unit in ["km/h", "degC", "%", "min"] {
+        for (kind, value) in [(unit.into(), json!(50)), (unit.into(), json!("50")), (format!("[{unit}]"), json!([50]))]
+        {
+            assert_has(&problems(&given(&format!("parameter p: {kind}"), value)), &[&format!("write `50{unit}`")]);
+        }
+    }
+}
+
+#[test]
+fn a_recorded_default_reads_back_as_itself() {
+    for declared in [": km/h = 100 / 3", ": degC = -0.1", ": % = 7", ": min = 1e-20", ": /h = 600", ": [km] = [0.1, 2]"]
+    {
+        let code =
+            format!("parameter p{declared}; parameter far: m = 1 / 0; metric seen = 0; fn on_start() {{ seen = p; }}");
+        let system = alone("1s", plain(&code));
+        let filled = system.plan().unwrap().components()[0].filled.clone();
+        let [(_, recorded)] = &filled[..] else { panic!("no pipeline can give infinity, but there is {filled:?}") };
+        let again = given(&format!("parameter p{declared}"), recorded.clone());
+        assert_eq!(run(&again).metric("it", "seen"), run(&system).metric("it", "seen"), "{declared}");
+    }
 }
 
 #[test]

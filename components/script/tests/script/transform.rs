@@ -41,14 +41,14 @@ fn an_error_counts_only_in_rows_that_reach_it() {
 
 #[test]
 fn a_table_keeps_its_ids_frame_units_and_lazy_columns() {
-    let derive = json!({ "kmh": { "expression": "speed * 3.6", "unit": "km/h" }, "east": "x" });
+    let derive = json!({ "v": { "expression": "speed * 1", "unit": "m/s" }, "east": "x" });
     let mut system = alone("2s", transform(json!({ "filter": "x > 1", "derive": derive })));
     system.add("road", road()).connect("road", "it");
     let output = system.plan().unwrap().components()[0].interface.outputs[0].clone();
     let units: Vec<_> = output.fields.iter().map(|field| field.unit.as_ref().map_or("", |unit| unit.name())).collect();
-    assert_eq!(units, ["", "m", "m", "rad", "m/s", "m", "km/h", "m"]);
+    assert_eq!(units, ["", "m", "m", "rad", "m/s", "m", "m/s", "m"]);
     assert_eq!((output.shape, output.frame.as_deref()), (Shape::Table, Some("city")));
-    system.add("narrow", transform(json!({ "columns": ["kmh"] }))).connect("it", "narrow");
+    system.add("narrow", transform(json!({ "columns": ["v"] }))).connect("it", "narrow");
     assert_eq!(watch(&system, "narrow.output"), ["1: a 10.0", "2: a 10.0", "2: b 1.0"]);
 }
 
@@ -95,12 +95,70 @@ fn signals_give_a_row_when_one_changes_and_a_sample_when_one_is_published() {
 }
 
 #[test]
+fn a_signal_is_missing_until_it_has_a_value() {
+    let late = |settings| {
+        let mut system = alone("2s", transform(settings));
+        system.add("early", stepped("output v: m; fn on_step() { v = time; }")).connect("early", "it");
+        let code =
+            "output w: m; output n: int; output on: bool; fn on_step() { if time == 2 { w = 5; n = 7; on = true; } }";
+        system.add("late", stepped(code)).connect("late.w", "it").connect("late.n", "it").connect("late.on", "it");
+        watch(&system, "it.output")
+    };
+    let figures = json!({ "a": "mean(w)", "b": "min(n)", "c": "first(twice)", "d": "mean(on)", "e": "count(!on)", "f": "count()" });
+    assert_eq!(late(json!({ "derive": { "twice": "n * 2" }, "aggregate": figures })), ["2: 5.0 7.0 14 1.0 0 3"]);
+    assert_eq!(late(json!({ "by": ["n"], "aggregate": { "rows": "count()" } })), ["2: 7 1"]);
+    assert_eq!(late(json!({ "filter": "n < 9", "columns": ["v"] })), ["2: 2.0"]);
+    let sums = json!({ "derive": { "a": "v + w", "b": "v + n" }, "columns": ["a", "b"] });
+    assert_eq!(late(sums), ["0: NaN NaN", "1: NaN NaN", "2: 7.0 9.0"]);
+}
+
+#[test]
+fn a_stated_unit_is_si_or_the_degrees_of_a_coordinate() {
+    let stating =
+        |name: &str, unit| json!({ "derive": { name: { "expression": "v", "unit": unit } }, "columns": [name] });
+    assert_has(&problems(&of_trips("1s", stating("k", "km/h"))), &["derive.k", "write `unit: m/s`"]);
+    assert_has(&problems(&of_trips("1s", stating("k", "deg"))), &["write `unit: rad`"]);
+    assert_eq!(rows("1s", stating("lat", "deg")), ["0: 0.0", "1: 1.0"]);
+}
+
+#[test]
+fn a_quantity_stands_for_its_value_in_si_unless_it_is_ambiguous() {
+    let of = |expression| json!({ "filter": "n == 2", "derive": { "t": "4", "y": expression }, "columns": ["y"] });
+    let cases = [
+        ("36km/h + v", "12.0"),
+        ("-36 km/h", "-10.0"),
+        ("1h30min/2", "2700.0"),
+        ("1.5km/n", "750.0"),
+        ("100m / t", "25.0"),
+        ("7200/h", "2.0"),
+        ("100/t", "25.0"),
+        ("n * 50%", "1.0"),
+        ("5%n + 7 % -n", "2"),
+        ("1e-3km", "1.0"),
+        ("1km/min(n, 5)", "500.0"),
+        ("v in 1m/s..3m/s", "true"),
+        ("0x10 + 1_000 + pow(n, 3)", "1024"),
+        ("2 in [n]", "true"),
+    ];
+    for (expression, expected) in cases {
+        assert_eq!(rows("2s", of(expression)), [format!("2: {expected}")], "{expression}");
+    }
+    for (expression, advice) in
+        [("100m/t", "a unit or a column"), ("60deg", "radians"), ("-5degC", "kelvins"), ("3dBm", "plain")]
+    {
+        assert_has(&problems(&of_trips("1s", of(expression))), &[advice]);
+    }
+}
+
+#[test]
 fn mistakes_are_found_before_the_run() {
     let cases = [
         (json!({ "filter": "n > 1 && knid == \"odd\"" }), ["filter", "column 10", "did you mean `kind`?"]),
         (json!({ "filter": "kind == 1" }), ["filter", "column 6", "text cannot be compared with int"]),
         (json!({ "filter": "n + 1" }), ["filter", "int", "not true or false"]),
         (json!({ "filter": "n > 1 &&" }), ["filter", "line 1", "incomplete"]),
+        (json!({ "filter": "n > 1 and v < 2" }), ["filter", "column 7", "`&&` for `and`"]),
+        (json!({ "filter": "not(n > 1)" }), ["filter", "column 1", "`!` for `not`"]),
         (json!({ "filter": "v && true" }), ["filter", "column 1", "true or false"]),
         (json!({ "derive": { "a": "b", "b": "1" } }), ["derive.a", "unknown column", "`b`"]),
         (json!({ "derive": { "a": "sqr(v)" } }), ["derive.a", "unknown function", "`sqrt`"]),

@@ -8,8 +8,9 @@ use simbraid_engine::{Error, Result};
 
 use super::names::Meaning;
 use super::{Linker, is_closure, library_name};
-use crate::host::NATIVE_FUNCTIONS;
+use crate::host::fault::with_logic_advice;
 use crate::kernels::MATHEMATICS;
+use crate::script::engine::NATIVE_FUNCTIONS;
 use crate::script::intrinsics::{FUNCTIONS, Intrinsic};
 use crate::script::operators::Operator;
 
@@ -20,6 +21,10 @@ const VARIADIC: [&str; 2] = ["call", "curry"];
 
 fn is_native(name: &str, arity: usize) -> bool {
     VARIADIC.contains(&name) || NATIVE_FUNCTIONS.get(name).is_some_and(|arities| arities.contains(&arity))
+}
+
+fn is_bounded_range(call: &FnCallExpr) -> bool {
+    call.name.starts_with("..") && matches!(&call.args[..], [low, high] if !low.is_unit() && !high.is_unit())
 }
 
 /// The hash by which Rhai finds a function. It tells that only to a module that is given one.
@@ -75,6 +80,15 @@ impl Linker<'_> {
         }
         match (name.as_str(), &mut call.args[..]) {
             (_, arguments) if !rhai::is_valid_identifier(&name) => arguments.iter_mut().for_each(|one| self.expr(one)),
+            // The parser has turned `item in range` round.
+            ("contains", [Expr::FnCall(range, _), item]) if is_bounded_range(range) => {
+                let comparisons = [">=", if range.name == ".." { "<" } else { "<=" }];
+                let within =
+                    Intrinsic::Within(comparisons.map(|symbol| Operator::written(symbol).expect("it is an operator")));
+                let mut operands: Vec<Expr> = [std::mem::take(item)].into_iter().chain(range.args.drain(..)).collect();
+                operands.iter_mut().for_each(|operand| self.expr(operand));
+                return Ok(Some(within.node(operands, position)));
+            }
             _ if !is_native(&name, arity) => return Err(self.unknown_function(file, &name, arity, true)),
             ("curry", [Expr::DynamicConstant(..), captured @ ..]) => {
                 captured.iter_mut().for_each(|one| self.capture(one))
@@ -174,6 +188,7 @@ impl Linker<'_> {
         }
         let arities: Vec<String> = known.iter().filter(|one| one.0 == name).map(|one| one.1.to_string()).collect();
         match name {
+            "not" => with_logic_advice(Error::new("unknown function `not`")),
             "sleep" => crate::host::no_sleep(),
             _ if arities.is_empty() => Error::unknown("function", name, known.iter().map(|one| one.0)),
             _ if arities.contains(&arity.to_string()) => Error::new(format!("`{name}` is a function, not a method")),

@@ -53,8 +53,12 @@ impl Linker<'_> {
                 self.block(&mut flow.body);
                 self.block(&mut flow.branch);
             }
-            Stmt::Switch(switch, _) => {
+            Stmt::Switch(switch, position) => {
                 self.expr(&mut switch.0);
+                switch.0 = Intrinsic::Subject.node([std::mem::take(&mut switch.0)], *position);
+                if let Some(whole) = self.files[self.context.file].switches.get(position) {
+                    switch.1.cases.clone_from(&whole.cases);
+                }
                 for BinaryExpr { lhs: condition, rhs: result } in &mut switch.1.expressions {
                     self.expr(condition);
                     self.expr(result);
@@ -153,6 +157,18 @@ impl Linker<'_> {
         Intrinsic::Connect(goes_on).node(parts.iter_mut().map(std::mem::take), position)
     }
 
+    /// Before `??`, a field that a map lacks is `()` and no error.
+    fn coalesce(&mut self, parts: &mut [Expr]) {
+        let last = parts.len() - 1;
+        for (number, part) in parts.iter_mut().enumerate() {
+            let (is_chain, position) = (matches!(part, Expr::Dot(..) | Expr::Index(..)), part.position());
+            self.expr(part);
+            if is_chain && number < last {
+                *part = Intrinsic::IfPresent.node([std::mem::take(part)], position);
+            }
+        }
+    }
+
     fn note_texts(&mut self, constant: &Dynamic) {
         self.uses.texts.extend(constant.as_immutable_string_ref().map(|text| text.as_str().into()));
         self.uses.texts.extend(constant.as_map_ref().iter().flat_map(|map| map.keys()).map(|key| key.as_str().into()));
@@ -164,7 +180,7 @@ impl Linker<'_> {
             Expr::InterpolatedString(parts, _) | Expr::Array(parts, _) => {
                 parts.iter_mut().for_each(|part| self.expr(part));
             }
-            Expr::Coalesce(parts, _) => parts.iter_mut().for_each(|part| self.expr(part)),
+            Expr::Coalesce(parts, _) => self.coalesce(parts),
             Expr::And(parts, position) => *expr = self.connect(true, parts, *position),
             Expr::Or(parts, position) => *expr = self.connect(false, parts, *position),
             Expr::Map(map, _) => {

@@ -1,4 +1,4 @@
-//! Measures what scripts and transforms cost, beside bare calls of Rhai. Run it with `--release`.
+//! Measures what scripts and transforms cost, beside bare calls of Rhai.
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -94,7 +94,8 @@ fn transform(settings: serde_json::Value) -> f64 {
 
 /// Measures a case, unless the command line asks for others.
 fn show(what: &str, measure: impl Fn() -> f64) {
-    if std::env::args().nth(1).is_none_or(|wanted| what.contains(&wanted)) {
+    if std::env::args().skip(1).find(|argument| !argument.starts_with("--")).is_none_or(|wanted| what.contains(&wanted))
+    {
         println!("{what:<50}{:>8.1} ns", measure());
     }
 }
