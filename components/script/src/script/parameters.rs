@@ -110,6 +110,10 @@ pub(super) fn as_declared(declaration: &Declaration, value: Dynamic) -> Result<D
 fn as_given(declaration: &Declaration, default: Option<&Dynamic>, value: Dynamic) -> Result<Dynamic> {
     let is_text = declaration.port.fields[0].kind == Kind::Text || default.is_some_and(Dynamic::is_string);
     if is_text && number(&value).is_some() {
+        // YAML reads `007`, `7.0` and `7e0` as the same float.
+        if value.as_float().is_ok_and(|float| float.fract() == 0.0) {
+            return Err(Error::new("text is needed, and the spelling of this number is lost").help("put it in quotes"));
+        }
         return Ok(value.to_string().into());
     }
     if !declaration.port.open {

@@ -47,6 +47,7 @@ fn a_mistaken_parameter_is_refused() {
     assert_has(&problems(&given("parameter p: int = 1", json!(1.5))), &["int is needed"]);
     assert_has(&problems(&given("parameter p: rad = 1", json!(90))), &["needs a unit"]);
     assert_has(&problems(&given("parameter p = true", json!("yes"))), &["bool is needed"]);
+    assert_has(&problems(&given("parameter p: text", json!(7.0))), &["in quotes"]);
     let misspelt = script("parameter limit = 1; parameter needed;", json!({ "parameters": { "limt": 2 } }));
     assert_has(
         &problems(&alone("1s", misspelt)),

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
-use simbraid_engine::{Shape, System};
+use simbraid_engine::{Connection, Shape, System};
 
 use crate::rig::*;
 
@@ -110,6 +110,18 @@ fn a_signal_is_missing_until_it_has_a_value() {
     assert_eq!(late(json!({ "filter": "n < 9", "columns": ["v"] })), ["2: 2.0"]);
     let sums = json!({ "derive": { "a": "v + w", "b": "v + n" }, "columns": ["a", "b"] });
     assert_eq!(late(sums), ["0: NaN NaN", "1: NaN NaN", "2: 7.0 9.0"]);
+}
+
+#[test]
+fn a_signal_with_an_initial_value_is_not_missing() {
+    let mut system = alone("1s", transform(json!({ "aggregate": { "n": "mean(n)" } })));
+    system.add("source", stepped("output v: m; output n: int; fn on_step() { v = time; if time == 1 { n = 7; } }"));
+    system.connect("source.v", "it");
+    system.add_connection(Connection {
+        initial: Some(simbraid_engine::Value::Int(3)),
+        ..Connection::new("source.n", "it")
+    });
+    assert_eq!(watch(&system, "it.output"), ["1: 5.0"]);
 }
 
 #[test]
