@@ -60,7 +60,7 @@ pub(crate) fn bar(length: Option<u64>) -> ProgressBar {
 fn draw(bar: &ProgressBar, clock: Clock, now: Time, elapsed: Duration) {
     let simulated = (now - clock.start).seconds().max(0.0);
     let speed = simulated / elapsed.as_secs_f64();
-    let mut message = format!("t = {:.1} s, {speed:.1} times real time", now.seconds());
+    let mut message = format!("t = {:.1} s, {speed:.1}x real time", now.seconds());
     if let Some(duration) = clock.duration.map(|duration| duration.seconds()) {
         bar.set_position((simulated / duration * BAR_STEPS as f64) as u64);
         if let Ok(left) = Duration::try_from_secs_f64((duration - simulated) / speed) {

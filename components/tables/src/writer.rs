@@ -79,7 +79,8 @@ impl Writer {
         self.batches = None;
         let cause = match self.thread.take().map(JoinHandle::join) {
             Some(Ok(Ok(()))) => return Ok(()),
-            Some(Ok(Err(error))) => error.to_string(),
+            // Polars reports a full disk as a file that is "out of specification".
+            Some(Ok(Err(error))) => error.to_string().rsplit("IO error: ").next().unwrap_or_default().to_owned(),
             Some(Err(_)) | None => "its writer has stopped".into(),
         };
         Err(Error::file(&self.path, format!("it could not be written: {cause}")))
