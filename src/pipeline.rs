@@ -13,6 +13,7 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -39,6 +40,8 @@ pub struct Pipeline {
     plan: Plan,
     declarations: Declarations,
     pub(crate) expectations: Vec<(String, Expectation)>,
+    /// The wall time for checking it, in which scripts are compiled and replayed files read.
+    pub(crate) checking: Duration,
 }
 
 /// What the file declares, with the places for showing mistakes that are found later.
@@ -53,6 +56,7 @@ impl Document {
     /// Applies the overrides and the parameters, and checks everything that can be checked without
     /// building the components.
     pub fn resolve(&self, overrides: &[Override], registry: &Registry) -> Result<Pipeline, Diagnostics> {
+        let began = Instant::now();
         let mut diagnostics = self.diagnostics.clone();
         let root = self.expand(overrides, &mut diagnostics);
         let Some(declarations) = Declarations::read(root, registry, &mut diagnostics) else { return Err(diagnostics) };
@@ -67,7 +71,13 @@ impl Document {
         };
         let expectations = declarations.expectations(&metrics, &mut diagnostics);
         let plan = plan.map_err(|problems| diagnostics.extend(declarations.place(problems))).ok();
-        diagnostics.or_ok(plan.map(|plan| Pipeline { files: self.files.clone(), plan, declarations, expectations }))
+        diagnostics.or_ok(plan.map(|plan| Pipeline {
+            files: self.files.clone(),
+            plan,
+            declarations,
+            expectations,
+            checking: began.elapsed(),
+        }))
     }
 
     fn expand(&self, overrides: &[Override], diagnostics: &mut Diagnostics) -> Node {

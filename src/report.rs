@@ -72,7 +72,7 @@ pub struct Report {
     pub folder: PathBuf,
     /// The complete tables in it.
     pub files: Vec<String>,
-    /// The wall time for loading resources and building components.
+    /// The wall time for checking the pipeline, loading resources and building components.
     pub loading: Duration,
     /// The wall time for running.
     pub running: Duration,

@@ -80,7 +80,7 @@ pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Repo
         metrics,
         folder: folder.path.clone(),
         files,
-        loading,
+        loading: pipeline.checking + loading,
         running,
         spent: components.iter().zip(shares).map(|(one, share)| (one.path.clone(), running.mul_f64(share))).collect(),
     };

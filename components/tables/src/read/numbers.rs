@@ -20,6 +20,16 @@ pub(super) fn is_missing(cell: &str) -> bool {
 }
 
 pub(super) fn reading(cell: &str) -> Reading {
+    // Nearly every cell of a large file is one of these, and need not be parsed twice to tell.
+    let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = cell.strip_prefix('-').unwrap_or(cell);
+    match unsigned.bytes().position(|byte| !byte.is_ascii_digit()).map(|end| unsigned.split_at(end)) {
+        None if !unsigned.is_empty() => return Reading::Unmarked,
+        Some((_, rest)) if rest.len() != ".000".len() && rest.strip_prefix('.').is_some_and(digits) => {
+            return Reading::Only('.');
+        }
+        _ => {}
+    }
     match (parse(cell, '.').is_some(), parse(cell, ',').is_some()) {
         (true, true) => cell.chars().find(|mark| matches!(mark, '.' | ',')).map_or(Reading::Unmarked, Reading::Either),
         (true, false) => Reading::Only('.'),
@@ -29,7 +39,8 @@ pub(super) fn reading(cell: &str) -> Reading {
 }
 
 pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
-    plain(cell, decimal)?.parse().ok()
+    let as_written = if decimal == '.' { cell.parse().ok() } else { None };
+    as_written.or_else(|| plain(cell, decimal)?.parse().ok())
 }
 
 pub(super) fn parse_integer(cell: &str, decimal: char) -> Option<i64> {
