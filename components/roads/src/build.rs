@@ -4,6 +4,8 @@ mod clearing;
 mod clusters;
 mod lane_use;
 mod links;
+mod mirror;
+mod restrictions;
 mod roads;
 mod setbacks;
 mod signals;
@@ -13,8 +15,11 @@ mod stretches;
 use petgraph::graph::DiGraph;
 use serde::Serialize;
 use simbraid_engine::{Error, Result};
+use smol_str::SmolStr;
 
+use crate::bans::Stage;
 use crate::network::{Network, RoadId};
+use crate::rules::Side;
 use crate::sketch::Sketch;
 
 /// The most streets that may meet at a node. The work for a junction grows with their fourth power.
@@ -31,11 +36,22 @@ pub struct Guesses {
     pub signal_plans: usize,
     /// Signal nodes that control no junction, such as those of pedestrian crossings.
     pub unused_signals: usize,
+    /// Roads with several lanes and a choice of exits, but no arrows.
+    pub unmarked_approaches: usize,
+    /// Roads whose arrows are for more or fewer lanes than they have, since those are too short.
+    pub short_turning_lanes: usize,
+    /// The roads whose restrictions were not applied, since they forbid every exit.
+    pub lifted_restrictions: Vec<SmolStr>,
 }
 
 impl Network {
     /// Builds the network that `sketch` outlines.
     pub fn build(sketch: &Sketch) -> Result<(Self, Guesses)> {
+        if sketch.side == Side::Left {
+            let (mut network, guesses) = Self::build(&mirror::sketch(sketch))?;
+            mirror::network(&mut network);
+            return Ok((network, guesses));
+        }
         let graph = stretches::Graph::new(sketch);
         if let Some(arms) = graph.arms.iter().find(|arms| arms.len() > MAX_ARMS) {
             let (count, street) = (arms.len(), graph.stretches[arms[0].stretch].streets[0]);
@@ -46,7 +62,8 @@ impl Network {
         let layout = clusters::Layout::new(&graph);
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);
-        links::add(&mut network, &graph, &layout, &origins);
+        let mut guesses = Guesses::default();
+        links::add(&mut network, &graph, &layout, &origins, &mut guesses);
         let used_signals = signals::add(&mut network, &graph, &layout, &origins);
         clearing::clear_lanes(&mut network);
         network.conflicts.resize_with(network.links.len(), Default::default);
@@ -56,23 +73,25 @@ impl Network {
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
             signal_plans: network.signals.len(),
             unused_signals: graph.signal_nodes - used_signals,
+            ..guesses
         };
         Ok((network, guesses))
     }
 }
 
 fn largest_strongly_connected_part(network: &Network) -> Vec<RoadId> {
-    let mut graph = DiGraph::<(), ()>::with_capacity(network.roads.len(), network.links.len());
-    for _ in &network.roads {
+    let mut graph = DiGraph::<(), ()>::with_capacity(network.stage_count(), network.links.len());
+    for _ in 0..network.stage_count() {
         graph.add_node(());
     }
-    for link in &network.links {
-        graph.add_edge(network[link.from].road.0.into(), network[link.to].road.0.into(), ());
+    for stage in (0..network.stage_count() as u32).map(Stage) {
+        network.stages_after(stage).for_each(|next| _ = graph.add_edge(stage.0.into(), next.0.into(), ()));
     }
     // Kosaraju's is the one of petgraph's two searches that does not recurse.
     let parts = petgraph::algo::kosaraju_scc(&graph);
     let largest = parts.into_iter().max_by_key(Vec::len).unwrap_or_default();
-    let mut roads: Vec<_> = largest.iter().map(|node| RoadId(node.index() as u32)).collect();
+    let mut roads: Vec<_> = largest.iter().map(|node| network.road_of(Stage(node.index() as u32))).collect();
     roads.sort_unstable();
+    roads.dedup();
     roads
 }

@@ -1,5 +1,6 @@
 //! The `road-map` component, which provides a [`RoadMap`] to the others.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Result, Timing, Value};
 
 use crate::map::RoadMap;
+use crate::rules::Side;
 
 /// A road network, imported from OpenStreetMap. Other components name it in their `map` setting,
 /// and scripts can query it.
@@ -15,6 +17,16 @@ use crate::map::RoadMap;
 pub struct RoadMapConfig {
     /// An OpenStreetMap extract: XML (`.osm`), gzipped XML (`.osm.gz`) or PBF (`.osm.pbf`).
     pub file: InputFile,
+    /// The side that traffic keeps to. Without it, the map's tags or its country decide.
+    #[serde(default)]
+    pub driving_side: Option<Side>,
+}
+
+impl RoadMapConfig {
+    /// The map in a file, with every other setting at its default.
+    pub fn of_file(path: impl Into<PathBuf>) -> Self {
+        Self { file: InputFile::new(path), driving_side: None }
+    }
 }
 
 impl Config for RoadMapConfig {
@@ -29,7 +41,7 @@ impl Config for RoadMapConfig {
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        Ok(Box::new(Provider(build.provide(self, || RoadMap::read(self.file.path()))?)))
+        Ok(Box::new(Provider(build.provide(self, || RoadMap::read_keeping(self.file.path(), self.driving_side))?)))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use crate::geometry::{Path, Point};
 use crate::network::{LinkId, Network, Turn};
+use crate::rules::Side;
 
 /// The body that the clearances are made for: the default car, with a margin to either side.
 const BODY_LENGTH: f64 = 5.0;
@@ -113,8 +114,8 @@ impl Network {
         })
     }
 
-    /// Whether `link` gives way to `foe` when both may go: a U-turn last, then by rank; among equals, a left turn gives way to
-    /// oncoming traffic, and everyone to traffic from the right.
+    /// Whether `link` gives way to `foe` when both may go: a U-turn last, then by rank; among equals,
+    /// a turn across oncoming traffic gives way to it, and everyone to traffic from the kerb's side.
     pub fn gives_way(&self, link: LinkId, foe: LinkId) -> bool {
         let (ours, theirs) = (&self[link], &self[foe]);
         if self[ours.from].road == self[theirs.from].road {
@@ -129,8 +130,9 @@ impl Network {
         let heading = self.lane_path(ours.from).end_direction();
         let foe_heading = self.lane_path(theirs.from).end_direction();
         if heading.dot(foe_heading) < -std::f64::consts::FRAC_1_SQRT_2 {
-            return ours.turn == Turn::Left && theirs.turn < Turn::Left;
+            let far = self.side.far_turn();
+            return ours.turn == far && theirs.turn != far;
         }
-        heading.cross(foe_heading) > 0.0
+        heading.cross(foe_heading) * if self.side == Side::Right { 1.0 } else { -1.0 } > 0.0
     }
 }

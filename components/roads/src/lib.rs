@@ -4,19 +4,24 @@
 //! turns that into lanes, the links between them and signal plans. A [`RoadMap`] adds the network's
 //! place on the Earth and its names, and [`RoadMapConfig`] provides it to other components.
 
+mod bans;
 mod build;
 mod component;
 mod conflict;
+mod country;
 mod directory;
 mod geometry;
 mod map;
 mod network;
 mod osm;
+mod places;
 mod projection;
 mod queries;
+mod rules;
 mod signal;
 mod sketch;
 
+pub use bans::Stage;
 pub use build::Guesses;
 pub use component::RoadMapConfig;
 pub use conflict::Conflict;
@@ -25,9 +30,11 @@ pub use map::RoadMap;
 pub use network::{
     Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, SignalId, Turn,
 };
+pub use places::{Place, PlaceKind};
 pub use projection::Projection;
+pub use rules::{Access, Arrows, Side, VehicleClass};
 pub use signal::{Light, Phase, SignalPlan};
-pub use sketch::{Control, Node, Profile, Sketch, Street};
+pub use sketch::{Control, Node, Profile, Restriction, Sketch, Street};
 
 /// The [facts](RoadMap::facts) about the map in a file.
 pub fn inspect(path: &std::path::Path) -> simbraid_engine::Result<serde_json::Value> {

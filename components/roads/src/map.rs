@@ -1,7 +1,7 @@
 //! A road map: a network, its place on the Earth, and the record of its import.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
 use simbraid_engine::{Error, Result};
@@ -10,8 +10,22 @@ use crate::build::Guesses;
 use crate::directory::Directory;
 use crate::geometry::Point;
 use crate::network::{Network, Road, RoadId};
-use crate::osm::{self, Counts, WayReport};
+use crate::osm::{self, Surroundings};
+use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
+use crate::rules::{Side, VehicleClass};
+use crate::sketch::Sketch;
+
+/// What a reader makes of its source.
+pub(crate) struct Import {
+    pub(crate) sketch: Sketch,
+    pub(crate) projection: Projection,
+    /// What the source holds, with what the reader `guessed` and `dropped`.
+    pub(crate) facts: serde_json::Value,
+    /// What to tell a user if no road comes of it.
+    pub(crate) lacking: String,
+    pub(crate) surroundings: Surroundings,
+}
 
 /// The resource that a `road-map` component provides.
 #[derive(Debug)]
@@ -19,8 +33,10 @@ pub struct RoadMap {
     network: Arc<Network>,
     projection: Projection,
     directory: Directory,
-    counts: Counts,
-    ways: WayReport,
+    surroundings: Surroundings,
+    /// The places, and how many more were left out.
+    places: OnceLock<(Vec<Place>, usize)>,
+    source_facts: serde_json::Value,
     guesses: Guesses,
 }
 
@@ -30,21 +46,31 @@ impl RoadMap {
 
     /// Imports an OpenStreetMap file.
     pub fn read(path: &Path) -> Result<Self> {
-        let osm::Import { sketch, projection, counts, ways } = osm::read(path)?;
-        let (network, guesses) = Network::build(&sketch).map_err(|error| error.context(path.display()))?;
+        Self::read_keeping(path, None)
+    }
+
+    /// Imports a file, with traffic on the given side or else on the one that the file implies.
+    pub fn read_keeping(path: &Path, side: Option<Side>) -> Result<Self> {
+        Self::new(osm::read(path, side)?).map_err(|error| error.context(path.display()))
+    }
+
+    fn new(import: Import) -> Result<Self> {
+        let Import { sketch, projection, facts: source_facts, lacking, surroundings } = import;
+        let (network, guesses) = Network::build(&sketch)?;
         if network.roads().is_empty() {
-            let cause = format!("it has no roads for cars among its {} ways", counts.ways);
-            return Err(Error::file(path, cause).help(format!(
-                "of those with a `highway` tag, {} are paths, tracks or service roads, {} are closed to cars, \
-                 {} lack their nodes and {} are too short to drive on",
-                ways.not_for_traffic,
-                ways.no_access,
-                ways.outside,
-                sketch.streets.len()
-            )));
+            return Err(Error::new("it has no roads for cars").help(lacking));
         }
-        let directory = Directory::default();
-        Ok(Self { network: Arc::new(network), projection, directory, counts, ways, guesses })
+        let (directory, places) = Default::default();
+        Ok(Self { network: Arc::new(network), projection, directory, surroundings, places, source_facts, guesses })
+    }
+
+    /// Its buildings, land use and places. They are worked out on first use.
+    pub fn places(&self) -> &[Place] {
+        &self.located().0
+    }
+
+    fn located(&self) -> &(Vec<Place>, usize) {
+        self.places.get_or_init(|| self.surroundings.places(&self.projection))
     }
 
     /// Its roads, lanes and junctions.
@@ -87,8 +113,8 @@ impl RoadMap {
 
     /// What the file held, what became of it, and what was guessed or dropped on the way.
     pub fn facts(&self) -> serde_json::Value {
-        let (network, ways) = (&self.network, &self.ways);
-        let mut facts = json!(self.counts);
+        let network = &self.network;
+        let places = |kind| self.places().iter().filter(|place| place.kind == kind).count();
         let import = json!({
             "edges": network.roads().len(),
             "junctions": network.junctions().len(),
@@ -97,27 +123,35 @@ impl RoadMap {
             "signals": network.signals().len(),
             "connected_edges": network.core().len(),
             "connected_length": total_length(network.core().iter().map(|&road| &network[road])).round(),
+            "driving_side": network.side(),
+            "narrow_streets": network.narrow_streets().len(),
+            "lanes_closed_to_cars": network.lanes().iter().filter(|lane| !lane.access.allows(VehicleClass::Car)).count(),
+            "places": {
+                "buildings": places(PlaceKind::Building),
+                "land_use": places(PlaceKind::LandUse),
+                "settlements": places(PlaceKind::Settlement),
+                "venues": places(PlaceKind::Venue),
+                "addresses": places(PlaceKind::Address),
+            },
             "bounds": self.bounds(),
             "projection": self.projection.proj_string(),
-            "guessed": {
-                "ways_without_speed_limit": ways.guessed_speed,
-                "ways_without_lane_count": ways.guessed_lanes,
-                "merged_junctions": self.guesses.merged_junctions,
-                "stretches_inside_junctions": self.guesses.merged_stretches,
-                "signal_plans": self.guesses.signal_plans,
-            },
-            "dropped": {
-                "paths_tracks_and_service_ways": ways.not_for_traffic,
-                "ways_closed_to_cars": ways.no_access,
-                "ways_without_nodes": ways.outside,
-                "signals_away_from_junctions": self.guesses.unused_signals,
-                "turn_restrictions": self.counts.restrictions,
-            },
         });
-        for (key, value) in import.as_object().into_iter().flatten() {
-            facts[key] = value.clone();
-        }
-        facts
+        let guessed = json!({
+            "merged_junctions": self.guesses.merged_junctions,
+            "stretches_inside_junctions": self.guesses.merged_stretches,
+            "signal_plans": self.guesses.signal_plans,
+            "approaches_without_arrows": self.guesses.unmarked_approaches,
+        });
+        let dropped = json!({
+            "signals_away_from_junctions": self.guesses.unused_signals,
+            "arrows_on_short_lanes": self.guesses.short_turning_lanes,
+            "restrictions_that_leave_no_exit_from": self.guesses.lifted_restrictions,
+            "places_without_outline": self.located().1,
+        });
+        let mut facts = self.source_facts.clone();
+        let mut take = |key| facts.as_object_mut().and_then(|facts| facts.shift_remove(key)).unwrap_or_default();
+        let lists = json!({ "guessed": joined(take("guessed"), guessed), "dropped": joined(take("dropped"), dropped) });
+        joined(joined(facts, import), lists)
     }
 
     /// The box round all lanes, in whole metres, and the degrees of its corners.
@@ -135,6 +169,13 @@ impl RoadMap {
             "south": south, "west": west, "north": north, "east": east,
         })
     }
+}
+
+fn joined(mut facts: serde_json::Value, more: serde_json::Value) -> serde_json::Value {
+    for (key, value) in more.as_object().into_iter().flatten() {
+        facts[key] = value.clone();
+    }
+    facts
 }
 
 pub(crate) fn total_length<'a>(roads: impl IntoIterator<Item = &'a Road>) -> f64 {

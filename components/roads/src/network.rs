@@ -10,8 +10,10 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use crate::bans::Stages;
 use crate::conflict::{Conflicts, Sweep};
 use crate::geometry::{Curve, Path, Point};
+use crate::rules::{Access, Side, VehicleClass};
 use crate::signal::SignalPlan;
 
 /// The width of a lane.
@@ -100,6 +102,8 @@ pub struct Lane {
     pub length: f32,
     /// The speed limit.
     pub speed: f32,
+    /// Who may use it. Links join only the lanes that are open to cars.
+    pub access: Access,
     pub(crate) links: Range<u32>,
 }
 
@@ -118,7 +122,7 @@ pub enum Turn {
     Straight,
     /// To the right.
     Right,
-    /// To the left, across oncoming traffic.
+    /// To the left.
     Left,
     /// Back the way it came.
     Around,
@@ -193,6 +197,9 @@ pub struct Network {
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
     pub(crate) core: Vec<RoadId>,
+    pub(crate) stages: Stages,
+    pub(crate) side: Side,
+    pub(crate) narrow_streets: Vec<[LaneId; 2]>,
 }
 
 impl Network {
@@ -226,6 +233,22 @@ impl Network {
     /// The largest set of roads that can all be reached from each other, in ascending order.
     pub fn core(&self) -> &[RoadId] {
         &self.core
+    }
+
+    /// The side that traffic keeps to.
+    pub fn side(&self) -> Side {
+        self.side
+    }
+
+    /// The pairs of opposite lanes that share the width of one.
+    pub fn narrow_streets(&self) -> &[[LaneId; 2]] {
+        &self.narrow_streets
+    }
+
+    /// The lanes of `road` that are open to cars, from the kerb: at least one.
+    #[inline]
+    pub fn car_lanes(&self, road: RoadId) -> impl Iterator<Item = LaneId> {
+        self[road].lanes().filter(|&lane| self[lane].access.allows(VehicleClass::Car))
     }
 
     /// The links that leave any lane of `road`.

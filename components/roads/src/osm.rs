@@ -1,7 +1,12 @@
 //! Reads OpenStreetMap files: XML, gzipped XML and PBF, told apart by their content.
 
 mod extract;
+mod lanes;
 mod pbf;
+mod restrictions;
+mod sketching;
+mod speeds;
+mod surroundings;
 mod tags;
 mod xml;
 
@@ -12,10 +17,10 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 use simbraid_engine::{Error, Result, decode_text};
 
-pub(crate) use extract::{Counts, WayReport};
+pub(crate) use surroundings::Surroundings;
 
-use crate::projection::Projection;
-use crate::sketch::Sketch;
+use crate::map::Import;
+use crate::rules::Side;
 
 /// The most XML that is read. A country comes as PBF.
 const MAX_XML_BYTES: u64 = 2 << 30;
@@ -24,15 +29,7 @@ const MAX_EXPANSION: u64 = 100;
 /// Any file may unpack to this much.
 const MIN_ALLOWANCE: u64 = 16 << 20;
 
-/// What an OpenStreetMap file yields.
-pub(crate) struct Import {
-    pub(crate) sketch: Sketch,
-    pub(crate) projection: Projection,
-    pub(crate) counts: Counts,
-    pub(crate) ways: WayReport,
-}
-
-pub(crate) fn read(path: &Path) -> Result<Import> {
+pub(crate) fn read(path: &Path, side: Option<Side>) -> Result<Import> {
     let unreadable = |error| Error::file(path, error);
     let file = File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
@@ -51,7 +48,7 @@ pub(crate) fn read(path: &Path) -> Result<Import> {
         _ if size > MAX_XML_BYTES => return Err(too_large(path, MAX_XML_BYTES)),
         _ => xml::read(path, &text(path, reader, MAX_XML_BYTES)?)?,
     };
-    Ok(extract.into_import())
+    Ok(sketching::import(extract, side))
 }
 
 fn text(path: &Path, reader: impl Read, limit: u64) -> Result<String> {

@@ -36,6 +36,19 @@ impl Projection {
         projection
     }
 
+    /// The projection about the middle of the bounds of `places`, to a thousandth of a degree.
+    pub(crate) fn centred_among(places: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
+        let middle = |value: &dyn Fn((f64, f64)) -> f64| {
+            let values = places.clone().map(value);
+            (values.clone().fold(f64::MAX, f64::min) + values.fold(f64::MIN, f64::max)) / 2.0
+        };
+        // Longitudes count from the first place, so that a map across the 180th meridian stays whole.
+        let first = places.clone().next().map_or(0.0, |place| place.1);
+        let longitude = wrapped(first + middle(&|place| wrapped(place.1 - first)));
+        let [latitude, longitude] = [middle(&|place| place.0), longitude].map(|at| (at * 1e3).round() / 1e3);
+        Self::centred_on(latitude, longitude)
+    }
+
     /// The definition that PROJ, QGIS and GeoPandas read.
     pub fn proj_string(&self) -> String {
         format!(
@@ -69,7 +82,7 @@ impl Projection {
 }
 
 /// The same longitude between -180 and 180 degrees.
-pub(crate) fn wrapped(longitude: f64) -> f64 {
+fn wrapped(longitude: f64) -> f64 {
     longitude - 360.0 * (longitude / 360.0).round()
 }
 

@@ -3,14 +3,29 @@
 use smol_str::SmolStr;
 
 use crate::geometry::Point;
+use crate::network::MAX_LANES;
+use crate::rules::{Access, Arrows, Side};
 
 /// Streets that meet wherever they share a node.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Sketch {
     /// The points that streets pass through.
     pub nodes: Vec<Node>,
     /// The streets.
     pub streets: Vec<Street>,
+    /// The turns that cars may not make, or must.
+    pub restrictions: Vec<Restriction>,
+    /// The side that traffic keeps to.
+    pub side: Side,
+}
+
+/// A path along streets that cars may not follow to its end, or may not leave.
+#[derive(Clone, Debug)]
+pub struct Restriction {
+    /// Neighbouring nodes: one before the turn, those at which it is made, and one after it.
+    pub nodes: Vec<u32>,
+    /// Whether a car that comes from the first node has to follow it.
+    pub only: bool,
 }
 
 /// A point of one or more streets.
@@ -43,6 +58,15 @@ pub struct Street {
     pub nodes: Vec<u32>,
     /// What it is like.
     pub profile: Profile,
+    /// The arrows on each lane, from the kerb, before its last node and before its first; or none.
+    pub arrows: [Vec<Arrows>; 2],
+}
+
+impl Street {
+    /// A street without arrows.
+    pub fn new(id: i64, nodes: Vec<u32>, profile: Profile) -> Self {
+        Self { id, nodes, profile, arrows: Default::default() }
+    }
 }
 
 /// The properties of a street. Pairs are along the order of its nodes, then against it.
@@ -60,9 +84,19 @@ pub struct Profile {
     pub speed: [f32; 2],
     /// Whether it is part of a roundabout's ring.
     pub roundabout: bool,
+    /// Whether its two directions share the width of one lane.
+    pub narrow: bool,
+    /// Who may use each lane each way, from the kerb. Cars may use at least one.
+    pub access: [[Access; MAX_LANES]; 2],
 }
 
 impl Profile {
+    /// A nameless street that is open to all, with one speed limit in metres per second.
+    pub fn new(class: &'static str, rank: u8, lanes: [u8; 2], speed: f32) -> Self {
+        let (name, access) = (SmolStr::default(), [[Access::ALL; MAX_LANES]; 2]);
+        Self { name, class, rank, lanes, speed: [speed; 2], roundabout: false, narrow: false, access }
+    }
+
     pub(crate) fn two_way(&self) -> bool {
         self.lanes[1] > 0
     }
@@ -74,5 +108,6 @@ impl Profile {
     pub(crate) fn reverse(&mut self) {
         self.lanes.reverse();
         self.speed.reverse();
+        self.access.reverse();
     }
 }

@@ -8,7 +8,7 @@ use simbraid_engine::{
     Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Output, Port, Random, RandomKey,
     Rate, Result, Source, Span, Text, Time, Timing, Trigger, Value, state,
 };
-use simbraid_roads::{Network, RoadId, RoadMap};
+use simbraid_roads::{Network, RoadId, RoadMap, Stage};
 
 use crate::ports;
 
@@ -114,12 +114,13 @@ fn ends(network: &Network, mut random: Random) -> [RoadId; 2] {
     // An interchange cut out of its surroundings has no way back: walk to where the roads end.
     loop {
         let from = network[network.links()[below(network.links().len())].from].road;
-        let mut to = from;
+        let mut stage = Stage::from(from);
         let onward =
-            |road| network.links_from(road).map(|link| network.road_after(link)).filter(move |&next| next != road);
-        while let Some(next) = onward(to).nth(below(onward(to).count())) {
-            to = next;
+            |stage| network.stages_after(stage).filter(move |&next| network.road_of(next) != network.road_of(stage));
+        while let Some(next) = onward(stage).nth(below(onward(stage).count())) {
+            stage = next;
         }
+        let to = network.road_of(stage);
         if to != from {
             return [from, to];
         }

@@ -5,9 +5,11 @@
 
 mod frontier;
 
+use std::sync::Arc;
+
 use frontier::Frontier;
 use rayon::prelude::*;
-use simbraid_roads::{Link, Network, Point, RoadId, Turn};
+use simbraid_roads::{Link, Network, Point, RoadId, Stage, Turn};
 
 /// A travel time in hundredths of a second. Whole numbers make every comparison exact.
 pub(crate) type Cost = u32;
@@ -27,22 +29,25 @@ pub(crate) fn cost(seconds: f32) -> Cost {
     (seconds * 100.0) as Cost
 }
 
-/// The roads that follow each road, with the cost from its end to theirs.
+/// The [stages](Stage) that follow each stage, with the cost from its end to theirs.
 struct Graph {
     starts: Vec<u32>,
     arcs: Vec<(u32, Cost)>,
 }
 
 impl Graph {
-    fn new(network: &Network) -> Self {
+    /// Unless `restricted`, it has only the roads, and ignores restrictions that span junctions.
+    fn new(network: &Network, restricted: bool) -> Self {
         let mut graph = Self { starts: vec![0], arcs: Vec::with_capacity(network.links().len()) };
-        for road in (0..network.roads().len() as u32).map(RoadId) {
+        let count = if restricted { network.stage_count() } else { network.roads().len() };
+        for stage in (0..count as u32).map(Stage) {
             let first = graph.arcs.len();
-            for link in network.links_from(road) {
+            for link in network.links_from(network.road_of(stage)) {
                 let next = network.road_after(link);
-                if graph.arcs[first..].iter().all(|arc| arc.0 != next.0) {
+                let after = if restricted { network.stage_after(stage, next) } else { Some(next.into()) };
+                if let Some(after) = after.filter(|after| graph.arcs[first..].iter().all(|arc| arc.0 != after.0)) {
                     let seconds = crossing_time(network, &network[link]) + network[next].length / network[next].speed;
-                    graph.arcs.push((next.0, cost(seconds).max(1)));
+                    graph.arcs.push((after.0, cost(seconds).max(1)));
                 }
             }
             graph.starts.push(graph.arcs.len() as u32);
@@ -110,7 +115,9 @@ type Bearings = [i16; 2 * LANDMARKS];
 
 /// Finds routes on one network.
 pub(crate) struct Router {
+    network: Arc<Network>,
     graph: Graph,
+    /// Those of each stage's road.
     bearings: Vec<Bearings>,
     /// The cost of one unit of the bearings.
     unit: Cost,
@@ -133,8 +140,8 @@ struct Label {
 }
 
 impl Router {
-    pub(crate) fn new(network: &Network) -> Self {
-        let graph = Graph::new(network);
+    pub(crate) fn new(network: &Arc<Network>) -> Self {
+        let graph = Graph::new(network, false);
         let reversed = graph.reversed();
         let searches = landmarks(network).map(|road| [(&graph, road), (&reversed, road)]);
         let columns: Vec<_> = searches.as_flattened().par_iter().map(|(graph, road)| graph.costs_from(*road)).collect();
@@ -147,14 +154,18 @@ impl Router {
                 bearings[column] = sign * (cost / unit).min(i16::MAX as Cost) as i16;
             }
         }
-        Self { graph, bearings, unit }
+        for stage in graph.len()..network.stage_count() {
+            bearings.push(bearings[network.road_of(Stage(stage as u32)).index()]);
+        }
+        let graph = if graph.len() < network.stage_count() { Graph::new(network, true) } else { graph };
+        Self { network: network.clone(), graph, bearings, unit }
     }
 
     /// The fastest route, both ends included. `surcharges` adds to the cost of entering each road.
     pub(crate) fn route(
         &self,
         search: &mut Search,
-        (from, to): (RoadId, RoadId),
+        (from, to): (Stage, RoadId),
         surcharges: &[Cost],
     ) -> Option<Vec<RoadId>> {
         let goal = &self.bearings[to.index()];
@@ -165,19 +176,20 @@ impl Router {
         };
         let round = search.begin(self.graph.len());
         let Search { labels, frontier, .. } = search;
-        labels[from.index()] = Label { round, cost: 0, remaining: remaining(from.0), previous: from.0 };
+        labels[from.0 as usize] = Label { round, cost: 0, remaining: remaining(from.0), previous: from.0 };
         frontier.restart(remaining(from.0), from.0);
-        let mut best = UNREACHABLE;
+        let road_of = |stage| self.network.road_of(Stage(stage));
+        let (mut best, mut last) = (UNREACHABLE, None);
         while let Some((estimate, road)) = frontier.pop(best) {
             let here = labels[road as usize];
-            if road == to.0 {
-                best = here.cost;
+            if road_of(road) == to && here.cost <= best {
+                (best, last) = (here.cost, Some(road));
             }
             if estimate >= best || estimate != here.cost.saturating_add(here.remaining) {
                 continue;
             }
             for &(next, cost) in self.graph.arcs(road) {
-                let surcharge = if next == to.0 { 0 } else { surcharges[next as usize] };
+                let surcharge = if road_of(next) == to { 0 } else { surcharges[road_of(next).index()] };
                 let cost = here.cost.saturating_add(cost).saturating_add(surcharge);
                 let label = &mut labels[next as usize];
                 if label.round != round || cost < label.cost {
@@ -187,7 +199,10 @@ impl Router {
                 }
             }
         }
-        (labels[to.index()].round == round).then(|| search.trace(from, to))
+        let previous = |&stage: &u32| (stage != from.0).then(|| labels[stage as usize].previous);
+        let mut route: Vec<_> = std::iter::successors(Some(last?), previous).map(road_of).collect();
+        route.reverse();
+        Some(route)
     }
 
     /// The route for each pair of `ends`, found on several threads if there are many.
@@ -197,7 +212,7 @@ impl Router {
         ends: &[(RoadId, RoadId)],
         surcharges: &[Cost],
     ) -> Vec<Option<Vec<RoadId>>> {
-        let route = |search: &mut Search, &ends: &_| self.route(search, ends, surcharges);
+        let route = |search: &mut Search, &(from, to): &(RoadId, _)| self.route(search, (from.into(), to), surcharges);
         if ends.len() < 2 * ROUTES_PER_TASK {
             return ends.iter().map(|ends| route(search, ends)).collect();
         }
@@ -213,13 +228,6 @@ impl Search {
 
         self.round += 1;
         self.round
-    }
-
-    fn trace(&self, from: RoadId, to: RoadId) -> Vec<RoadId> {
-        let previous = |road: &RoadId| (*road != from).then(|| RoadId(self.labels[road.index()].previous));
-        let mut route: Vec<_> = std::iter::successors(Some(to), previous).collect();
-        route.reverse();
-        route
     }
 }
 

@@ -126,6 +126,7 @@ impl World {
     fn drive(&mut self) -> Report {
         let State { lanes, junctions, fleet, .. } = &mut self.state;
         lanes.publish_tails(&self.network);
+        lanes.publish_oncoming(&self.network);
         let view = View { network: &self.network, states: &lanes.states, junctions, driver: self.driver };
         view.drive(&mut lanes.queues, &mut self.scratch.reports);
         self.scratch.speeds.resize(fleet.capacity(), 0.0);

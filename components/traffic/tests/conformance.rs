@@ -43,6 +43,15 @@ fn every_town_imports_with_its_exact_counts() {
 }
 
 #[test]
+fn only_the_british_and_australian_maps_keep_left() {
+    for name in JUNCTIONS {
+        let facts = simbraid_roads::inspect(&map(&format!("junctions/{name}.osm.gz"))).unwrap();
+        let left = name.starts_with("kingsway") || name.starts_with("perth");
+        assert_eq!(facts["driving_side"], if left { "left" } else { "right" }, "{name}");
+    }
+}
+
+#[test]
 fn in_every_town_600_trips_an_hour_all_arrive_with_no_overlap_and_no_teleport() {
     for (file, ..) in TOWNS {
         for (seed, step) in [(1, "200ms"), (2, "500ms"), (3, "1s")] {

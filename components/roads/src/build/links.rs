@@ -2,12 +2,16 @@
 
 use std::sync::OnceLock;
 
+use super::Guesses;
 use super::clusters::Layout;
 use super::lane_use::{self, Exit};
+use super::restrictions::{self, Course, Forbidden};
 use super::stretches::{Arm, Graph};
+use crate::bans::Stages;
 use crate::conflict::Sweep;
 use crate::geometry::{Path, Point, length_of, rounded};
 use crate::network::{JunctionId, LANE_WIDTH, LaneId, Link, LinkId, Network, RoadId, Turn};
+use crate::rules::Arrows;
 use crate::sketch::Control;
 
 /// The sideways acceleration that drivers accept in a turn: the default of SUMO's
@@ -31,10 +35,7 @@ const ROUNDABOUT_RANK: u8 = u8::MAX;
 struct Movement {
     to: RoadId,
     exit: Exit,
-    /// The cosine of the angle through which it turns.
-    straightness: f64,
-    /// The inner stretches that it follows, each by the arm that it enters.
-    through: Vec<Arm>,
+    course: Course,
 }
 
 struct Linker<'a> {
@@ -43,14 +44,19 @@ struct Linker<'a> {
     origins: &'a [Arm],
     /// The road that leaves by each end of each stretch.
     leaving: Vec<[Option<RoadId>; 2]>,
+    forbidden: Forbidden,
+    /// The movements through junctions with restrictions.
+    taken: Vec<(Course, [RoadId; 2])>,
+    guesses: &'a mut Guesses,
 }
 
-pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) {
+pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm], guesses: &mut Guesses) {
     let mut leaving = vec![[None; 2]; graph.stretches.len()];
     for (road, origin) in origins.iter().enumerate() {
         leaving[origin.stretch][origin.end] = Some(RoadId(road as u32));
     }
-    let linker = Linker { graph, layout, origins, leaving };
+    let forbidden = Forbidden::new(graph, layout);
+    let mut linker = Linker { graph, layout, origins, leaving, forbidden, taken: Vec::new(), guesses };
     let mut roads = (0..origins.len() as u32).map(RoadId).peekable();
     for junction in (0..network.junctions.len() as u32).map(JunctionId) {
         let first = network.links.len() as u32;
@@ -65,28 +71,58 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
         }
         network.junctions[junction.index()].links = links;
     }
+    network.stages = Stages::new(network, &linker.forbidden.across_junctions(layout, &linker.taken));
 }
 
 impl Linker<'_> {
-    fn link_road(&self, network: &mut Network, road: RoadId) {
-        let movements = self.movements(network, road);
+    fn link_road(&mut self, network: &mut Network, road: RoadId) {
+        let mut movements = self.movements(network, road);
+        self.restrict(network, road, &mut movements);
+        if network[road].speed > MAX_U_TURN_LIMIT && movements.iter().any(|m| m.exit.turn != Turn::Around) {
+            movements.retain(|movement| self.origins[movement.to.index()] != self.origins[road.index()].opposite());
+        }
+        let exits: Vec<_> = movements.iter().map(|movement| movement.exit).collect();
+        let arrows = self.arrows(network, road, &exits);
+        let serving = lane_use::serving(network.car_lanes(road).count(), &exits, &arrows);
         let rank = self.rank(road);
-        let lanes = network[road].lanes();
-        let count = lanes.len();
-        for (number, from) in lanes.enumerate() {
+        for from in network[road].lanes() {
             let first = network.links.len() as u32;
-            for movement in &movements {
-                let exits = movements.iter().map(|movement| movement.exit);
-                let serving = lane_use::serving(count, movement.exit, exits);
-                if serving.contains(&number) {
-                    for target in lane_use::targets(number, &serving, movement.exit) {
-                        let to = network[movement.to].lane(target);
-                        self.add_link(network, (from, to), movement, rank);
-                    }
+            let number = network.car_lanes(road).position(|lane| lane == from);
+            for (movement, &serving) in movements.iter().zip(&serving) {
+                for target in number.map_or(0..0, |number| lane_use::targets(number, serving, movement.exit)) {
+                    let to = network.car_lanes(movement.to).nth(target).expect("an exit counts its lanes for cars");
+                    self.add_link(network, (from, to), movement, rank);
                 }
             }
             network.lanes[from.index()].links = first..network.links.len() as u32;
         }
+    }
+
+    /// The arrows on the lanes of `road` that are open to cars; none if they have to be guessed.
+    fn arrows(&mut self, network: &Network, road: RoadId, exits: &[Exit]) -> Vec<Arrows> {
+        let origin = self.origins[road.index()];
+        let arrows = &self.graph.stretches[origin.stretch].arrows[origin.end];
+        if arrows.len() == network[road].lanes().len() {
+            return network.car_lanes(road).map(|lane| arrows[usize::from(network[lane].number)]).collect();
+        }
+        let choice = exits.iter().filter(|exit| exit.turn != Turn::Around).count() > 1;
+        self.guesses.unmarked_approaches += usize::from(choice && network.car_lanes(road).count() > 1);
+        self.guesses.short_turning_lanes += usize::from(!arrows.is_empty());
+        Vec::new()
+    }
+
+    /// Takes out the movements that restrictions forbid, unless that is all of them.
+    fn restrict(&mut self, network: &Network, road: RoadId, movements: &mut Vec<Movement>) {
+        let Some(bans) = self.forbidden.at(network[road].to.index()) else { return };
+        let lawful = restrictions::courses(self.graph, self.layout, self.origins[road.index()], Some(bans));
+        if lawful.is_empty() && !movements.is_empty() {
+            return self.guesses.lifted_restrictions.push(network[road].id.clone());
+        }
+        movements.retain_mut(|movement| {
+            let course = lawful.iter().find(|course| course.last() == movement.course.last());
+            course.map(|course| movement.course.clone_from(course)).is_some()
+        });
+        self.taken.extend(movements.iter().map(|movement| (movement.course.clone(), [road, movement.to])));
     }
 
     fn rank(&self, road: RoadId) -> u8 {
@@ -98,12 +134,14 @@ impl Linker<'_> {
         }
     }
 
-    /// The roads that `road` leads to, with one of them at most counted as straight on.
+    /// The roads that `road` would lead to without restrictions, with one of them at most counted as straight on.
     fn movements(&self, network: &Network, road: RoadId) -> Vec<Movement> {
         let arriving = self.origins[road.index()].opposite();
         let heading = network.lane_path(network[road].lane(0)).end_direction();
         let mut movements = Vec::with_capacity(4);
-        for (to, through) in self.reachable(self.graph.node(arriving)) {
+        for course in restrictions::courses(self.graph, self.layout, arriving.opposite(), None) {
+            let exit = course[course.len() - 1];
+            let to = self.leaving[exit.stretch][exit.end].expect("a course ends on a road");
             let path = network.lane_path(network[to].lane(0));
             let straightness = heading.dot(path.start_direction());
             let turn = match heading.cross(path.start_direction()) {
@@ -114,16 +152,15 @@ impl Linker<'_> {
                 sine if sine > 0.0 => Turn::Left,
                 _ => Turn::Right,
             };
-            let exit = Exit { turn, lanes: network[to].lanes().len(), short: network[to].length < SHORT_ROAD };
-            movements.push(Movement { to, exit, straightness, through });
+            let bend = (heading.cross(path.start_direction()), straightness);
+            let exit =
+                Exit { turn, bend, lanes: network.car_lanes(to).count(), short: network[to].length < SHORT_ROAD };
+            movements.push(Movement { to, exit, course });
         }
         let onward = movements.iter().filter(|m| m.exit.turn != Turn::Around).count();
-        if onward > 0 && network[road].speed > MAX_U_TURN_LIMIT {
-            movements.retain(|movement| self.origins[movement.to.index()] != arriving);
-        }
         let candidates = movements.iter_mut().filter(|m| m.exit.turn != Turn::Around);
-        if let Some(ahead) = candidates.max_by(|a, b| a.straightness.total_cmp(&b.straightness))
-            && (onward == 1 || ahead.straightness > std::f64::consts::FRAC_1_SQRT_2)
+        if let Some(ahead) = candidates.max_by(|a, b| a.exit.bend.1.total_cmp(&b.exit.bend.1))
+            && (onward == 1 || ahead.exit.bend.1 > std::f64::consts::FRAC_1_SQRT_2)
         {
             ahead.exit.turn = Turn::Straight;
         }
@@ -134,35 +171,13 @@ impl Linker<'_> {
         network.lane_path(network[road].lane(0)).end()
     }
 
-    /// The roads that leave the junction from `node` on, with the fewest inner stretches to each.
-    fn reachable(&self, node: usize) -> Vec<(RoadId, Vec<Arm>)> {
-        let mut found = Vec::with_capacity(4);
-        let mut visited = vec![(node, Vec::new())];
-        let mut next = 0;
-        while let Some((node, through)) = visited.get(next).cloned() {
-            for &arm in &self.graph.arms[node] {
-                let far = self.graph.node(arm.opposite());
-                if let Some(road) = self.leaving[arm.stretch][arm.end] {
-                    found.push((road, through.clone()));
-                } else if self.layout.inner[arm.stretch]
-                    && self.graph.profile(arm).lanes[arm.end] > 0
-                    && visited.iter().all(|&(seen, _)| seen != far)
-                {
-                    visited.push((far, [&through[..], &[arm]].concat()));
-                }
-            }
-            next += 1;
-        }
-        found
-    }
-
     fn add_link(&self, network: &mut Network, lanes: (LaneId, LaneId), movement: &Movement, rank: u8) {
-        let (from, to) = lanes;
-        let path = self.path_along_streets(network, lanes, &movement.through).or_else(|| hairpin(network, lanes));
+        let ((from, to), through) = (lanes, &movement.course[1..movement.course.len() - 1]);
+        let path = self.path_along_streets(network, lanes, through).or_else(|| hairpin(network, lanes));
         let (length, turning) = match &path {
             Some(path) => (path.length(), total_turning(path)),
             None => {
-                let angle = libm::acos(movement.straightness.clamp(-1.0, 1.0));
+                let angle = libm::acos(movement.exit.bend.1.clamp(-1.0, 1.0));
                 (length_of(network.curve(from, to).points()), angle)
             }
         };

@@ -29,6 +29,10 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout) -> Vec<
             links: 0..0,
         });
     }
+    let narrow = origins.iter().zip(&network.roads).filter(|(origin, _)| graph.profile(**origin).narrow);
+    let mut narrow: Vec<_> = narrow.map(|(origin, road)| (origin.stretch, road.lane(0))).collect();
+    narrow.sort_unstable();
+    network.narrow_streets = narrow.as_chunks().0.iter().map(|[first, second]| [first.1, second.1]).collect();
     origins
 }
 
@@ -59,7 +63,8 @@ fn add_road(network: &mut Network, graph: &Graph, layout: &Layout, origin: Arm, 
         let path = middle.shifted(kerb - (f64::from(number) + 0.5) * LANE_WIDTH);
         let length = path.length() as f32;
         total_length += length;
-        network.lanes.push(Lane { road, junction: to, number, length, speed, links: 0..0 });
+        let access = profile.access[origin.end][usize::from(number)];
+        network.lanes.push(Lane { road, junction: to, number, length, speed, access, links: 0..0 });
         network.lane_paths.push(path);
     }
     network.aliases.extend(stretch.streets.iter().map(|&street| (street, road)));

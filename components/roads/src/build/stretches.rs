@@ -1,6 +1,7 @@
 //! Cuts streets into stretches between the nodes where something happens to traffic.
 
 use crate::geometry::{Path, length_of};
+use crate::rules::Arrows;
 use crate::sketch::{Control, Profile, Sketch};
 
 /// A shorter piece of street takes on the properties of the piece that it continues.
@@ -15,10 +16,12 @@ pub(super) struct Stretch {
     pub(super) streets: Vec<i64>,
     pub(super) nodes: Vec<u32>,
     pub(super) profile: Profile,
+    /// The arrows before its last node, and before its first.
+    pub(super) arrows: [Vec<Arrows>; 2],
 }
 
 /// One end of a stretch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Arm {
     pub(super) stretch: usize,
     /// 0 at its first node, 1 at its last.
@@ -70,6 +73,12 @@ impl<'a> Graph<'a> {
         self.stretches[arm.stretch].node(arm.end)
     }
 
+    /// The first node after the arm's own.
+    pub(super) fn next_node(&self, arm: Arm) -> u32 {
+        let nodes = &self.stretches[arm.stretch].nodes;
+        nodes[if arm.end == 0 { 1 } else { nodes.len() - 2 }]
+    }
+
     pub(super) fn profile(&self, arm: Arm) -> &Profile {
         &self.stretches[arm.stretch].profile
     }
@@ -108,11 +117,12 @@ impl Stretch {
     fn reverse(&mut self) {
         self.nodes.reverse();
         self.profile.reverse();
+        self.arrows.reverse();
     }
 
     fn part(&self, first: usize, last: usize) -> Self {
         let nodes = self.nodes[first..=last].to_vec();
-        Self { nodes, streets: self.streets.clone(), profile: self.profile.clone() }
+        Self { nodes, streets: self.streets.clone(), profile: self.profile.clone(), arrows: self.arrows.clone() }
     }
 }
 
@@ -137,7 +147,7 @@ fn cut_at_shared_nodes(sketch: &Sketch) -> Vec<Stretch> {
         for (index, &node) in street.nodes.iter().enumerate().skip(1) {
             if uses[node as usize] > 1 || index == street.nodes.len() - 1 {
                 let (nodes, profile) = (street.nodes[first..=index].to_vec(), street.profile.clone());
-                stretches.push(Stretch { streets: vec![street.id], nodes, profile });
+                stretches.push(Stretch { streets: vec![street.id], nodes, profile, arrows: street.arrows.clone() });
                 first = index;
             }
         }
@@ -178,8 +188,8 @@ fn append(sketch: &Sketch, stretch: &mut Stretch, mut next: Stretch) -> bool {
     if directions(stretch) != directions(&next) || stretch.profile.name != next.profile.name {
         return false;
     }
+    let (ours, theirs) = (stretch.length(sketch), next.length(sketch));
     if stretch.profile != next.profile {
-        let (ours, theirs) = (stretch.length(sketch), next.length(sketch));
         if ours.min(theirs) >= SHORT_PIECE {
             return false;
         }
@@ -187,6 +197,14 @@ fn append(sketch: &Sketch, stretch: &mut Stretch, mut next: Stretch) -> bool {
             stretch.profile = next.profile;
             std::mem::swap(&mut stretch.streets, &mut next.streets);
         }
+    }
+    // Arrows count at the end that they point to. A short piece there may go without its own.
+    let [along, against] = next.arrows;
+    if !along.is_empty() || theirs >= SHORT_PIECE {
+        stretch.arrows[0] = along;
+    }
+    if stretch.arrows[1].is_empty() && ours < SHORT_PIECE {
+        stretch.arrows[1] = against;
     }
     stretch.streets.extend(next.streets);
     stretch.nodes.extend(&next.nodes[1..]);

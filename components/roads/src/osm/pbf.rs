@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::path::Path;
 
-use osmpbf::{Blob, BlobDecode, BlobReader, Element, PrimitiveBlock};
+use osmpbf::{Blob, BlobDecode, BlobReader, Element, PrimitiveBlock, RelMemberType};
 use rayon::prelude::*;
 use simbraid_engine::{Error, Result};
 
-use super::extract::Extract;
+use super::extract::{Extract, Kind, Member};
 use super::tags::Tags;
 
 const BLOCKS_AT_ONCE: usize = 16;
@@ -84,7 +84,15 @@ fn read_block(block: &PrimitiveBlock) -> Result<Extract> {
             }
             Element::Relation(relation) => {
                 tags.extend(relation.tags());
-                extract.add_relation(Tags(&tags));
+                let members = relation.members().map(|member| {
+                    let kind = match member.member_type {
+                        RelMemberType::Node => Kind::Node,
+                        RelMemberType::Way => Kind::Way,
+                        RelMemberType::Relation => Kind::Relation,
+                    };
+                    Member { kind, id: member.member_id, role: member.role().unwrap_or_default().into() }
+                });
+                extract.add_relation(relation.id(), members, Tags(&tags));
             }
         }
     }

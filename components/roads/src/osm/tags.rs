@@ -1,11 +1,10 @@
 //! What the tags of an OpenStreetMap way mean for cars.
 
+use super::lanes::{self, Direction, LaneTags};
+use super::speeds::{self, KM_PER_HOUR};
 use crate::network::MAX_LANES;
-use crate::sketch::Profile;
-
-const KM_PER_HOUR: f32 = 1.0 / 3.6;
-const MILE_PER_HOUR: f32 = 0.447_04;
-const KNOT: f32 = 1852.0 / 3600.0;
+use crate::rules::{Access, Side, VehicleClass};
+use crate::sketch::{Profile, Street};
 
 /// A value of `highway` that carries public traffic, and what to assume where tags are missing.
 struct Class {
@@ -37,16 +36,36 @@ const CLASSES: [Class; 14] = [
     class("motorway", 14, 120.0, 2),
 ];
 
-/// A way that cars may use.
+/// A way that cars may use. Pairs are along its traffic, then against it.
 pub(super) struct Reading {
-    pub(super) profile: Profile,
-    /// Whether traffic runs against the order of the way's nodes. The profile follows the traffic.
+    profile: Profile,
+    lanes: [(Access, LaneTags); 2],
+    /// Whether traffic runs against the order of the way's nodes.
     pub(super) reversed: bool,
+    pub(super) side: Option<Side>,
     pub(super) guessed_speed: bool,
     pub(super) guessed_lanes: bool,
+    /// Whether it is one-way only because cars may not use its other direction.
+    pub(super) closed_direction: bool,
+    /// Whether it has rules that hold only at some times. They are ignored.
+    pub(super) conditional: bool,
+}
+
+impl Reading {
+    /// The street along `nodes`, where traffic keeps to `side`.
+    pub(super) fn street(&self, id: i64, nodes: Vec<u32>, side: Side) -> Street {
+        let [along, against] = self.lanes.clone().map(|(way, lanes)| lanes.counted_from_kerb(side, way));
+        let profile = Profile { access: [along.0, against.0], ..self.profile.clone() };
+        Street { id, nodes, profile, arrows: [along.1, against.1] }
+    }
+
+    pub(super) fn has_misfit(&self) -> bool {
+        self.lanes.iter().any(|lanes| lanes.1.misfit)
+    }
 }
 
 /// Why a `highway` way is not a road.
+#[derive(PartialEq, Eq)]
 pub(super) enum Refusal {
     /// A path, track, service road or the like.
     Class,
@@ -68,87 +87,81 @@ impl<'a> Tags<'a> {
         if self.get("area") == Some("yes") {
             return Err(Refusal::Class);
         }
-        if !self.open_to_cars() {
-            return Err(Refusal::Access);
-        }
         let roundabout = matches!(self.get("junction"), Some("roundabout" | "circular"));
-        let (one_way, reversed) = match self.get("oneway") {
-            Some("yes" | "true" | "1") => (true, false),
-            Some("-1" | "reverse") => (true, true),
-            Some("no" | "false" | "0" | "alternating") => (false, false),
-            _ => (roundabout || highway.starts_with("motorway"), false),
+        let allowed = match self.get("oneway") {
+            Some("yes" | "true" | "1") => [true, false],
+            Some("-1" | "reverse") => [false, true],
+            Some("no" | "false" | "0" | "alternating") => [true, true],
+            // It has no direction to rely on.
+            Some("reversible") => return Err(Refusal::Access),
+            _ => [true, !(roundabout || highway.starts_with("motorway"))],
         };
-        let lanes = self.lanes(one_way, reversed);
-        let limits =
-            ["maxspeed:forward", "maxspeed:backward"].map(|key| self.get(key).or(self.get("maxspeed")).and_then(speed));
-        let mut speed = limits.map(|limit| limit.unwrap_or(class.km_per_hour * KM_PER_HOUR));
-        if one_way {
-            speed = [speed[usize::from(reversed)]; 2];
-        }
+        let (relevant, one_way) = (lanes::relevant(self), allowed != [true; 2]);
+        let directions = [false, true].map(|backward| Direction { tags: Tags(&relevant), backward, only: one_way });
+        let access = directions.map(|direction| direction.access(self.usual_access(highway)));
+        let open = [0, 1].map(|way| allowed[way] && access[way].allows(VehicleClass::Car));
+        let first = open.iter().position(|&open| open).ok_or(Refusal::Access)?;
+        let order = [first, 1 - first];
+
+        let marked = [0, 1].map(|way| directions[way].marked_lanes(access[way]));
+        let tagged = self.lanes(one_way, first, marked);
+        let counts = [0, 1].map(|way| {
+            let usual = if one_way { class.one_way_lanes } else { 1 };
+            let count = tagged.map(|lanes| lanes[way]).or(marked[way]);
+            if open[way] { usize::from(count.unwrap_or(usual)).clamp(1, MAX_LANES) } else { 0 }
+        });
+        let limits = speeds::limits(self);
+        let speed =
+            order.map(|way| limits[if open[way] { way } else { first }].unwrap_or(class.km_per_hour * KM_PER_HOUR));
+        let single = self.get("lanes") == Some("1") || self.get("oneway") == Some("alternating");
         let profile = Profile {
             name: self.get("name").or(self.get("ref")).unwrap_or_default().into(),
-            class: class.name,
-            rank: class.rank,
-            lanes: lanes.unwrap_or(if one_way { [class.one_way_lanes, 0] } else { [1, 1] }),
             speed,
             roundabout,
+            narrow: single && counts == [1, 1],
+            ..Profile::new(class.name, class.rank, order.map(|way| counts[way] as u8), 0.0)
         };
-        let guessed_speed = limits[usize::from(reversed)].is_none();
-        Ok(Reading { profile, reversed, guessed_speed, guessed_lanes: lanes.is_none() })
+        let lanes = order.map(|way| match counts[way] {
+            0 => (Access::ALL, LaneTags::default()),
+            count => (access[way], directions[way].lanes(count, access[way])),
+        });
+        Ok(Reading {
+            profile,
+            lanes,
+            reversed: first == 1,
+            side: self.get("driving_side").and_then(|side| match side {
+                "left" => Some(Side::Left),
+                "right" => Some(Side::Right),
+                _ => None,
+            }),
+            guessed_speed: limits[first].is_none(),
+            guessed_lanes: tagged.is_none(),
+            closed_direction: open != allowed,
+            conditional: self.0.iter().any(|tag| tag.0.ends_with(":conditional") && !tag.0.starts_with("parking")),
+        })
     }
 
-    /// The most specific access tag decides. A reversible road has no direction to rely on.
-    fn open_to_cars(self) -> bool {
-        const OPEN: [&str; 6] = ["yes", "permissive", "designated", "destination", "customers", "unknown"];
-        let keys = ["motorcar", "motor_vehicle", "vehicle", "access"];
-        let access = keys.iter().find_map(|key| self.get(key));
-        access.is_none_or(|values| values.split(';').any(|value| OPEN.contains(&value.trim())))
-            && self.get("oneway") != Some("reversible")
+    fn usual_access(self, highway: &str) -> Access {
+        let slow = !highway.starts_with("motorway") && self.get("motorroad") != Some("yes");
+        Access::ALL.with(VehicleClass::Bicycle, slow).with(VehicleClass::Pedestrian, slow)
     }
 
-    fn lanes(self, one_way: bool, reversed: bool) -> Option<[u8; 2]> {
+    /// The lanes along the way and against it. A one-way street runs in the direction `first`.
+    /// The lanes that are `marked` with arrows show how a two-way street shares its total.
+    fn lanes(self, one_way: bool, first: usize, marked: [Option<u8>; 2]) -> Option<[u8; 2]> {
         let count = |key| self.get(key)?.split([';', '.']).next()?.trim().parse::<u8>().ok();
         let [total, forward, backward] = ["lanes", "lanes:forward", "lanes:backward"].map(count);
-        let usable = |lanes: u8| lanes.clamp(1, MAX_LANES as u8);
-        if one_way {
-            return Some([usable(if reversed { backward } else { forward }.or(total)?), 0]);
-        }
         let total = total.map(|total| total.saturating_sub(count("lanes:both_ways").unwrap_or(0)));
+        let marked =
+            marked.map(|marked| marked.filter(|_| !one_way && marked < total && forward.or(backward).is_none()));
+        let (forward, backward) = (forward.or(marked[0]), backward.or(marked[1]));
         let rest = |taken: u8| total.unwrap_or(0).saturating_sub(taken);
-        let lanes = match (forward, backward) {
+        Some(match (forward, backward) {
             (Some(forward), Some(backward)) => [forward, backward],
-            (Some(forward), None) => [forward, rest(forward)],
-            (None, Some(backward)) => [rest(backward), backward],
-            (None, None) => [total?.div_ceil(2), total? / 2],
-        };
-        Some(lanes.map(usable))
-    }
-}
-
-/// A `maxspeed` value in metres per second.
-fn speed(value: &str) -> Option<f32> {
-    let value = value.split([';', '|']).next()?.trim();
-    let digits = value.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(value.len());
-    let Ok(number) = value[..digits].parse::<f32>() else {
-        return implicit_km_per_hour(value).map(|limit| limit * KM_PER_HOUR);
-    };
-    let unit = match value[digits..].trim() {
-        "" | "km/h" | "kmh" | "kph" => KM_PER_HOUR,
-        "mph" => MILE_PER_HOUR,
-        "knots" => KNOT,
-        _ => return None,
-    };
-    Some(number * unit).filter(|speed| (1.0..=70.0).contains(speed))
-}
-
-/// Typical limits for words, such as `DE:urban`, whose exact value depends on the country.
-fn implicit_km_per_hour(value: &str) -> Option<f32> {
-    match value.rsplit(':').next()? {
-        "walk" | "living_street" => Some(7.0),
-        "zone30" | "30" => Some(30.0),
-        "urban" => Some(50.0),
-        "rural" => Some(90.0),
-        "motorway" | "none" => Some(130.0),
-        _ => None,
+            (Some(forward), None) if total.is_some() || first == 0 => [forward, rest(forward)],
+            (None, Some(backward)) if total.is_some() || !one_way || first == 1 => [rest(backward), backward],
+            _ if one_way => [total?; 2],
+            _ => [total?.div_ceil(2), total? / 2],
+        })
     }
 }

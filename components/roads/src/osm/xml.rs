@@ -8,7 +8,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use simbraid_engine::{Error, Result};
 
-use super::extract::{Extract, UNITS_PER_DEGREE};
+use super::extract::{Extract, Kind, Member, UNITS_PER_DEGREE};
 use super::tags::Tags;
 
 /// The node, way or relation that is being read.
@@ -18,16 +18,10 @@ struct Element {
     id: i64,
     position: [f64; 2],
     nodes: Vec<i64>,
+    members: Vec<Member>,
     /// The keys and values of its tags, end to end, and where each ends.
     text: String,
     ends: Vec<(usize, usize)>,
-}
-
-#[derive(Clone, Copy)]
-enum Kind {
-    Node,
-    Way,
-    Relation,
 }
 
 #[derive(Default)]
@@ -91,6 +85,19 @@ impl Parser {
                     self.extract.place_node(node, position(tag, latitude, longitude)?, Tags(&[]))?;
                 }
             }
+            (3, "member") if element.kind.is_some() => {
+                let [kind, id, role] = attributes(tag, ["type", "ref", "role"])?;
+                let kind = match kind.as_deref() {
+                    Some("node") => Kind::Node,
+                    Some("way") => Kind::Way,
+                    _ => Kind::Relation,
+                };
+                element.members.push(Member {
+                    kind,
+                    id: number(tag, "ref", id)?,
+                    role: role.unwrap_or_default().into(),
+                });
+            }
             (3, "tag") if element.kind.is_some() => {
                 let [key, value] = attributes(tag, ["k", "v"])?;
                 element.text.push_str(&key.unwrap_or_default());
@@ -106,7 +113,7 @@ impl Parser {
     fn close(&mut self) -> Result<()> {
         self.depth = self.depth.saturating_sub(1);
         let Some(kind) = self.element.kind.take_if(|_| self.depth == 1) else { return Ok(()) };
-        let Element { id, position, nodes, text, ends, .. } = &self.element;
+        let Element { id, position, nodes, members, text, ends, .. } = &mut self.element;
         let mut start = 0;
         let pair = |&(key_end, end): &(usize, usize)| {
             (&text[std::mem::replace(&mut start, end)..key_end], &text[key_end..end])
@@ -115,7 +122,7 @@ impl Parser {
         match kind {
             Kind::Node => self.extract.add_node(*id, *position, Tags(&tags))?,
             Kind::Way => self.extract.add_way(*id, nodes.iter().copied(), Tags(&tags)),
-            Kind::Relation => self.extract.add_relation(Tags(&tags)),
+            Kind::Relation => self.extract.add_relation(*id, members.drain(..), Tags(&tags)),
         }
         Ok(())
     }
@@ -134,6 +141,7 @@ impl Element {
         }
         self.kind = Some(kind);
         self.nodes.clear();
+        self.members.clear();
         self.text.clear();
         self.ends.clear();
         Ok(())

@@ -31,11 +31,45 @@ impl Drawing {
     }
 
     /// Adds a way; a residential street unless its tags name a `highway`.
-    pub fn way(mut self, id: i64, nodes: &[i64], with: &str) -> Self {
-        let nodes: String = nodes.iter().map(|node| format!(r#"<nd ref="{node}"/>"#)).collect();
+    pub fn way(self, id: i64, nodes: &[i64], with: &str) -> Self {
         let class = if with.contains("highway=") { "" } else { "highway=residential" };
-        writeln!(self.0, r#"<way id="{id}">{nodes}{}{}</way>"#, tags(class), tags(with)).unwrap();
+        self.outline(id, nodes, &format!("{class},{with}"))
+    }
+
+    /// Adds a way with only these tags.
+    pub fn outline(mut self, id: i64, nodes: &[i64], with: &str) -> Self {
+        let nodes: String = nodes.iter().map(|node| format!(r#"<nd ref="{node}"/>"#)).collect();
+        writeln!(self.0, r#"<way id="{id}">{nodes}{}</way>"#, tags(with)).unwrap();
         self
+    }
+
+    /// Adds a relation. A member is `w` or `n` with an id, and its role.
+    pub fn relation(mut self, id: i64, members: &[(&str, &str)], with: &str) -> Self {
+        let member = |(member, role): &(&str, &str)| {
+            let kind = if member.starts_with('w') { "way" } else { "node" };
+            format!(r#"<member type="{kind}" ref="{}" role="{role}"/>"#, &member[1..])
+        };
+        let members: String = members.iter().map(member).collect();
+        writeln!(self.0, r#"<relation id="{id}">{members}{}</relation>"#, tags(with)).unwrap();
+        self
+    }
+
+    /// Adds a restriction, whose `members` are its from, via and to, such as `w1 n5 w4`.
+    pub fn restriction(self, id: i64, members: &str, with: &str) -> Self {
+        let members: Vec<_> = members.split(' ').zip(["from", "via", "to"]).collect();
+        self.relation(id, &members, &format!("type=restriction,{with}"))
+    }
+
+    /// Ways 1 and 2 run east through node 2, and 3 and 4 run west through node 5, `apart` metres
+    /// to the north. The two-way ways 5, 6 and 7 cross them from the south.
+    pub fn dual_carriageway(apart: f64) -> Self {
+        let y = apart / 2.0;
+        let points =
+            [(-200.0, -y), (0.0, -y), (200.0, -y), (200.0, y), (0.0, y), (-200.0, y), (0.0, -200.0), (0.0, 200.0)];
+        let ways = (1..).zip([[1, 2], [2, 3], [4, 5], [5, 6], [7, 2], [2, 5], [5, 8]]);
+        ways.fold(Self::default().nodes(1, &points), |drawing, (id, nodes)| {
+            drawing.way(id, &nodes, if id < 5 { "oneway=yes" } else { "" })
+        })
     }
 
     /// One street from west to east, way 1, centred on the origin.

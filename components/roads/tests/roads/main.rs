@@ -3,7 +3,9 @@
 mod drawing;
 mod files;
 mod junctions;
+mod lanes;
 mod places;
+mod restrictions;
 mod tags;
 
 use drawing::Drawing;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use simbraid_engine::{Resource, Value};
-use simbraid_roads::{Point, Projection, inspect};
+use simbraid_roads::{PlaceKind, Point, Projection, inspect};
 
 use crate::drawing::{Drawing, file_of};
 use crate::import;
@@ -62,4 +62,29 @@ proptest! {
         let (lat, lon) = projection.to_degrees(point);
         prop_assert!(projection.to_plane(lat, lon).distance(point) < 2e-3);
     }
+}
+
+#[test]
+fn buildings_land_use_and_places_are_kept_with_their_outlines() {
+    let square = |x: f64, side: f64| [(x, x), (x, x + side), (x + side, x + side), (x + side, x)];
+    let drawing = Drawing::street(200.0, "")
+        .nodes(10, &square(10.0, 20.0))
+        .nodes(20, &square(100.0, 100.0))
+        .nodes(30, &square(110.0, 50.0))
+        .node(40, 5.0, 5.0, "place=village,name=Ash")
+        .outline(10, &[10, 11, 12, 13, 10], "building=yes,shop=bakery,building:levels=3,addr:housenumber=7")
+        .outline(11, &[10, 11, 99, 10], "building=yes")
+        .outline(20, &[20, 21, 22], "")
+        .outline(21, &[20, 23, 22], "")
+        .outline(30, &[30, 31, 32, 33, 30], "")
+        .relation(1, &[("w30", "inner"), ("w20", "outer"), ("w21", "outer")], "type=multipolygon,landuse=industrial");
+    let map = import(&drawing);
+    let [village, bakery, works] = map.places() else { panic!("{:?}", map.places()) };
+    assert_eq!((village.kind, village.name.as_str()), (PlaceKind::Settlement, "Ash"));
+    assert_eq!((bakery.kind, bakery.purpose.as_str(), bakery.storeys), (PlaceKind::Building, "shop=bakery", Some(3.0)));
+    assert!((bakery.area - 400.0).abs() < 1.0 && bakery.position.distance(Point::new(20.0, 20.0)) < 0.02);
+    // A square of 100 m about 150, less one of 50 m about 135.
+    assert!((works.area - 7500.0).abs() < 3.0 && works.position.distance(Point::new(155.0, 155.0)) < 0.05);
+    assert_eq!((works.id.as_str(), works.outline.len()), ("relation/1", 2));
+    assert_eq!(map.facts()["dropped"]["places_without_outline"], 1);
 }

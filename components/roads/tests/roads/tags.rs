@@ -18,6 +18,7 @@ fn one_way_streets_are_tagged_or_implied() {
     assert_eq!(lanes(""), [1, 1]);
     assert_eq!(lanes("oneway=yes"), [1, 0]);
     assert_eq!(lanes("oneway=-1"), [0, 1]);
+    assert_eq!(lanes("motor_vehicle:forward=no"), [0, 1]);
     assert_eq!(lanes("junction=roundabout"), [1, 0]);
     assert_eq!(lanes("highway=motorway"), [2, 0]);
     assert_eq!(lanes("highway=motorway,oneway=no"), [1, 1]);
@@ -30,6 +31,7 @@ fn lanes_are_shared_between_the_directions() {
     assert_eq!(lanes("lanes=3,lanes:forward=1"), [1, 2]);
     assert_eq!(lanes("lanes=4,lanes:backward=1"), [3, 1]);
     assert_eq!(lanes("lanes=3,lanes:both_ways=1"), [1, 1]);
+    assert_eq!(lanes("lanes=3,turn:lanes:backward=left|"), [1, 2]);
     assert_eq!(lanes("lanes=many"), [1, 1]);
     assert_eq!(lanes("lanes=200,oneway=yes"), [8, 0]);
 }
@@ -47,7 +49,15 @@ fn speed_limits_come_in_several_units() {
         ("maxspeed=36", 10.0),
         ("maxspeed=36 km/h", 10.0),
         ("maxspeed=25 mph", 11.176),
-        ("maxspeed=DE:rural", 25.0),
+        ("maxspeed=DE:rural", 100.0 / 3.6),
+        ("maxspeed=RU:urban", 60.0 / 3.6),
+        ("maxspeed=BE-VLG:rural", 70.0 / 3.6),
+        ("maxspeed:type=GB:nsl_single", 26.8224),
+        ("maxspeed:type=GB:zone20", 8.9408),
+        ("source:maxspeed=DE:zone:30", 30.0 / 3.6),
+        ("zone:maxspeed=FR:30", 30.0 / 3.6),
+        ("maxspeed=36,source:maxspeed=DE:urban", 10.0),
+        ("source:maxspeed=https://example.org/30", 50.0 / 3.6),
         ("maxspeed=0", 50.0 / 3.6),
         ("maxspeed=signals,highway=motorway", 120.0 / 3.6),
     ] {

@@ -4,7 +4,7 @@
 //! and where it cannot avoid the closure it leads as near to the destination as open roads go.
 
 use simbraid_engine::Text;
-use simbraid_roads::RoadId;
+use simbraid_roads::{RoadId, Stage};
 
 use super::fleet::{Place, Slot};
 use super::lanes::Next;
@@ -84,13 +84,19 @@ impl World {
         self.plan_ahead(slot);
     }
 
-    pub(super) fn route(&mut self, from: RoadId, to: RoadId) -> Option<Vec<RoadId>> {
+    /// Where a vehicle is along its route, as far as turn restrictions care.
+    pub(super) fn stage(&self, slot: Slot) -> Stage {
+        let vehicle = &self.state.fleet[slot];
+        self.network.stage_at_end_of(&vehicle.route[..=vehicle.leg])
+    }
+
+    pub(super) fn route(&mut self, from: Stage, to: RoadId) -> Option<Vec<RoadId>> {
         self.router.route(&mut self.scratch.search, (from, to), &self.state.surcharges)
     }
 
     fn reroute(&mut self, slot: Slot) {
         let vehicle = &self.state.fleet[slot];
-        let Some(route) = self.route(vehicle.ahead()[0], vehicle.destination()) else { return };
+        let Some(route) = self.route(self.stage(slot), vehicle.destination()) else { return };
         let vehicle = &mut self.state.fleet[slot];
         if vehicle.ahead() != route {
             vehicle.route.splice(vehicle.leg.., route);

@@ -69,7 +69,8 @@ impl World {
             if self.is_closed(road) || !self.has_room_after(link, &car) {
                 continue;
             }
-            let Some(route) = self.route(road, destination) else { continue };
+            let stage = self.network.stage_after(self.stage(slot), road);
+            let Some(route) = stage.and_then(|stage| self.route(stage, destination)) else { continue };
             let vehicle = &mut self.state.fleet[slot];
             if vehicle.route.get(vehicle.leg + 1) != Some(&road) {
                 vehicle.route.splice(vehicle.leg + 1.., route);

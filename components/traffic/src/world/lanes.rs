@@ -124,6 +124,9 @@ pub(super) struct Queue {
     pub(super) cars: Vec<Car>,
     /// The foremost car on a neighbouring lane that has to get into this one.
     pub(super) merging: Option<Tail>,
+    /// On a narrow street, how far along this lane the fronts of oncoming cars are, nearest first.
+    #[serde(skip)]
+    pub(super) oncoming: Vec<f32>,
 }
 
 /// What other lanes may read of a lane while the cars move.
@@ -170,7 +173,7 @@ impl Lanes {
             *index = self.queues.len() as u32;
             self.unsorted += 1;
             let cars = self.spare.pop().unwrap_or_default();
-            self.queues.push(Queue { lane, cars, merging: None });
+            self.queues.push(Queue { lane, cars, merging: None, oncoming: Vec::new() });
         }
         &mut self.queues[*index as usize]
     }
@@ -190,6 +193,23 @@ impl Lanes {
     pub(super) fn remove(&mut self, lane: LaneId, slot: Slot) -> Car {
         let index = self.index_of(lane, slot);
         self.queue_mut(lane).cars.remove(index)
+    }
+
+    /// Shows the cars on each narrow street those that come the other way, for the coming step.
+    pub(super) fn publish_oncoming(&mut self, network: &Network) {
+        for lanes in network.narrow_streets() {
+            let Ok([first, second]) =
+                self.queues.get_disjoint_mut(lanes.map(|lane| self.states[lane.index()].queue as usize))
+            else {
+                continue;
+            };
+            let show = |ours: &mut Queue, theirs: &Queue| {
+                let (length, their_length) = (network[ours.lane].length, network[theirs.lane].length);
+                ours.oncoming.extend(theirs.cars.iter().map(|car| length * (1.0 - car.position / their_length)));
+            };
+            show(first, second);
+            show(second, first);
+        }
     }
 
     /// Notes each lane's tail for the coming step, and forgets the lanes that have emptied.

@@ -100,17 +100,15 @@ mod tests {
     fn crossing() -> Network {
         let points = [(-100.0, 0.0), (100.0, 0.0), (0.0, -100.0), (0.0, 100.0), (0.0, 0.0)];
         let nodes = points.map(|(x, y)| Node { position: Point::new(x, y), ..Node::default() });
-        let profile =
-            Profile { name: "".into(), class: "", rank: 1, lanes: [1, 0], speed: [9.0; 2], roundabout: false };
-        let streets = [0, 2].map(|id| Street { id: id.into(), nodes: vec![id, 4, id + 1], profile: profile.clone() });
-        Network::build(&Sketch { nodes: nodes.into(), streets: streets.into() }).unwrap().0
+        let streets = [0, 2].map(|id| Street::new(id.into(), vec![id, 4, id + 1], Profile::new("", 1, [1, 0], 9.0)));
+        Network::build(&Sketch { nodes: nodes.into(), streets: streets.into(), ..Sketch::default() }).unwrap().0
     }
 
     fn queue(lane: LaneId, link: LinkId, positions: &[f32]) -> Queue {
         let mut car = Car::new(Slot::default(), RandomKey::new(0));
         (car.links[0], car.passages) = (link, 1);
         let cars = positions.iter().map(|&position| Car { position, ..car });
-        Queue { lane, cars: cars.collect(), merging: None }
+        Queue { lane, cars: cars.collect(), merging: None, oncoming: Vec::new() }
     }
 
     #[test]

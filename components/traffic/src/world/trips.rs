@@ -88,7 +88,7 @@ impl World {
         let position = (car.length + RELEASE).min(self.network[vehicle.ahead()[0]].length);
         let car = Car { position, speed: 0.0, standing: 0.0, passages: 0, entered_by: None, ..*car };
         let free = |&lane: &LaneId| self.fits(lane, &car) && self.has_room_to_spare(lane, &car);
-        let lanes = self.network[vehicle.ahead()[0]].lanes().filter(free);
+        let lanes = self.network.car_lanes(vehicle.ahead()[0]).filter(free);
         let Some(lane) = lane_choice::starting_lane(&self.network, vehicle.ahead(), lanes, vehicle.taste) else {
             return false;
         };

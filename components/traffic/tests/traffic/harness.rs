@@ -82,7 +82,7 @@ impl Scenario {
     pub fn system(&self, map: &Path) -> System {
         let mut system =
             System::new(self.duration.map_or_else(Clock::default, |span| Clock::lasting(span.parse().unwrap())));
-        system.add("city", RoadMapConfig { file: InputFile::new(map) });
+        system.add("city", RoadMapConfig::of_file(map));
         system.add("traffic", TrafficConfig { map: "city".into(), step: self.step.parse().unwrap() });
         system.add("test", self.clone()).connect("traffic.arrivals", "test.arrivals");
         system.connect("test.trips", "traffic.trips").connect("test.commands", "traffic.commands");

@@ -2,12 +2,14 @@
 
 mod closures;
 mod demand;
+#[allow(dead_code, reason = "it serves the tests of the map import too")]
 #[path = "../../../roads/tests/roads/drawing.rs"]
 mod drawing;
 mod following;
 mod harness;
 mod junctions;
 mod repeatability;
+mod rules;
 
 use drawing::Drawing;
 

@@ -1,0 +1,181 @@
+//! Who may use a way and each of its lanes, and the arrows on them.
+
+use super::tags::Tags;
+use crate::network::MAX_LANES;
+use crate::rules::VehicleClass::{self, Bicycle, Bus, Car, Motorcycle, Pedestrian, Taxi, Truck};
+use crate::rules::{Access, Arrows, Side};
+
+/// The keys that speak of a class, from the most specific.
+pub(super) fn keys(class: VehicleClass) -> &'static [&'static str] {
+    match class {
+        Car => &["motorcar", "motor_vehicle", "vehicle", "access"],
+        Taxi => &["taxi", "psv", "motorcar", "motor_vehicle", "vehicle", "access"],
+        Bus => &["bus", "psv", "motor_vehicle", "vehicle", "access"],
+        Truck => &["hgv", "motor_vehicle", "vehicle", "access"],
+        Motorcycle => &["motorcycle", "motor_vehicle", "vehicle", "access"],
+        Bicycle => &["bicycle", "vehicle", "access"],
+        Pedestrian => &["foot", "access"],
+    }
+}
+
+/// The tags of a way that [`Direction`] reads. Most ways have none, and are read at once.
+pub(super) fn relevant<'a>(tags: Tags<'a>) -> Vec<(&'a str, &'a str)> {
+    let relevant = |key: &str| match key.split_once(':').unwrap_or((key, "")) {
+        ("lanes", rest) => rest.starts_with("psv") || rest.starts_with("bus"),
+        (first, _) => matches!(
+            first,
+            "turn"
+                | "access"
+                | "vehicle"
+                | "motor_vehicle"
+                | "motorcar"
+                | "motorcycle"
+                | "hgv"
+                | "psv"
+                | "bus"
+                | "taxi"
+                | "bicycle"
+                | "foot"
+                | "busway"
+        ),
+    };
+    tags.0.iter().filter(|tag| relevant(tag.0)).copied().collect()
+}
+
+fn admits(value: &str) -> bool {
+    const OPEN: [&str; 6] = ["yes", "permissive", "designated", "destination", "customers", "unknown"];
+    value.split(';').any(|value| OPEN.contains(&value.trim()))
+}
+
+/// One direction of travel along a way.
+#[derive(Clone, Copy)]
+pub(super) struct Direction<'a> {
+    /// The way's [`relevant`] tags.
+    pub(super) tags: Tags<'a>,
+    pub(super) backward: bool,
+    /// Whether the way has no other, so that tags need not name it.
+    pub(super) only: bool,
+}
+
+/// The lanes of one direction, from the driver's left.
+#[derive(Clone, Default)]
+pub(super) struct LaneTags {
+    /// Empty if all are as open as the way.
+    access: Vec<Access>,
+    arrows: Vec<Arrows>,
+    /// How many are bus lanes that the tags do not place: they lie at the kerb.
+    bus_lanes: usize,
+    /// Whether a list of lanes was ignored, since it does not fit their number.
+    pub(super) misfit: bool,
+}
+
+impl<'a> Direction<'a> {
+    /// The value of `key` and `part` for this direction or, if `shared`, for both.
+    fn get(self, key: &str, part: &str, shared: bool) -> Option<&'a str> {
+        let find = |suffix| {
+            let named = |name: &str| name.strip_prefix(key).and_then(|rest| rest.strip_prefix(part)) == Some(suffix);
+            self.tags.0.iter().find(|tag| named(tag.0)).map(|tag| tag.1)
+        };
+        find(if self.backward { ":backward" } else { ":forward" }).or_else(|| find("").filter(|_| shared))
+    }
+
+    fn list(self, key: &str) -> Option<impl Iterator<Item = &'a str>> {
+        Some(self.get(key, ":lanes", self.only)?.split('|').map(str::trim))
+    }
+
+    /// Who may go this way, where `usual` holds for classes that no tag speaks of.
+    pub(super) fn access(self, usual: Access) -> Access {
+        if self.tags.0.is_empty() {
+            return usual;
+        }
+        VehicleClass::ALL.into_iter().fold(usual, |access, class| {
+            // `access=yes` on a motorway does not let walkers onto it.
+            let keys = &keys(class)[..if usual.allows(class) { keys(class).len() } else { 1 }];
+            let value = keys.iter().find_map(|key| self.get(key, "", true));
+            value.map_or(access, |value| access.with(class, admits(value)))
+        })
+    }
+
+    /// How many lanes the arrows are for, other than cycle lanes.
+    pub(super) fn marked_lanes(self, way: Access) -> Option<u8> {
+        let count = self.list("turn")?.count();
+        Some((0..count.min(2 * MAX_LANES)).filter(|&lane| carries_motors(self.lane_access(lane, way))).count() as u8)
+    }
+
+    fn lane_access(self, lane: usize, way: Access) -> Access {
+        let value = |key: &&str| self.list(key)?.nth(lane).filter(|value| !value.is_empty());
+        let reserved = ["bus", "psv", "bicycle"].iter().any(|key| value(key) == Some("designated"));
+        VehicleClass::ALL.into_iter().fold(way, |access, class| {
+            let allowed = keys(class).iter().find_map(value).map_or(!reserved, admits);
+            let named = keys(class).iter().take_while(|key| !key.ends_with("vehicle") && **key != "access");
+            access.with(class, allowed && (way.allows(class) || named.filter_map(value).any(admits)))
+        })
+    }
+
+    pub(super) fn lanes(self, count: usize, way: Access) -> LaneTags {
+        let mut lanes = LaneTags::default();
+        if self.tags.0.is_empty() {
+            return lanes;
+        }
+        let lists = self.tags.0.iter().filter_map(|tag| tag.0.split_once(":lanes")).filter_map(|key| self.list(key.0));
+        let listed = lists.map(Iterator::count).max().unwrap_or(0).min(2 * MAX_LANES);
+        // Lists include cycle lanes, which `lanes` does not count.
+        let all = (0..listed).map(|lane| (lane, self.lane_access(lane, way)));
+        let kept: Vec<_> = all.filter(|lane| listed == count || carries_motors(lane.1)).collect();
+        let arrows: Vec<_> = self.list("turn").into_iter().flatten().map(arrows).collect();
+        if kept.len() == count && kept.iter().any(|lane| lane.1.allows(Car)) {
+            lanes.access = kept.iter().map(|lane| lane.1).collect();
+            if arrows.len() == listed {
+                lanes.arrows = kept.iter().map(|lane| arrows[lane.0]).collect();
+            }
+        }
+        if arrows.len() == count && lanes.arrows.is_empty() {
+            lanes.arrows.clone_from(&arrows);
+        }
+        lanes.misfit = (listed > 0 && lanes.access.is_empty()) || (!arrows.is_empty() && lanes.arrows.is_empty());
+        if lanes.access.iter().all(|access| access.allows(Car)) {
+            lanes.bus_lanes = self.bus_lanes().min(count - 1);
+        }
+        lanes
+    }
+
+    fn bus_lanes(self) -> usize {
+        let counted = |key| {
+            let number = |shared| self.get(key, "", shared)?.trim().parse::<usize>().ok();
+            number(self.only).or(number(true).map(|both| both / 2))
+        };
+        let sides = if self.only {
+            &["busway", "busway:both", "busway:left", "busway:right"][..]
+        } else {
+            &["busway", "busway:both"]
+        };
+        let marked = sides.iter().any(|key| self.tags.get(key) == Some("lane"));
+        counted("lanes:psv").or(counted("lanes:bus")).unwrap_or(marked.into())
+    }
+}
+
+fn carries_motors(access: Access) -> bool {
+    [Car, Bus, Taxi, Truck].into_iter().any(|class| access.allows(class))
+}
+
+/// Words for no turn, such as `none` and `merge_to_left`, mean straight on.
+fn arrows(value: &str) -> Arrows {
+    let arrows = value.split(';').map(|word| Arrows::named(word.trim()).unwrap_or(Arrows::THROUGH));
+    arrows.fold(Arrows::default(), |all, arrow| all | arrow)
+}
+
+impl LaneTags {
+    /// Each lane's access and arrows, from the kerb.
+    pub(super) fn counted_from_kerb(mut self, side: Side, way: Access) -> ([Access; MAX_LANES], Vec<Arrows>) {
+        if side == Side::Right {
+            self.access.reverse();
+            self.arrows.reverse();
+        }
+        let access = std::array::from_fn(|lane| {
+            let access = self.access.get(lane).copied().unwrap_or(way);
+            let shut_out = [Car, Truck, Motorcycle].into_iter().filter(|_| lane < self.bus_lanes);
+            shut_out.fold(access, |access, class| access.with(class, false))
+        });
+        (access, self.arrows)
+    }
+}
