@@ -1,8 +1,10 @@
 //! Turns a [`Sketch`] of middle lines into a [`Network`] of lanes, links and signal plans.
 
+mod brushes;
 mod clearing;
 mod clusters;
 mod lane_use;
+mod levels;
 mod links;
 mod mirror;
 mod restrictions;
@@ -36,6 +38,12 @@ pub struct Guesses {
     pub signal_plans: usize,
     /// Signal nodes that control no junction, such as those of pedestrian crossings.
     pub unused_signals: usize,
+    /// Places where streets on one level cross without meeting, and one was given another level.
+    pub bridges: usize,
+    /// Times that a dead end was shortened, to keep it clear of another street.
+    pub shortened_dead_ends: usize,
+    /// Stretches of street that were moved sideways, since they are drawn too close to another.
+    pub moved_streets: usize,
     /// Roads with several lanes and a choice of exits, but no arrows.
     pub unmarked_approaches: usize,
     /// Roads whose arrows are for more or fewer lanes than they have, since those are too short.
@@ -59,18 +67,23 @@ impl Network {
                 "{count} streets meet at one node of way {street}; the limit is {MAX_ARMS}"
             )));
         }
-        let layout = clusters::Layout::new(&graph);
+        let mut guesses = Guesses::default();
+        let mut layout = clusters::Layout::new(&graph);
+        let mut storeys = levels::Storeys::new(&graph);
+        let pushes = brushes::part(&graph, &mut layout, &mut storeys, &mut guesses);
+        layout.shifts = spacing::shifts(&graph, &layout, pushes);
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);
-        let mut guesses = Guesses::default();
-        links::add(&mut network, &graph, &layout, &origins, &mut guesses);
+        let off_ground = links::add(&mut network, &graph, &layout, &origins, &storeys, &mut guesses);
         let used_signals = signals::add(&mut network, &graph, &layout, &origins);
         clearing::clear_lanes(&mut network);
+        storeys.add(&mut network, &graph, &origins, &off_ground);
         network.conflicts.resize_with(network.links.len(), Default::default);
         network.core = largest_strongly_connected_part(&network);
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
+            moved_streets: layout.shifts.iter().filter(|&&shift| shift != 0.0).count(),
             signal_plans: network.signals.len(),
             unused_signals: graph.signal_nodes - used_signals,
             ..guesses

@@ -11,6 +11,7 @@ mod conflict;
 mod country;
 mod directory;
 mod geometry;
+mod levels;
 mod map;
 mod network;
 mod osm;

@@ -140,6 +140,9 @@ impl RoadMap {
             "merged_junctions": self.guesses.merged_junctions,
             "stretches_inside_junctions": self.guesses.merged_stretches,
             "signal_plans": self.guesses.signal_plans,
+            "bridges": self.guesses.bridges,
+            "shortened_dead_ends": self.guesses.shortened_dead_ends,
+            "streets_moved_apart": self.guesses.moved_streets,
             "approaches_without_arrows": self.guesses.unmarked_approaches,
         });
         let dropped = json!({

@@ -7,12 +7,14 @@
 use std::ops::{Index, Range};
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::bans::Stages;
 use crate::conflict::{Conflicts, Sweep};
 use crate::geometry::{Curve, Path, Point};
+use crate::levels::Levels;
 use crate::rules::{Access, Side, VehicleClass};
 use crate::signal::SignalPlan;
 
@@ -199,6 +201,9 @@ pub struct Network {
     pub(crate) core: Vec<RoadId>,
     pub(crate) stages: Stages,
     pub(crate) side: Side,
+    /// The lanes and links that leave the ground.
+    pub(crate) lane_levels: FxHashMap<LaneId, Levels>,
+    pub(crate) link_levels: FxHashMap<LinkId, Levels>,
     pub(crate) narrow_streets: Vec<[LaneId; 2]>,
 }
 

@@ -60,12 +60,14 @@ pub struct Street {
     pub profile: Profile,
     /// The arrows on each lane, from the kerb, before its last node and before its first; or none.
     pub arrows: [Vec<Arrows>; 2],
+    /// 0 on the ground, more on bridges and less in tunnels.
+    pub level: i8,
 }
 
 impl Street {
-    /// A street without arrows.
+    /// A street on the ground, without arrows.
     pub fn new(id: i64, nodes: Vec<u32>, profile: Profile) -> Self {
-        Self { id, nodes, profile, arrows: Default::default() }
+        Self { id, nodes, profile, arrows: Default::default(), level: 0 }
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) fn vehicles(map: &str) -> Port {
         Field::float("speed", "m/s").doc("Its speed."),
         Field::float("length", "m").doc("The length of its body."),
         Field::float("width", "m").doc("The width of its body."),
+        Field::new("level", Kind::Int).doc("0 on the ground, more on a bridge and less in a tunnel."),
     ];
     Port::table("vehicles", columns).frame(map).doc("The vehicles on the network, in the order of their trips.")
 }
@@ -43,6 +44,8 @@ pub(crate) fn vehicles(map: &str) -> Port {
 pub(crate) fn vehicle_table(network: &Arc<Network>, sightings: Vec<Sighting>) -> Table {
     let keys: Vec<_> = sightings.iter().map(|sighting| sighting.key).collect();
     let sightings = Arc::new(sightings);
+    let (map, levelled) = (network.clone(), sightings.clone());
+    let levels = move || Column::Int(levelled.iter().map(|sighting| sighting.location.level(&map).into()).collect());
     let (network, located) = (network.clone(), sightings.clone());
     let bodies = Arc::new(LazyLock::new(move || {
         located.iter().map(|sighting| sighting.location.body(&network)).collect::<Vec<_>>()
@@ -64,6 +67,7 @@ pub(crate) fn vehicle_table(network: &Arc<Network>, sightings: Vec<Sighting>) ->
         of_sighting(|sighting| sighting.speed.into()),
         of_sighting(|sighting| sighting.location.length.into()),
         of_sighting(|_| WIDTH),
+        LazyColumn::new(levels),
     ];
     Table::new(keys, columns)
 }

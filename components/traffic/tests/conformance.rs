@@ -62,6 +62,18 @@ fn in_every_town_600_trips_an_hour_all_arrive_with_no_overlap_and_no_teleport() 
 }
 
 #[test]
+fn in_every_town_no_logged_rectangles_overlap_on_one_level() {
+    let mut passing = 0;
+    for (file, ..) in TOWNS {
+        let outcome = Scenario { duration: Some("1h"), ..Scenario::random("1500/h", "1h") }.run(map(file));
+        let (same, different): (Vec<_>, Vec<_>) = outcome.overlaps().into_iter().partition(|(a, b)| a.level == b.level);
+        assert_eq!(same.first(), None, "{file}");
+        passing += different.len();
+    }
+    assert!(passing > 0, "the check sees the cars that pass over each other");
+}
+
+#[test]
 fn awkward_junctions_carry_300_trips_an_hour() {
     for name in JUNCTIONS {
         let scenario = Scenario { tracked: false, ..Scenario::random("300/h", "1h") };

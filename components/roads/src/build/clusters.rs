@@ -1,13 +1,12 @@
 //! Merges nodes into one junction wherever no car could wait on the street between them.
 
 use super::setbacks::setback;
-use super::spacing;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
 use crate::sketch::Control;
 
 /// The shortest lane: room for a car and the gap in front of it.
-const MIN_LANE: f64 = 8.0;
+pub(super) const MIN_LANE: f64 = 8.0;
 /// Room for two cars. With less between signals, or on or at a roundabout, queues lock each other.
 const MIN_QUEUE: f64 = 16.0;
 /// A shorter street that returns to its junction is a slip road within it.
@@ -59,7 +58,6 @@ impl Layout {
         for (junction, nodes) in layout.members.iter().enumerate() {
             nodes.iter().for_each(|&node| layout.junction_of[node] = junction);
         }
-        layout.shifts = spacing::shifts(graph, &layout);
         layout
     }
 

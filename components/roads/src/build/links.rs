@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::Guesses;
 use super::clusters::Layout;
 use super::lane_use::{self, Exit};
+use super::levels::Storeys;
 use super::restrictions::{self, Course, Forbidden};
 use super::stretches::{Arm, Graph};
 use crate::bans::Stages;
@@ -47,16 +48,36 @@ struct Linker<'a> {
     forbidden: Forbidden,
     /// The movements through junctions with restrictions.
     taken: Vec<(Course, [RoadId; 2])>,
+    storeys: &'a Storeys,
+    off_ground: Vec<(LinkId, Course)>,
     guesses: &'a mut Guesses,
 }
 
-pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm], guesses: &mut Guesses) {
+/// Adds the links, and returns the courses of those that may leave the ground.
+pub(super) fn add(
+    network: &mut Network,
+    graph: &Graph,
+    layout: &Layout,
+    origins: &[Arm],
+    storeys: &Storeys,
+    guesses: &mut Guesses,
+) -> Vec<(LinkId, Course)> {
     let mut leaving = vec![[None; 2]; graph.stretches.len()];
     for (road, origin) in origins.iter().enumerate() {
         leaving[origin.stretch][origin.end] = Some(RoadId(road as u32));
     }
     let forbidden = Forbidden::new(graph, layout);
-    let mut linker = Linker { graph, layout, origins, leaving, forbidden, taken: Vec::new(), guesses };
+    let mut linker = Linker {
+        graph,
+        layout,
+        origins,
+        leaving,
+        forbidden,
+        taken: Vec::new(),
+        storeys,
+        off_ground: Vec::new(),
+        guesses,
+    };
     let mut roads = (0..origins.len() as u32).map(RoadId).peekable();
     for junction in (0..network.junctions.len() as u32).map(JunctionId) {
         let first = network.links.len() as u32;
@@ -72,6 +93,7 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
         network.junctions[junction.index()].links = links;
     }
     network.stages = Stages::new(network, &linker.forbidden.across_junctions(layout, &linker.taken));
+    linker.off_ground
 }
 
 impl Linker<'_> {
@@ -91,6 +113,9 @@ impl Linker<'_> {
             for (movement, &serving) in movements.iter().zip(&serving) {
                 for target in number.map_or(0..0, |number| lane_use::targets(number, serving, movement.exit)) {
                     let to = network.car_lanes(movement.to).nth(target).expect("an exit counts its lanes for cars");
+                    if self.storeys.leaves_ground(&movement.course) {
+                        self.off_ground.push((LinkId(network.links.len() as u32), movement.course.clone()));
+                    }
                     self.add_link(network, (from, to), movement, rank);
                 }
             }

@@ -7,12 +7,25 @@ use super::stretches::{Arm, Graph};
 const REACH: f64 = 150.0;
 const SPACING: f64 = 4.0;
 /// The edges of two streets may overlap by this much, since a car does not fill its lane.
-const EDGE_OVERLAP: f64 = 0.5;
+pub(super) const EDGE_OVERLAP: f64 = 0.5;
 
-/// How far to move each stretch to the right of its middle line, seen from its first node.
-pub(super) fn shifts(graph: &Graph, layout: &Layout) -> Vec<f64> {
-    // The furthest that each is pushed to the left, and to the right.
-    let mut pushes = vec![[0.0_f64; 2]; graph.stretches.len()];
+/// The furthest that each stretch is pushed to the left, and to the right.
+pub(super) struct Pushes(Vec<[f64; 2]>);
+
+impl Pushes {
+    pub(super) fn new(graph: &Graph) -> Self {
+        Self(vec![[0.0; 2]; graph.stretches.len()])
+    }
+
+    /// Pushes a stretch to the right, seen from its first node.
+    pub(super) fn add(&mut self, stretch: usize, push: f64) {
+        let [left, right] = &mut self.0[stretch];
+        (*left, *right) = (left.min(push), right.max(push));
+    }
+}
+
+/// How far to move each stretch to the right of its middle line, with the `pushes` found elsewhere.
+pub(super) fn shifts(graph: &Graph, layout: &Layout, mut pushes: Pushes) -> Vec<f64> {
     let mut arms = Vec::new();
     for junction in 0..layout.members.len() {
         arms.clear();
@@ -23,13 +36,11 @@ pub(super) fn shifts(graph: &Graph, layout: &Layout) -> Vec<f64> {
         for &(arm, direction) in &arms {
             let beside = arms.iter().filter(|other| other.0.stretch != arm.stretch && other.1.dot(direction) > 0.5);
             for push in beside.filter_map(|other| push(graph, layout, arm, other.0)) {
-                let push = if arm.end == 0 { push } else { -push };
-                let [left, right] = &mut pushes[arm.stretch];
-                (*left, *right) = (left.min(push), right.max(push));
+                pushes.add(arm.stretch, if arm.end == 0 { push } else { -push });
             }
         }
     }
-    pushes.iter().map(|[left, right]| left + right).collect()
+    pushes.0.iter().map(|[left, right]| left + right).collect()
 }
 
 /// `arm`'s half of the move to its right that clears `other`; none if it crosses `other`, which

@@ -40,6 +40,7 @@ const CLASSES: [Class; 14] = [
 pub(super) struct Reading {
     profile: Profile,
     lanes: [(Access, LaneTags); 2],
+    level: i8,
     /// Whether traffic runs against the order of the way's nodes.
     pub(super) reversed: bool,
     pub(super) side: Option<Side>,
@@ -56,7 +57,7 @@ impl Reading {
     pub(super) fn street(&self, id: i64, nodes: Vec<u32>, side: Side) -> Street {
         let [along, against] = self.lanes.clone().map(|(way, lanes)| lanes.counted_from_kerb(side, way));
         let profile = Profile { access: [along.0, against.0], ..self.profile.clone() };
-        Street { id, nodes, profile, arrows: [along.1, against.1] }
+        Street { id, nodes, profile, arrows: [along.1, against.1], level: self.level }
     }
 
     pub(super) fn has_misfit(&self) -> bool {
@@ -128,6 +129,7 @@ impl<'a> Tags<'a> {
         Ok(Reading {
             profile,
             lanes,
+            level: self.level(),
             reversed: first == 1,
             side: self.get("driving_side").and_then(|side| match side {
                 "left" => Some(Side::Left),
@@ -139,6 +141,12 @@ impl<'a> Tags<'a> {
             closed_direction: open != allowed,
             conditional: self.0.iter().any(|tag| tag.0.ends_with(":conditional") && !tag.0.starts_with("parking")),
         })
+    }
+
+    fn level(self) -> i8 {
+        let is = |key| self.get(key).is_some_and(|value| !matches!(value, "no" | "building_passage"));
+        let layer = self.get("layer").and_then(|value| value.split(';').next()?.trim().parse::<i8>().ok());
+        layer.filter(|&layer| layer != 0).unwrap_or(i8::from(is("bridge")) - i8::from(is("tunnel")))
     }
 
     fn usual_access(self, highway: &str) -> Access {

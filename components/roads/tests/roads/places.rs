@@ -7,7 +7,7 @@ use simbraid_engine::{Resource, Value};
 use simbraid_roads::{PlaceKind, Point, Projection, inspect};
 
 use crate::drawing::{Drawing, file_of};
-use crate::import;
+use crate::{import, road};
 
 #[test]
 fn the_projection_agrees_with_proj_to_a_millimetre() {
@@ -87,4 +87,20 @@ fn buildings_land_use_and_places_are_kept_with_their_outlines() {
     assert!((works.area - 7500.0).abs() < 3.0 && works.position.distance(Point::new(155.0, 155.0)) < 0.05);
     assert_eq!((works.id.as_str(), works.outline.len()), ("relation/1", 2));
     assert_eq!(map.facts()["dropped"]["places_without_outline"], 1);
+}
+
+#[test]
+fn streets_that_touch_without_meeting_are_parted() {
+    let beside = Drawing::street(200.0, "").nodes(3, &[(-100.0, 4.0), (100.0, 4.0)]).way(2, &[3, 4], "");
+    let map = import(&beside);
+    let y = |id| map.network().lane_path(road(&map, id).lane(0)).at(50.0).y;
+    // The two inner lanes would lie 0.8 m apart, and a car is 1.8 m wide.
+    assert!(y("2#0") - y("1#0r") > 2.5);
+    assert_eq!(map.facts()["guessed"]["streets_moved_apart"], 2);
+
+    let map = import(&Drawing::street(200.0, "").nodes(3, &[(0.0, 100.0), (0.0, 1.0)]).way(2, &[3, 4], ""));
+    let turning = map.network().links_from(map.find_one("2#0").unwrap()).map(|link| map.network().link_path(link));
+    let y = |id| map.network().lane_path(road(&map, id).lane(0)).at(97.0).y;
+    assert!(turning.flat_map(|path| path.points()).all(|point| point.y > y("1#0r") + 4.0));
+    assert_eq!(map.facts()["guessed"]["shortened_dead_ends"], 1);
 }

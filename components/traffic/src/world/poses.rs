@@ -15,6 +15,12 @@ pub(crate) struct Location {
     ahead: Option<LinkId>,
 }
 
+/// A distance along a lane or a link.
+enum Track {
+    Lane(LaneId, f32),
+    Link(LinkId, f32),
+}
+
 /// The rectangle that a car covers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Body {
@@ -37,19 +43,32 @@ impl Location {
         Body { centre: front.towards(rear, 0.5), direction: (front - rear).unit(), length }
     }
 
+    /// The level of its middle or, if that is on the ground, of any part that is on a bridge or in a tunnel.
+    pub(crate) fn level(&self, network: &Network) -> i8 {
+        let level = |share: f32| match self.track(network, self.position - share * self.length) {
+            Track::Lane(lane, along) => network.lane_level(lane, along),
+            Track::Link(link, along) => network.link_level(link, along),
+        };
+        [0.5, 0.0, 1.0].into_iter().map(level).find(|&level| level != 0).unwrap_or(0)
+    }
+
     fn point(&self, network: &Network, position: f32) -> Point {
+        match self.track(network, position) {
+            Track::Lane(lane, along) => network.lane_path(lane).at(along.into()),
+            Track::Link(link, along) => network.link_path(link).at(along.into()),
+        }
+    }
+
+    #[inline]
+    fn track(&self, network: &Network, position: f32) -> Track {
         let beyond = position - network[self.lane].length;
         match (self.behind, self.ahead) {
-            (_, Some(link)) if beyond > 0.0 => network.link_path(link).at(beyond.into()),
+            (_, Some(link)) if beyond > 0.0 => Track::Link(link, beyond),
             (Some(link), _) if position < 0.0 => {
                 let (along, from) = (position + network[link].length, network[link].from);
-                if along >= 0.0 {
-                    network.link_path(link).at(along.into())
-                } else {
-                    network.lane_path(from).at((network[from].length + along).into())
-                }
+                if along >= 0.0 { Track::Link(link, along) } else { Track::Lane(from, network[from].length + along) }
             }
-            _ => network.lane_path(self.lane).at(position.into()),
+            _ => Track::Lane(self.lane, position),
         }
     }
 }

@@ -16,6 +16,7 @@ pub struct Sample {
     pub y: f64,
     pub heading: f64,
     pub speed: f64,
+    pub level: i64,
 }
 
 /// One event of `arrivals`.
@@ -143,13 +144,24 @@ impl Outcome {
         assert_eq!(["arrived", "overlaps", "teleports"].map(|name| self.count(name)), [trips, 0, 0], "{what}");
     }
 
-    /// The first pair of logged rectangles that overlap, by a test of its own: an edge of one
-    /// crosses an edge of the other.
+    /// The pairs of logged rectangles that overlap, on any levels, by a test of its own: an edge of
+    /// one crosses an edge of the other.
+    pub fn overlaps(&self) -> Vec<(&Sample, &Sample)> {
+        let mut pairs = Vec::new();
+        for instant in self.record.samples.chunk_by(|a, b| a.time == b.time) {
+            let mut cars: Vec<_> = instant.iter().collect();
+            cars.sort_by(|a, b| a.x.total_cmp(&b.x));
+            for (index, &a) in cars.iter().enumerate() {
+                let near = cars[index + 1..].iter().take_while(|b| b.x - a.x < 6.0);
+                pairs.extend(near.filter(|b| (a.y - b.y).abs() < 6.0 && outlines_cross(a, b)).map(|&b| (a, b)));
+            }
+        }
+        pairs
+    }
+
+    /// The first such pair on one level.
     pub fn first_overlap(&self) -> Option<(&Sample, &Sample)> {
-        let instants = self.record.samples.chunk_by(|a, b| a.time == b.time);
-        let mut pairs =
-            instants.flat_map(|all| (0..all.len()).flat_map(move |i| all[..i].iter().map(move |a| (a, &all[i]))));
-        pairs.find(|(a, b)| (a.x - b.x).abs() < 6.0 && (a.y - b.y).abs() < 6.0 && outlines_cross(a, b))
+        self.overlaps().into_iter().find(|(a, b)| a.level == b.level)
     }
 }
 
@@ -174,13 +186,14 @@ impl Config for Scenario {
             ["command", "road", "vehicle"].map(Field::text).into_iter().chain([Field::float("speed", "m/s")]);
         let arrivals =
             [Field::text("id")].into_iter().chain(floats(["duration", "distance", "time_loss", "depart_delay"]));
+        let columns = floats(["x", "y", "heading", "speed"]).into_iter().chain([Field::new("level", Kind::Int)]);
         let questions = [Field::text("id"), Field::text("road"), Field::float("distance", "m")];
         let interface = Interface::new(Timing::OnEvents)
             .source(Source::Finite)
             .output(Port::events("trips", ["id", "from", "to"].map(Field::text)))
             .output(Port::events("commands", commands))
             .input(Port::events("arrivals", arrivals).trigger(Trigger::EndOfInstant))
-            .input(Port::table("vehicles", floats(["x", "y", "heading", "speed"])).trigger(Trigger::EndOfInstant))
+            .input(Port::table("vehicles", columns).trigger(Trigger::EndOfInstant))
             .input(Port::decision("detour", questions, [Field::new("reroute", Kind::Bool)]));
         Some(interface)
     }
@@ -218,7 +231,15 @@ impl Component for Tester {
         let table = io.table(self.vehicles);
         for row in 0..table.len() {
             let [x, y, heading, speed] = [1, 2, 3, 4].map(|field| table.column(field).floats()[row]);
-            record.samples.push(Sample { time, id: table.ids()[row].clone(), x, y, heading, speed });
+            record.samples.push(Sample {
+                time,
+                id: table.ids()[row].clone(),
+                x,
+                y,
+                heading,
+                speed,
+                level: table.column(5).ints()[row],
+            });
         }
         let mut events = Events::default();
         io.receive(self.arrivals, &mut events);

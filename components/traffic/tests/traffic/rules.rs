@@ -72,3 +72,35 @@ fn a_two_way_street_with_one_lane_carries_about_as_much_as_one_lane() {
     // One lane of SUMO's default cars carries 1855 an hour from a queue.
     assert!((1400.0..1855.0).contains(&narrow) && wide > 1.9 * one_lane, "{narrow} {wide} {one_lane}");
 }
+
+/// Ways 1 to 3 run east, and the 20 m of way 2 cross way 4 without meeting it.
+fn flyover(tags: &str) -> Drawing {
+    let points = [(-200.0, 0.0), (-10.0, 0.0), (10.0, 0.0), (200.0, 0.0), (0.0, -200.0), (0.0, 200.0)];
+    Drawing::default().nodes(1, &points).way(1, &[1, 2], "").way(2, &[2, 3], tags).way(3, &[3, 4], "").way(
+        4,
+        &[5, 6],
+        "",
+    )
+}
+
+#[test]
+fn a_car_is_on_the_level_of_a_bridge_or_tunnel_while_any_part_of_it_is() {
+    for (tags, level) in [("bridge=yes", 1), ("tunnel=yes", -1), ("bridge=viaduct,layer=3", 3)] {
+        let scenario = Scenario { step: "100ms", ..Scenario::new() }.trip(0.0, "east", "1#0", "1#0");
+        let outcome = scenario.trip(0.0, "west", "1#0r", "1#0r").run(flyover(tags).file());
+        for at in outcome.record.samples.iter().filter(|at| (at.x.abs() - 12.5).abs() > 0.05) {
+            assert_eq!(at.level, if at.x.abs() < 12.5 { level } else { 0 }, "{tags}: {at:?}");
+        }
+    }
+}
+
+#[test]
+fn streets_that_cross_without_meeting_are_on_two_levels_even_if_no_tag_says_so() {
+    let mut scenario = Scenario::new();
+    for (car, road) in (0..40).flat_map(|car| ["1#0", "4#0"].map(|road| (car, road))) {
+        scenario = scenario.trip(0.0, &format!("{road}.{car}"), road, road);
+    }
+    let outcome = scenario.run(flyover("").file());
+    assert!(!outcome.overlaps().is_empty());
+    assert_eq!(outcome.first_overlap(), None);
+}
