@@ -75,7 +75,7 @@ impl Network {
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);
         let off_ground = links::add(&mut network, &graph, &layout, &origins, &storeys, &mut guesses);
-        let used_signals = signals::add(&mut network, &graph, &layout, &origins);
+        let used_signals = signals::add(&mut network, &graph, &layout, &origins)?;
         clearing::clear_lanes(&mut network);
         storeys.add(&mut network, &graph, &origins, &off_ground);
         network.conflicts.resize_with(network.links.len(), Default::default);
@@ -84,8 +84,8 @@ impl Network {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
             moved_streets: layout.shifts.iter().filter(|&&shift| shift != 0.0).count(),
-            signal_plans: network.signals.len(),
-            unused_signals: graph.signal_nodes - used_signals,
+            signal_plans: network.signals.len() - sketch.plans.len(),
+            unused_signals: graph.signal_nodes.saturating_sub(used_signals),
             ..guesses
         };
         Ok((network, guesses))

@@ -5,33 +5,97 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Result, Timing, Value};
+use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Interface, Result, Timing, Value};
 
+use crate::generated::{Grid, Ring};
 use crate::map::RoadMap;
+use crate::places::Place;
 use crate::rules::Side;
+use crate::sketch::Sketch;
+use crate::tiger;
+use crate::written::WrittenNetwork;
 
-/// A road network, imported from OpenStreetMap. Other components name it in their `map` setting,
-/// and scripts can query it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+/// A road network: imported from a `file`, generated as a `grid` or `ring`, or written out as a
+/// `network`. Other components name it in their `map` setting, and scripts can query it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
 pub struct RoadMapConfig {
-    /// An OpenStreetMap extract: XML (`.osm`), gzipped XML (`.osm.gz`) or PBF (`.osm.pbf`).
-    pub file: InputFile,
-    /// The side that traffic keeps to. Without it, the map's tags or its country decide.
-    #[serde(default)]
+    /// An OpenStreetMap extract (`.osm`, `.osm.gz`, `.osm.pbf`), or a county of TIGER/Line (`.RT1`,
+    /// `.shp`, `.zip`).
+    pub file: Option<InputFile>,
+    /// More files of the same kind, such as neighbouring counties, to make one map with `file`.
+    pub merge: Vec<InputFile>,
+    /// A grid of streets.
+    pub grid: Option<Grid>,
+    /// A circular road.
+    pub ring: Option<Ring>,
+    /// Nodes, roads, signal phases and places, written out.
+    pub network: Option<WrittenNetwork>,
+    /// The side that traffic keeps to. Without it, a file's tags or its country decide; else it is `right`.
     pub driving_side: Option<Side>,
 }
 
 impl RoadMapConfig {
     /// The map in a file, with every other setting at its default.
     pub fn of_file(path: impl Into<PathBuf>) -> Self {
-        Self { file: InputFile::new(path), driving_side: None }
+        Self { file: Some(InputFile::new(path)), ..Self::default() }
+    }
+
+    /// Makes the map.
+    pub fn load(&self) -> Result<RoadMap> {
+        let Some((setting, drawn)) = self.drawn() else {
+            let paths: Vec<_> = self.file.iter().chain(&self.merge).map(InputFile::path).collect();
+            return RoadMap::merge(&paths, self.driving_side);
+        };
+        let side = self.driving_side.unwrap_or_default();
+        let map = drawn.and_then(|(sketch, places)| RoadMap::of_sketch(Sketch { side, ..sketch }, places));
+        map.map_err(|error| error.in_setting(setting))
+    }
+
+    /// The setting that describes the map, unless a file does, and what it describes.
+    fn drawn(&self) -> Option<(&'static str, Result<Drawn>)> {
+        let bare = |sketch: Result<Sketch>| Ok((sketch?, Vec::new()));
+        let written = |network: &WrittenNetwork| Ok((network.sketch()?, network.places()?));
+        (self.grid.as_ref().map(|grid| ("grid", bare(grid.sketch()))))
+            .or_else(|| self.ring.as_ref().map(|ring| ("ring", bare(ring.sketch()))))
+            .or_else(|| self.network.as_ref().map(|network| ("network", written(network))))
+    }
+
+    fn check_sources(&self, describe: &mut Describe) {
+        let sources = [
+            ("file", self.file.is_some()),
+            ("grid", self.grid.is_some()),
+            ("ring", self.ring.is_some()),
+            ("network", self.network.is_some()),
+        ];
+        match sources.iter().filter(|source| source.1).map(|source| source.0).collect::<Vec<_>>()[..] {
+            [] => describe.problem("file", Error::new("a map needs a `file`, a `grid`, a `ring` or a `network`")),
+            [first, second, ..] => {
+                describe.problem(second, Error::new(format!("a map has either a `{first}` or a `{second}`, not both")));
+            }
+            [only] if only != "file" && !self.merge.is_empty() => {
+                describe.problem("merge", Error::new(format!("files merge only with a `file`, not with a `{only}`")));
+            }
+            [_] => {}
+        }
+        if let Some((setting, drawn)) = self.drawn() {
+            describe.check(setting, drawn);
+        }
     }
 }
 
+type Drawn = (Sketch, Vec<Place>);
+
 impl Config for RoadMapConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        describe.file("file", &self.file);
+        self.check_sources(describe);
+        for (setting, file) in
+            self.file.iter().map(|file| ("file", file)).chain(self.merge.iter().map(|file| ("merge", file)))
+        {
+            if let Some(companion) = describe.file(setting, file).and_then(tiger::companion) {
+                describe.file(setting, &InputFile::new(companion));
+            }
+        }
         let interface = Interface::new(Timing::OnEvents)
             .provides(RoadMap::KIND)
             .metric("edges", "", "Roads: each direction of a street, from one junction to the next.")
@@ -41,7 +105,7 @@ impl Config for RoadMapConfig {
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        Ok(Box::new(Provider(build.provide(self, || RoadMap::read_keeping(self.file.path(), self.driving_side))?)))
+        Ok(Box::new(Provider(build.provide(self, || self.load())?)))
     }
 }
 

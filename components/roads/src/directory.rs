@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Line};
 use rustc_hash::FxHashMap;
-use simbraid_engine::{Error, Result, Text};
+use simbraid_engine::{Error, Text};
 
+use crate::addresses::plain;
 use crate::geometry::Point;
-use crate::network::{Network, RoadId};
+use crate::network::{JunctionId, Network, RoadId};
 
 type Segment = GeomWithData<Line<[f64; 2]>, RoadId>;
 
@@ -18,6 +19,8 @@ pub(crate) struct Directory {
     ids: OnceLock<FxHashMap<Text, RoadId>>,
     /// Street names in lower case, and the ids of ways.
     groups: OnceLock<BTreeMap<String, Vec<RoadId>>>,
+    plain_names: OnceLock<BTreeMap<String, Vec<RoadId>>>,
+    by_junction: OnceLock<Vec<Vec<RoadId>>>,
     segments: OnceLock<RTree<Segment>>,
 }
 
@@ -26,23 +29,40 @@ fn numbered(network: &Network) -> impl Iterator<Item = (RoadId, &crate::Road)> {
 }
 
 impl Directory {
-    pub(crate) fn find(&self, network: &Network, text: &str) -> Result<&[RoadId]> {
+    /// The roads with this id, way or street name, in ascending order.
+    pub(crate) fn find(&self, network: &Network, text: &str) -> Option<&[RoadId]> {
         let ids = self.ids.get_or_init(|| numbered(network).map(|(id, road)| (road.id.clone(), id)).collect());
         if let Some(road) = ids.get(text.trim()) {
-            return Ok(std::slice::from_ref(road));
+            return Some(std::slice::from_ref(road));
         }
-        let group = self.groups.get_or_init(|| groups(network)).get(&text.trim().to_lowercase());
-        group.map(Vec::as_slice).ok_or_else(|| {
-            let names = network.roads().iter().flat_map(|road| [&road.name, &road.id]);
-            let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
-            names.sort_unstable();
-            names.dedup();
-            Error::unknown("road", text, names)
-        })
+        let groups = self.groups.get_or_init(|| groups(network));
+        let loosely = || self.plain_names.get_or_init(|| plain_names(groups)).get(&plain(text));
+        groups.get(&text.trim().to_lowercase()).or_else(loosely).map(Vec::as_slice)
     }
 
-    /// The road with a lane nearest to `point`, and the nearest point of that lane.
-    pub(crate) fn nearest(&self, network: &Network, point: Point) -> Option<(RoadId, Point)> {
+    /// The error for a name that [`Self::find`] does not know.
+    pub(crate) fn unknown(&self, network: &Network, text: &str) -> Error {
+        let names = network.roads().iter().flat_map(|road| [&road.name, &road.id]);
+        let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        names.sort_unstable();
+        names.dedup();
+        Error::unknown("road", text, names)
+    }
+
+    /// The roads that start or end at a junction.
+    pub(crate) fn roads_at(&self, network: &Network, junction: JunctionId) -> &[RoadId] {
+        let all = self.by_junction.get_or_init(|| {
+            let mut all = vec![Vec::new(); network.junctions().len()];
+            for (id, road) in numbered(network) {
+                [road.from, road.to].into_iter().for_each(|junction| all[junction.index()].push(id));
+            }
+            all
+        });
+        &all[junction.index()]
+    }
+
+    /// The road of each piece of lane and its nearest point to `point`, nearest first.
+    pub(crate) fn by_distance(&self, network: &Network, point: Point) -> impl Iterator<Item = (RoadId, Point)> {
         let tree = self.segments.get_or_init(|| {
             let lanes = numbered(network).flat_map(|(id, road)| road.lanes().map(move |lane| (id, lane)));
             let segments = lanes.flat_map(|(road, lane)| {
@@ -51,10 +71,20 @@ impl Directory {
             });
             RTree::bulk_load(segments.collect())
         });
-        let segment = tree.nearest_neighbor([point.x, point.y])?;
-        let [x, y] = segment.geom().nearest_point(&[point.x, point.y]);
-        Some((segment.data, Point::new(x, y)))
+        tree.nearest_neighbor_iter([point.x, point.y]).map(move |segment| {
+            let [x, y] = segment.geom().nearest_point(&[point.x, point.y]);
+            (segment.data, Point::new(x, y))
+        })
     }
+}
+
+fn plain_names(groups: &BTreeMap<String, Vec<RoadId>>) -> BTreeMap<String, Vec<RoadId>> {
+    let mut names = BTreeMap::<_, Vec<_>>::new();
+    for (name, roads) in groups.iter().filter(|group| group.0.parse::<i64>().is_err()) {
+        names.entry(plain(name)).or_default().extend(roads);
+    }
+    names.values_mut().for_each(|roads| roads.sort_unstable());
+    names
 }
 
 fn groups(network: &Network) -> BTreeMap<String, Vec<RoadId>> {

@@ -2,6 +2,11 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use simbraid_engine::{Error, Result};
+
+/// No place on the Earth is further than this from a map's origin.
+const FARTHEST: f64 = 4e7;
+
 /// A position, or the difference between two.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Point {
@@ -15,6 +20,12 @@ impl Point {
     /// The point at `x` metres east and `y` metres north.
     pub const fn new(x: f64, y: f64) -> Self {
         Self { x, y }
+    }
+
+    /// The point at a user's `x` and `y`, if that is on the Earth.
+    pub(crate) fn checked(x: f64, y: f64) -> Result<Self> {
+        let on_earth = x.abs() < FARTHEST && y.abs() < FARTHEST;
+        on_earth.then_some(Self::new(x, y)).ok_or_else(|| Error::new(format!("x {x}, y {y} is not a place")))
     }
 
     /// The scalar product.

@@ -4,28 +4,35 @@
 //! turns that into lanes, the links between them and signal plans. A [`RoadMap`] adds the network's
 //! place on the Earth and its names, and [`RoadMapConfig`] provides it to other components.
 
+mod addresses;
 mod bans;
 mod build;
 mod component;
 mod conflict;
 mod country;
 mod directory;
+mod generated;
 mod geometry;
 mod levels;
 mod map;
 mod network;
 mod osm;
 mod places;
+mod positions;
 mod projection;
 mod queries;
 mod rules;
 mod signal;
 mod sketch;
+mod tiger;
+mod unpack;
+mod written;
 
 pub use bans::Stage;
 pub use build::Guesses;
 pub use component::RoadMapConfig;
 pub use conflict::Conflict;
+pub use generated::{Grid, Ring};
 pub use geometry::{Path, Point};
 pub use map::RoadMap;
 pub use network::{
@@ -35,7 +42,8 @@ pub use places::{Place, PlaceKind};
 pub use projection::Projection;
 pub use rules::{Access, Arrows, Side, VehicleClass};
 pub use signal::{Light, Phase, SignalPlan};
-pub use sketch::{Control, Node, Profile, Restriction, Sketch, Street};
+pub use sketch::{Control, GivenPhase, GivenPlan, Node, Profile, Restriction, Sketch, Street};
+pub use written::{WrittenNetwork, WrittenNode, WrittenPhase, WrittenPlace, WrittenRoad};
 
 /// The [facts](RoadMap::facts) about the map in a file.
 pub fn inspect(path: &std::path::Path) -> simbraid_engine::Result<serde_json::Value> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::json;
 use simbraid_engine::{Error, Result};
 
+use crate::addresses::{Gazetteer, NumberRange};
 use crate::build::Guesses;
 use crate::directory::Directory;
 use crate::geometry::Point;
@@ -15,6 +16,7 @@ use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
 use crate::rules::{Side, VehicleClass};
 use crate::sketch::Sketch;
+use crate::tiger;
 
 /// What a reader makes of its source.
 pub(crate) struct Import {
@@ -25,6 +27,21 @@ pub(crate) struct Import {
     /// What to tell a user if no road comes of it.
     pub(crate) lacking: String,
     pub(crate) surroundings: Surroundings,
+    pub(crate) ranges: Vec<NumberRange>,
+}
+
+impl Import {
+    pub(crate) fn new(sketch: Sketch, projection: Projection) -> Self {
+        let (facts, surroundings, ranges) = Default::default();
+        Self {
+            sketch,
+            projection,
+            facts,
+            lacking: "a road needs about 20 m between its nodes".into(),
+            surroundings,
+            ranges,
+        }
+    }
 }
 
 /// The resource that a `road-map` component provides.
@@ -32,10 +49,12 @@ pub(crate) struct Import {
 pub struct RoadMap {
     network: Arc<Network>,
     projection: Projection,
-    directory: Directory,
+    pub(crate) directory: Directory,
     surroundings: Surroundings,
     /// The places, and how many more were left out.
     places: OnceLock<(Vec<Place>, usize)>,
+    pub(crate) ranges: Vec<NumberRange>,
+    gazetteer: OnceLock<Gazetteer>,
     source_facts: serde_json::Value,
     guesses: Guesses,
 }
@@ -44,24 +63,40 @@ impl RoadMap {
     /// The kind of resource, as components ask for it.
     pub const KIND: &str = "road map";
 
-    /// Imports an OpenStreetMap file.
+    /// Imports an OpenStreetMap or TIGER/Line file.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::read_keeping(path, None)
+        Self::merge(&[path], None)
     }
 
-    /// Imports a file, with traffic on the given side or else on the one that the file implies.
-    pub fn read_keeping(path: &Path, side: Option<Side>) -> Result<Self> {
-        Self::new(osm::read(path, side)?).map_err(|error| error.context(path.display()))
+    /// Imports one or more files of one kind as one map, with traffic on the given side or else on
+    /// the one that they imply.
+    pub fn merge(paths: &[&Path], side: Option<Side>) -> Result<Self> {
+        let first = *paths.first().ok_or_else(|| Error::new("a map needs a file"))?;
+        if let Some(other) = paths.iter().find(|path| tiger::recognises(path) != tiger::recognises(first)) {
+            return Err(Error::file(other, "OpenStreetMap and TIGER/Line files cannot be merged"));
+        }
+        let import = if tiger::recognises(first) { tiger::read(paths, side) } else { osm::read(paths, side) }?;
+        Self::new(import).map_err(|error| error.context(first.display()))
+    }
+
+    /// The map of a sketch in plain metres, whose origin is at latitude and longitude 0.
+    pub fn of_sketch(sketch: Sketch, places: Vec<Place>) -> Result<Self> {
+        let map = Self::new(Import::new(sketch, Projection::centred_on(0.0, 0.0)))?;
+        Ok(Self { places: (places, 0).into(), ..map })
     }
 
     fn new(import: Import) -> Result<Self> {
-        let Import { sketch, projection, facts: source_facts, lacking, surroundings } = import;
+        let Import { sketch, projection, facts: source_facts, lacking, surroundings, ranges } = import;
         let (network, guesses) = Network::build(&sketch)?;
         if network.roads().is_empty() {
             return Err(Error::new("it has no roads for cars").help(lacking));
         }
-        let (directory, places) = Default::default();
-        Ok(Self { network: Arc::new(network), projection, directory, surroundings, places, source_facts, guesses })
+        let (network, (directory, places, gazetteer)) = (Arc::new(network), Default::default());
+        Ok(Self { network, projection, directory, surroundings, places, ranges, gazetteer, source_facts, guesses })
+    }
+
+    pub(crate) fn gazetteer(&self) -> &Gazetteer {
+        self.gazetteer.get_or_init(|| Gazetteer::new(self.places(), &self.ranges))
     }
 
     /// Its buildings, land use and places. They are worked out on first use.
@@ -83,23 +118,9 @@ impl RoadMap {
         &self.projection
     }
 
-    /// The roads that `text` stands for, at least one: a road's id, a way's id, or a street's name
-    /// in any letter case.
-    pub fn find(&self, text: &str) -> Result<&[RoadId]> {
-        self.directory.find(&self.network, text)
-    }
-
-    /// The one road that stands for `text`: of several, the longest, from the network's
-    /// [core](Network::core) if any is in it.
-    pub fn find_one(&self, text: &str) -> Result<RoadId> {
-        let roads = self.find(text)?;
-        let merit = |road: &RoadId| (self.is_connected(*road), self.network[*road].length.to_bits());
-        Ok(roads.iter().copied().max_by_key(merit).unwrap_or(roads[0]))
-    }
-
     /// The road with a lane nearest to `point`, and the nearest point of that lane.
     pub fn nearest(&self, point: Point) -> Option<(RoadId, Point)> {
-        self.directory.nearest(&self.network, point)
+        self.directory.by_distance(&self.network, point).next()
     }
 
     pub(crate) fn is_connected(&self, road: RoadId) -> bool {

@@ -11,7 +11,7 @@ mod tags;
 mod xml;
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -19,53 +19,36 @@ use simbraid_engine::{Error, Result, decode_text};
 
 pub(crate) use surroundings::Surroundings;
 
+use self::extract::Extract;
 use crate::map::Import;
 use crate::rules::Side;
+use crate::unpack::{MAX_BYTES, allowance, read_up_to, too_large};
 
-/// The most XML that is read. A country comes as PBF.
-const MAX_XML_BYTES: u64 = 2 << 30;
-/// How many times its own size a gzip file may unpack to. Real extracts reach about 15.
-const MAX_EXPANSION: u64 = 100;
-/// Any file may unpack to this much.
-const MIN_ALLOWANCE: u64 = 16 << 20;
+/// Reads extracts as one map. An element that several of them hold is taken once.
+pub(crate) fn read(paths: &[&Path], side: Option<Side>) -> Result<Import> {
+    let mut extract = read_file(paths[0])?;
+    for path in &paths[1..] {
+        extract.append(read_file(path)?);
+    }
+    Ok(sketching::import(extract, side))
+}
 
-pub(crate) fn read(path: &Path, side: Option<Side>) -> Result<Import> {
+fn read_file(path: &Path) -> Result<Extract> {
     let unreadable = |error| Error::file(path, error);
     let file = File::open(path).map_err(unreadable)?;
     let size = file.metadata().map_err(unreadable)?.len();
     let mut reader = BufReader::with_capacity(1 << 16, file);
-    let extract = match reader.fill_buf().map_err(unreadable)? {
-        [] => return Err(Error::file(path, "it is empty")),
+    match reader.fill_buf().map_err(unreadable)? {
+        [] => Err(Error::file(path, "it is empty")),
         [0x1f, 0x8b, ..] => {
-            let limit = size.saturating_mul(MAX_EXPANSION).clamp(MIN_ALLOWANCE, MAX_XML_BYTES);
-            xml::read(path, &text(path, MultiGzDecoder::new(reader), limit)?)?
+            xml::read(path, &decode_text(read_up_to(path, MultiGzDecoder::new(reader), allowance(size))?))
         }
         [b'B', b'Z', b'h', ..] | [b'P', b'K', 3, 4, ..] => {
-            return Err(Error::file(path, "it is a bzip2 or zip archive").help("unpack it first"));
+            Err(Error::file(path, "it is a bzip2 or zip archive").help("unpack it first"))
         }
         // A PBF file opens with the size of a short header, then the tag of that header's type.
-        [0, 0, _, _, 0x0a, ..] => pbf::read(path, reader, size)?,
-        _ if size > MAX_XML_BYTES => return Err(too_large(path, MAX_XML_BYTES)),
-        _ => xml::read(path, &text(path, reader, MAX_XML_BYTES)?)?,
-    };
-    Ok(sketching::import(extract, side))
-}
-
-fn text(path: &Path, reader: impl Read, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    if let Err(error) = reader.take(limit + 1).read_to_end(&mut bytes) {
-        let cause = format!("it is cut short or damaged after {} bytes of XML: {error}", bytes.len());
-        return Err(Error::file(path, cause).help("download it again"));
+        [0, 0, _, _, 0x0a, ..] => pbf::read(path, reader, size),
+        _ if size > MAX_BYTES => Err(too_large(path, MAX_BYTES)),
+        _ => xml::read(path, &decode_text(read_up_to(path, reader, MAX_BYTES)?)),
     }
-    if bytes.len() as u64 > limit {
-        return Err(too_large(path, limit));
-    }
-    Ok(decode_text(bytes))
-}
-
-fn too_large(path: &Path, limit: u64) -> Error {
-    Error::file(path, format!("it holds more than the limit of {} MiB of XML", limit >> 20)).help(format!(
-        "XML may be {} GiB, and {MAX_EXPANSION} times the size of its gzip file; use PBF for more",
-        MAX_XML_BYTES >> 30
-    ))
 }

@@ -49,6 +49,12 @@ pub struct Place {
 }
 
 impl Place {
+    /// A point at the origin, of which nothing more is known.
+    pub(crate) fn new(id: SmolStr, kind: PlaceKind) -> Self {
+        let (class, purpose, name, street, number, storeys, position, area, outline) = Default::default();
+        Self { id, kind, class, purpose, name, street, number, storeys, position, area, outline }
+    }
+
     /// Gives it closed `rings`, each with whether it is a hole, and their area and centre.
     pub(crate) fn set_outline(&mut self, rings: Vec<(Vec<Point>, bool)>) {
         let origin = rings[0].0[0];

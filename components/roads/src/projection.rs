@@ -4,6 +4,7 @@
 //! 10,000 at 200 km. North and south there is no limit.
 
 use libm::{asin, atan2, atanh, cos, cosh, sin, sincos, sinh};
+use simbraid_engine::{Error, Result};
 
 use crate::geometry::Point;
 
@@ -67,6 +68,16 @@ impl Projection {
         let eta = atanh(east / (1.0 + conformal * conformal).sqrt());
         let shift = series(FORWARD, xi, eta);
         Point::new(eta + shift.x, xi + shift.y) * RECTIFYING_RADIUS - Point::new(0.0, self.northing)
+    }
+
+    /// The position of a user's latitude and longitude, if they are on the globe.
+    pub(crate) fn checked(&self, lat: f64, lon: f64) -> Result<Point> {
+        if !(lat.abs() <= 90.0 && lon.abs() <= 180.0) {
+            return Err(Error::new(format!("lat {lat}, lon {lon} is off the globe"))
+                .help("latitude comes first; metres are written `x=120, y=-40`"));
+        }
+        let Point { x, y } = self.to_plane(lat, lon);
+        Point::checked(x, y)
     }
 
     /// The latitude and longitude, in degrees, of a position in the map's plane.

@@ -9,9 +9,6 @@ use crate::geometry::Point;
 use crate::map::RoadMap;
 use crate::network::RoadId;
 
-/// No place on the Earth is further than this from a map's origin.
-const FARTHEST: f64 = 4e7;
-
 const QUERIES: &[Query] = &[
     Query {
         name: "road",
@@ -30,6 +27,11 @@ const QUERIES: &[Query] = &[
         name: "nearest_road",
         arguments: &[("x", Kind::Float), ("y", Kind::Float)],
         doc: "What `road` gives for the road nearest to a point, and its `distance`.",
+    },
+    Query {
+        name: "position",
+        arguments: &[("place", Kind::Text)],
+        doc: "The `x`, `y`, `lat` and `lon` of an address, an intersection, a named place or the middle of a road.",
     },
     Query {
         name: "to_xy",
@@ -65,22 +67,24 @@ impl Resource for RoadMap {
                 json!(names.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>())
             }
             ("nearest_road", &[Value::Float(x), Value::Float(y)]) => {
-                let point = point(x, y)?;
+                let point = Point::checked(x, y)?;
                 let (road, nearest) = self.nearest(point).ok_or_else(|| Error::new("there are no roads"))?;
                 let mut facts = self.describe(road);
                 facts["distance"] = point.distance(nearest).into();
                 facts
             }
             ("to_xy", &[Value::Float(lat), Value::Float(lon)]) => {
-                if !(lat.abs() <= 90.0 && lon.abs() <= 180.0) {
-                    return Err(Error::new(format!("lat {lat}, lon {lon} is off the globe")));
-                }
-                let Point { x, y } = self.projection().to_plane(lat, lon);
+                let Point { x, y } = self.projection().checked(lat, lon)?;
                 json!({ "x": x, "y": y })
             }
             ("to_lat_lon", &[Value::Float(x), Value::Float(y)]) => {
-                let (lat, lon) = self.projection().to_degrees(point(x, y)?);
+                let (lat, lon) = self.projection().to_degrees(Point::checked(x, y)?);
                 json!({ "lat": lat, "lon": lon })
+            }
+            ("position", [Value::Text(place)]) => {
+                let point = self.locate(place)?;
+                let (lat, lon) = self.projection().to_degrees(point);
+                json!({ "x": point.x, "y": point.y, "lat": lat, "lon": lon })
             }
             ("bounds", []) => self.bounds(),
             _ => return Err(Error::unknown("query", name, QUERIES.iter().map(|query| query.name))),
@@ -122,9 +126,4 @@ impl RoadMap {
             "next": next.collect::<BTreeSet<_>>(),
         })
     }
-}
-
-fn point(x: f64, y: f64) -> Result<Point> {
-    let on_earth = x.abs() < FARTHEST && y.abs() < FARTHEST;
-    on_earth.then_some(Point::new(x, y)).ok_or_else(|| Error::new(format!("x {x}, y {y} is not a place")))
 }

@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 use crate::geometry::Point;
 use crate::network::MAX_LANES;
 use crate::rules::{Access, Arrows, Side};
+use crate::signal::Light;
 
 /// Streets that meet wherever they share a node.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,30 @@ pub struct Sketch {
     pub restrictions: Vec<Restriction>,
     /// The side that traffic keeps to.
     pub side: Side,
+    /// The signal plans that are not to be guessed.
+    pub plans: Vec<GivenPlan>,
+    /// If streets have names for ids, the name that each number stands for.
+    pub labels: Vec<SmolStr>,
+}
+
+/// The phases of the signals at a node.
+#[derive(Clone, Debug)]
+pub struct GivenPlan {
+    /// What the source calls the node.
+    pub name: SmolStr,
+    /// An index into [`Sketch::nodes`].
+    pub node: u32,
+    /// At least one phase.
+    pub phases: Vec<GivenPhase>,
+}
+
+/// A stretch of time in which no light changes.
+#[derive(Clone, Debug)]
+pub struct GivenPhase {
+    /// How long it lasts, in seconds.
+    pub duration: f64,
+    /// What traffic from a street is shown, for one street ahead or for all. The rest has red.
+    pub lights: Vec<(i64, Option<i64>, Light)>,
 }
 
 /// A path along streets that cars may not follow to its end, or may not leave.

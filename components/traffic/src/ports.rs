@@ -11,8 +11,10 @@ use crate::world::{Affected, Arrival, Body, Sighting};
 pub(crate) fn trips() -> Port {
     let fields = [
         Field::text("id").doc("The vehicle's name. No two vehicles under way may share one."),
-        Field::text("from").doc("The road at whose start the trip begins: its id, or a street's name."),
-        Field::text("to").doc("The road at whose end the trip ends: its id, or a street's name."),
+        Field::text("from").doc(
+            "The road at whose start the trip begins: its id, a street, an address, an intersection or coordinates.",
+        ),
+        Field::text("to").doc("The road at whose end the trip ends, given in the same ways."),
     ];
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
 }
@@ -20,7 +22,9 @@ pub(crate) fn trips() -> Port {
 pub(crate) fn commands() -> Port {
     let fields = [
         Field::text("command").doc("`close` or `open` a road, or set the `speed` of a road or a vehicle."),
-        Field::text("road").optional().doc("A road's id; or a way's id or a street's name, for all its roads."),
+        Field::text("road")
+            .optional()
+            .doc("A road's id; or a way's id or a street's name, for all its roads; or a position."),
         Field::text("vehicle").optional().doc("A vehicle's id."),
         Field::float("speed", "m/s").optional().doc("The new limit. Without it, `speed` lifts an earlier one."),
     ];

@@ -84,8 +84,13 @@ impl Traffic {
         let [ids, from, to] = [0, 1, 2].map(|field| events.rows().column(field).texts());
         let trip = |row: usize| {
             let id = ids[row].clone();
-            let find = |road| self.map.find_one(road).map_err(|error| error.context(format!("trip `{id}`")));
-            Ok(Trip { from: find(&from[row])?, to: find(&to[row])?, requested: events.time(row), id })
+            let found = |road: Result<_>| road.map_err(|error| error.context(format!("trip `{id}`")));
+            Ok(Trip {
+                from: found(self.map.find_start(&from[row]))?,
+                to: found(self.map.find_one(&to[row]))?,
+                requested: events.time(row),
+                id,
+            })
         };
         self.world.request((0..ids.len()).map(trip).collect::<Result<_>>()?)
     }

@@ -73,6 +73,27 @@ fn in_every_town_no_logged_rectangles_overlap_on_one_level() {
     assert!(passing > 0, "the check sees the cars that pass over each other");
 }
 
+/// Each county with its lines, roads, roads with addresses, nodes and parts, and the haversine
+/// kilometres of its roads.
+const COUNTIES: [(&str, [u64; 5], f64); 2] = [
+    ("../tiger/TGR11001.RT1.gz", [16208, 15166, 12975, 9614, 2], 1904.3),
+    ("../tiger/tl_2020_37143_edges.shp", [3260, 2324, 1663, 2036, 2], 885.7),
+];
+
+#[test]
+fn counties_import_with_their_exact_counts_and_carry_600_trips_an_hour() {
+    for (file, counts, kilometres) in COUNTIES {
+        let facts = simbraid_roads::inspect(&map(file)).unwrap();
+        let keys = ["records", "road_records", "records_with_addresses", "road_nodes", "separate_parts"];
+        assert_eq!(keys.map(|key| facts[key].as_u64().unwrap()), counts, "{file}");
+        // A sphere and the ellipsoid differ by up to 0.3% at these latitudes.
+        assert!((facts["road_record_length"].as_f64().unwrap() / 1000.0 / kilometres - 1.0).abs() < 0.003, "{file}");
+        let outcome = Scenario::random("600/h", "1h").run(map(file));
+        outcome.assert_sound(file);
+        assert_eq!(outcome.first_overlap(), None, "{file}");
+    }
+}
+
 #[test]
 fn awkward_junctions_carry_300_trips_an_hour() {
     for name in JUNCTIONS {

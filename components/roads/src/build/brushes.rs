@@ -37,16 +37,21 @@ struct Brush {
 /// Parts the streets, and returns how far those side by side push each other.
 pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, guesses: &mut Guesses) -> Pushes {
     let mut brushes = find(graph, storeys);
+    // The second piece is the one to change its level, so the first has its own by then.
+    brushes.sort_by_key(|brush| brush.pieces.map(|piece| (piece.stretch, piece.nodes)));
     for brush in &brushes {
         for side in 0..2 {
             guesses.shortened_dead_ends += usize::from(stop_short(graph, layout, brush, side));
         }
     }
     brushes.retain(|brush| outside_junctions(graph, layout, brush));
-    let mut crossings = FxHashMap::<_, Vec<_>>::default();
+    let mut crossings = FxHashMap::<_, Vec<Point>>::default();
     for brush in brushes.iter().filter(|brush| brush.crossing) {
-        crossings.entry(brush.pieces.map(|piece| piece.stretch)).or_default().push(brush.points[0]);
-        guesses.bridges += 1;
+        let known = crossings.entry(brush.pieces.map(|piece| piece.stretch)).or_default();
+        if known.iter().all(|known| known.distance(brush.points[0]) > 1.0) {
+            known.push(brush.points[0]);
+            guesses.bridges += 1;
+        }
     }
     let mut pushes = Pushes::new(graph);
     for brush in &brushes {

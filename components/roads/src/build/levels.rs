@@ -34,10 +34,11 @@ impl Storeys {
         self.steps.get(&step).copied().unwrap_or(0)
     }
 
-    /// Puts a step of `stretch` one level further from the ground than the `other`.
+    /// Puts a step of `stretch` at least one level further from the ground than the `other`.
     pub(super) fn part(&mut self, stretch: usize, [first, second]: [u32; 2], other: [u32; 2]) {
         let level = self.level(other);
         let level = level.saturating_add(if level < 0 { -1 } else { 1 });
+        let level = std::cmp::max_by_key(level, self.level([first, second]), |level| level.unsigned_abs());
         self.steps.extend([([first, second], level), ([second, first], level)]);
         self.off_ground[stretch] = true;
     }

@@ -286,7 +286,7 @@ fn touches_itself(path: &Path) -> bool {
 }
 
 /// Whether two links lead into one road or cross, judged by their ends alone.
-fn paths_meet(network: &Network, link: LinkId, foe: LinkId) -> bool {
+pub(super) fn paths_meet(network: &Network, link: LinkId, foe: LinkId) -> bool {
     let ends = |id: LinkId| [network.lane_path(network[id].from).end(), network.lane_path(network[id].to).start()];
     let divides = |[start, end]: [Point; 2], [a, b]: [Point; 2]| {
         (end - start).cross(a - start) * (end - start).cross(b - start) < 0.0

@@ -67,11 +67,15 @@ fn add_road(network: &mut Network, graph: &Graph, layout: &Layout, origin: Arm, 
         network.lanes.push(Lane { road, junction: to, number, length, speed, access, links: 0..0 });
         network.lane_paths.push(path);
     }
-    network.aliases.extend(stretch.streets.iter().map(|&street| (street, road)));
+    let label = graph.sketch.labels.get(stretch.streets[0] as usize);
+    if label.is_none() {
+        network.aliases.extend(stretch.streets.iter().map(|&street| (street, road)));
+    }
+    let street: &dyn std::fmt::Display = label.map_or(&stretch.streets[0], |label| label);
     // Editors give new streets negative ids, so a minus sign cannot mark the direction.
     let direction = if origin.end == 0 { "" } else { "r" };
     network.roads.push(Road {
-        id: format_smolstr!("{}#{number}{direction}", stretch.streets[0]),
+        id: format_smolstr!("{street}#{number}{direction}"),
         name: profile.name.clone(),
         class: profile.class,
         from,

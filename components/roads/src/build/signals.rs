@@ -1,11 +1,14 @@
-//! Guesses a fixed-time plan for each junction with signals: opposite approaches share a green.
+//! Gives each junction with signals a fixed-time plan. In a guessed one, opposite approaches share a green.
+
+use simbraid_engine::{Error, Result};
 
 use super::clusters::{Layout, SIGNAL_REACH};
+use super::links::paths_meet;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
-use crate::network::{JunctionId, Network, RoadId, SignalId, Turn};
+use crate::network::{JunctionId, LinkId, Network, RoadId, SignalId, Turn};
 use crate::signal::{Light, Phase, SignalPlan};
-use crate::sketch::Control;
+use crate::sketch::{Control, GivenPhase, GivenPlan};
 
 /// The cycle, in seconds, is this long for each group of approaches, up to [`MAX_CYCLE`].
 const SECONDS_PER_GROUP: f64 = 30.0;
@@ -17,8 +20,13 @@ const YELLOW_DECELERATION: f64 = 3.5;
 const MIN_YELLOW: f64 = 3.0;
 
 /// Adds the plans, and returns how many of the sketch's signal nodes they account for.
-pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) -> usize {
+pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) -> Result<usize> {
     let mut used = Vec::new();
+    for plan in &graph.sketch.plans {
+        add_given(network, graph, layout, origins, plan)
+            .map_err(|error| error.context(format!("node `{}`", plan.name)))?;
+        used.push(plan.node);
+    }
     for junction in (0..network.junctions.len() as u32).map(JunctionId) {
         let mut approaches: Vec<_> = network[junction].incoming().map(|l| network[l].road).collect();
         approaches.dedup();
@@ -26,7 +34,7 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
         let mut nodes = signals_inside(graph, layout, junction.index());
         nodes.extend(arms.flat_map(|arm| graph.controls(arm, Control::Signals, SIGNAL_REACH)));
         let streets = layout.arms(graph, junction.index()).filter(|arm| !layout.inner[arm.stretch]);
-        if nodes.is_empty() || streets.count() < 3 {
+        if nodes.is_empty() || network[junction].signal.is_some() || streets.count() < 3 {
             continue;
         }
         let groups = group_opposites(network, approaches);
@@ -40,7 +48,51 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
     }
     used.sort_unstable();
     used.dedup();
-    used.len()
+    Ok(used.len())
+}
+
+fn add_given(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm], plan: &GivenPlan) -> Result<()> {
+    let arm = graph.arms[plan.node as usize].first().ok_or_else(|| Error::new("no road reaches it"))?;
+    let junction = JunctionId(layout.junction(graph, *arm) as u32);
+    if network[junction].signal.is_some() {
+        return Err(
+            Error::new("it is so near another node with `phases` that they are one junction").help("move them apart")
+        );
+    }
+    let roads = |link: LinkId| [network[network[link].from].road, network.road_after(link)];
+    let light = |phase: &GivenPhase, link| {
+        let [from, to] = roads(link).map(|road| graph.stretches[origins[road.index()].stretch].streets[0]);
+        let given = |to| phase.lights.iter().find(|light| (light.0, light.1) == (from, to));
+        // A U-turn that is not named goes with the turn across oncoming traffic.
+        let across = || {
+            let beside = network.links_from(roads(link)[0]).filter(|_| network[link].turn == Turn::Around);
+            let far =
+                beside.filter(|&other| network[other].turn != Turn::Around).max_by_key(|&other| network[other].turn)?;
+            given(Some(graph.stretches[origins[network.road_after(far).index()].stretch].streets[0]))
+        };
+        given(Some(to)).or_else(|| given(None)).or_else(across).map_or(Light::Red, |light| light.2)
+    };
+    let links: Vec<_> = network[junction].links().collect();
+    let phase = |given: &GivenPhase| Phase {
+        duration: given.duration,
+        lights: links.iter().map(|&link| light(given, link)).collect(),
+    };
+    let phases: Vec<_> = plan.phases.iter().map(phase).collect();
+    let together = |a: usize, b: usize| {
+        phases.iter().any(|phase| phase.lights[a] == Light::Green && phase.lights[b] == Light::Green)
+    };
+    if let Some(never) = (0..links.len()).find(|&link| !together(link, link)) {
+        let [from, to] = roads(links[never]).map(|road| &network[road].name);
+        return Err(Error::new(format!("`{from} -> {to}` has green in no phase")));
+    }
+    for (ours, &link) in links.iter().enumerate() {
+        let mut foes = links.iter().enumerate().filter(|foe| together(ours, foe.0));
+        network.links[link.index()].minor =
+            foes.any(|(_, &foe)| network.gives_way(link, foe) && paths_meet(network, link, foe));
+    }
+    network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
+    network.signals.push(SignalPlan { junction, phases });
+    Ok(())
 }
 
 fn signals_inside(graph: &Graph, layout: &Layout, junction: usize) -> Vec<u32> {

@@ -7,7 +7,6 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::extract::{Kind, Member, Nodes};
 use super::tags::Tags;
-use crate::geometry::Point;
 use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
 
@@ -113,8 +112,7 @@ impl Noted {
     fn place(&self) -> Place {
         let [class, purpose, name, street, number] = self.words.clone();
         let id = format_smolstr!("{}/{}", ["node", "way", "relation"][self.element.0 as usize], self.element.1);
-        let (kind, storeys, position) = (self.kind, self.storeys, Point::default());
-        Place { id, kind, class, purpose, name, street, number, storeys, position, area: 0.0, outline: Vec::new() }
+        Place { class, purpose, name, street, number, storeys: self.storeys, ..Place::new(id, self.kind) }
     }
 }
 

@@ -60,7 +60,8 @@ pub(super) fn read(path: &Path, text: &str) -> Result<Extract> {
 }
 
 fn not_osm(path: &Path) -> Error {
-    Error::file(path, "it is not an OpenStreetMap file").help("a map is OSM XML, gzipped or not, or OSM PBF")
+    Error::file(path, "it is not an OpenStreetMap file")
+        .help("a map is OSM XML, gzipped or not, OSM PBF, or TIGER/Line: `.RT1`, `.shp` or `.zip`")
 }
 
 impl Parser {

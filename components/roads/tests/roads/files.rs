@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simbraid_roads::inspect;
+use simbraid_roads::{RoadMap, inspect};
 
 use crate::drawing::{Drawing, file_of};
 use crate::{HELSINKI, ids, import};
@@ -133,4 +133,12 @@ proptest! {
             Err(error) => prop_assert!(error.to_string().starts_with(file.path().to_str().unwrap())),
         }
     }
+}
+
+#[test]
+fn extracts_that_overlap_merge_into_one_map() {
+    let whole = Drawing::crossing("", "", "");
+    let halves = ["1", "4"]
+        .map(|way| file_of(whole.xml().replace(&format!(r#"<way id="{way}""#), r#"<way action="delete""#).as_bytes()));
+    assert_eq!(ids(&RoadMap::merge(&[halves[0].path(), halves[1].path()], None).unwrap()), ids(&import(&whole)));
 }

@@ -18,7 +18,7 @@ fn serving(map: &RoadMap) -> [Vec<u8>; 3] {
 }
 
 fn crossing(east_west: &str, side: Side) -> RoadMap {
-    RoadMap::read_keeping(Drawing::crossing("", east_west, "lanes=4").file().path(), Some(side)).unwrap()
+    RoadMap::merge(&[Drawing::crossing("", east_west, "lanes=4").file().path()], Some(side)).unwrap()
 }
 
 #[test]

@@ -5,8 +5,11 @@ mod files;
 mod junctions;
 mod lanes;
 mod places;
+mod positions;
 mod restrictions;
 mod tags;
+mod tiger;
+mod written;
 
 use drawing::Drawing;
 use simbraid_roads::{Road, RoadMap};

@@ -53,3 +53,11 @@ fn endless_trips_need_a_duration() {
     assert!(Scenario::random("60/h", "").system(map.path()).plan().is_err());
     assert!(Scenario { duration: Some("1h"), ..untracked("60/h", "") }.run(map).count("departed") > 30);
 }
+
+#[test]
+fn a_trip_may_run_from_an_address_to_coordinates() {
+    let town = Drawing::crossing("", "name=Elm St", "").node(9, -100.0, -9.0, "addr:street=Elm St,addr:housenumber=4");
+    let outcome = Scenario::new().trip(0.0, "car", "4 Elm Street", "x=5, y=100").run(town.file());
+    let track = outcome.track("car");
+    assert!(track[0].x < -180.0 && track[track.len() - 1].y > 180.0);
+}

@@ -84,7 +84,7 @@ fn mistakes_in_trips_and_commands_are_named() {
         (trip("2#0"), "no route leads from road"),
         (trip("1").trip(1.0, "car", "1", "1"), "a vehicle with this id is still under way"),
         (trip("1").road_command(1.0, "clsoe", "1"), "unknown command `clsoe` (did you mean `close`?)"),
-        (trip("1").road_command(1.0, "close", "High St"), "did you mean `High Street`?"),
+        (trip("1").road_command(1.0, "close", "High Stret"), "did you mean `High Street`?"),
         (trip("1").road_command(1.0, "close", ""), "takes a `road`"),
         (trip("1").command(1.0, "speed", "1", "", 0.0), "`close` it"),
         (trip("1").command(1.0, "speed", "", "car", -1.0), "negative speed"),

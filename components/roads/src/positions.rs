@@ -1,0 +1,203 @@
+//! Finds the roads that a user means: by id or name, or by coordinates, an intersection, an address
+//! or the name of a place.
+
+use std::borrow::Cow;
+
+use simbraid_engine::{Error, Result};
+
+use crate::addresses::plain;
+use crate::geometry::Point;
+use crate::map::RoadMap;
+use crate::network::{JunctionId, RoadId};
+
+/// A position further than this from every road is not on the map.
+const MAX_DISTANCE: f64 = 500.0;
+/// Matches further apart than this are different places.
+const ONE_PLACE: f64 = 300.0;
+/// A house further than this from its own street is reached from the nearest one.
+const MAX_DRIVEWAY: f64 = 150.0;
+
+/// A place that is given other than by its roads.
+enum Position<'a> {
+    /// A point, and the roads of the street that it belongs to, if any.
+    Point(Point, &'a [RoadId]),
+    Junctions(Vec<JunctionId>),
+}
+
+/// What roads are wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Any,
+    Start,
+    End,
+}
+
+impl RoadMap {
+    /// The roads that `text` stands for, at least one. It is a road's id, a way's id or a street's name;
+    /// or coordinates, an address or a place, for the nearest road; or an intersection, for those into it.
+    pub fn find(&self, text: &str) -> Result<Cow<'_, [RoadId]>> {
+        self.roads_for(text, Purpose::Any)
+    }
+
+    /// The one road that stands for `text`, as where a trip ends: of several, the longest, from the
+    /// network's [core](crate::Network::core) if any is in it.
+    pub fn find_one(&self, text: &str) -> Result<RoadId> {
+        self.roads_for(text, Purpose::End).map(|roads| self.foremost(&roads))
+    }
+
+    /// The same for where a trip starts, so that from an intersection it is a road out.
+    pub fn find_start(&self, text: &str) -> Result<RoadId> {
+        self.roads_for(text, Purpose::Start).map(|roads| self.foremost(&roads))
+    }
+
+    /// The point that `text` stands for; for roads, the middle of [the one](Self::find_one).
+    pub fn locate(&self, text: &str) -> Result<Point> {
+        if let Some(roads) = self.directory.find(self.network(), text) {
+            let path = self.network().lane_path(self.network()[self.foremost(roads)].lane(0));
+            return Ok(path.at(path.length() / 2.0));
+        }
+        Ok(match self.position(text)? {
+            Position::Point(point, _) => point,
+            Position::Junctions(junctions) => self.network()[junctions[0]].position,
+        })
+    }
+
+    fn foremost(&self, roads: &[RoadId]) -> RoadId {
+        let merit = |road: &RoadId| (self.is_connected(*road), self.network()[*road].length.to_bits());
+        roads.iter().copied().max_by_key(merit).unwrap_or(roads[0])
+    }
+
+    fn roads_for(&self, text: &str, purpose: Purpose) -> Result<Cow<'_, [RoadId]>> {
+        let network = self.network();
+        if let Some(roads) = self.directory.find(network, text) {
+            return Ok(roads.into());
+        }
+        let roads: Vec<_> = match self.position(text)? {
+            Position::Point(point, street) => vec![self.serving(text, point, street, purpose)?],
+            Position::Junctions(junctions) => {
+                let end = |road: RoadId| if purpose == Purpose::Start { network[road].from } else { network[road].to };
+                let near = junctions.iter().flat_map(|&junction| self.directory.roads_at(network, junction));
+                let mut roads: Vec<_> = near.copied().filter(|&road| junctions.contains(&end(road))).collect();
+                roads.sort_unstable();
+                roads.dedup();
+                roads
+            }
+        };
+        if roads.is_empty() {
+            let way = if purpose == Purpose::Start { "out of" } else { "into" };
+            return Err(Error::new(format!("no road leads {way} `{text}`")));
+        }
+        Ok(roads.into())
+    }
+
+    /// The nearest road: on the point's own street if that is near, and for a trip a connected one.
+    fn serving(&self, text: &str, point: Point, street: &[RoadId], purpose: Purpose) -> Result<RoadId> {
+        let within = |reach: f64| {
+            let near = self.directory.by_distance(self.network(), point);
+            near.take_while(move |near| near.1.distance(point) <= reach).map(|near| near.0)
+        };
+        let usable = |road: &RoadId| purpose == Purpose::Any || self.is_connected(*road);
+        let own = within(if street.is_empty() { -1.0 } else { MAX_DRIVEWAY })
+            .filter(usable)
+            .find(|road| street.contains(road));
+        own.or_else(|| within(MAX_DISTANCE).find(usable)).or_else(|| within(MAX_DISTANCE).next()).ok_or_else(|| {
+            let distance = self.nearest(point).map_or(f64::NAN, |near| near.1.distance(point));
+            let bounds = self.bounds();
+            Error::new(format!("`{text}` is not on the map: the nearest road is {:.1} km away", distance / 1e3)).help(
+                format!(
+                    "latitude comes first; the map reaches from {}, {} to {}, {}",
+                    bounds["south"], bounds["west"], bounds["north"], bounds["east"]
+                ),
+            )
+        })
+    }
+
+    fn position(&self, text: &str) -> Result<Position<'_>> {
+        if let Some(point) = self.coordinates(text) {
+            return Ok(Position::Point(point?, &[]));
+        }
+        if let Some(points) = self.gazetteer().names.get(&plain(text)) {
+            return Ok(Position::Point(self.one_place(text, points)?, &[]));
+        }
+        // A town or postcode may follow a comma.
+        let local = text.split(',').next().unwrap_or(text).trim();
+        let found = self.intersection(local).or_else(|| self.address(local));
+        found.unwrap_or_else(|| Err(self.directory.unknown(self.network(), text)))
+    }
+
+    /// `60.17, 24.94` is a latitude and longitude, and `x=120, y=-40` is in the map's metres.
+    fn coordinates(&self, text: &str) -> Option<Result<Point>> {
+        let text = text.to_lowercase();
+        let words: Vec<_> = text.split([',', ';', ' ', '=', ':', '(', ')']).filter(|word| !word.is_empty()).collect();
+        let numbers = |a: &str, b: &str| Some((a.parse::<f64>().ok()?, b.parse::<f64>().ok()?));
+        match words[..] {
+            ["x", x, "y", y] | ["y", y, "x", x] => numbers(x, y).map(|(x, y)| Point::checked(x, y)),
+            [lat, lon] | ["lat", lat, "lon", lon] | ["lon", lon, "lat", lat] => {
+                numbers(lat, lon).map(|(lat, lon)| self.projection().checked(lat, lon))
+            }
+            _ => None,
+        }
+    }
+
+    fn street(&self, name: &str) -> Option<&[RoadId]> {
+        self.directory.find(self.network(), name)
+    }
+
+    fn intersection(&self, text: &str) -> Option<Result<Position<'_>>> {
+        let lower = text.to_ascii_lowercase();
+        let cuts = ["&", "/", "@", " and ", " at "].into_iter().flat_map(|word| lower.match_indices(word));
+        let halves = cuts.map(|(at, word)| [text[..at].trim(), text[at + word.len()..].trim()]);
+        let (names, known) = halves
+            .map(|names| (names, names.map(|name| self.street(name))))
+            .max_by_key(|cut| cut.1.iter().flatten().count())?;
+        let network = self.network();
+        let (first, second) = match known {
+            [Some(first), Some(second)] => (first, second),
+            [None, None] => return None,
+            _ => return Some(Err(self.directory.unknown(network, names[usize::from(known[0].is_some())]))),
+        };
+        let ends = first.iter().flat_map(|&road| [network[road].from, network[road].to]);
+        let meets = |&junction: &JunctionId| {
+            self.directory.roads_at(network, junction).iter().any(|road| second.binary_search(road).is_ok())
+        };
+        let mut junctions: Vec<_> = ends.filter(meets).collect();
+        junctions.sort_unstable();
+        junctions.dedup();
+        if junctions.is_empty() {
+            return Some(Err(Error::new(format!("`{}` and `{}` do not meet on this map", names[0], names[1]))));
+        }
+        let points: Vec<_> = junctions.iter().map(|&junction| network[junction].position).collect();
+        Some(self.one_place(text, &points).map(|_| Position::Junctions(junctions)))
+    }
+
+    /// The number may come first, `157 2nd Ave`, or last, `Kaivokatu 8` and `Am Markt 12 a`.
+    fn address(&self, text: &str) -> Option<Result<Position<'_>>> {
+        let cuts = text.match_indices(' ').map(|(at, _)| (text[..at].trim(), text[at..].trim()));
+        let readings = cuts.flat_map(|(first, last)| [(first, last), (last, first)]);
+        let mut readings = readings.filter(|(number, _)| number.starts_with(|c: char| c.is_ascii_digit())).peekable();
+        let guess = readings.peek()?.1;
+        let known = |name: &str| self.gazetteer().has_street(&plain(name)) || self.street(name).is_some();
+        let Some((number, street)) = readings.filter(|reading| known(reading.1)).max_by_key(|reading| reading.1.len())
+        else {
+            return Some(Err(self.directory.unknown(self.network(), guess).context(format!("address `{text}`"))));
+        };
+        let points = self.gazetteer().locate(&plain(street), number, &self.ranges);
+        if points.is_empty() {
+            let error = Error::new(format!("the map has no number {number} on `{street}`"));
+            return Some(Err(
+                error.help("give an intersection, such as `Elm St & Oak Ave`, or a latitude and longitude")
+            ));
+        }
+        Some(self.one_place(text, &points).map(|point| Position::Point(point, self.street(street).unwrap_or_default())))
+    }
+
+    /// The first of `points`, unless they are different places.
+    fn one_place(&self, text: &str, points: &[Point]) -> Result<Point> {
+        let Some(&other) = points.iter().find(|point| point.distance(points[0]) > ONE_PLACE) else {
+            return Ok(points[0]);
+        };
+        let [(a, b), (c, d)] = [points[0], other].map(|point| self.projection().to_degrees(point));
+        Err(Error::new(format!("`{text}` is in more than one place"))
+            .help(format!("give coordinates instead, such as `{a:.5}, {b:.5}` or `{c:.5}, {d:.5}`")))
+    }
+}

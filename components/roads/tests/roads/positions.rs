@@ -1,0 +1,70 @@
+//! Roads by coordinates, intersections, addresses and the names of places.
+
+use simbraid_roads::{Point, RoadMap};
+
+use crate::drawing::Drawing;
+use crate::{HELSINKI, import, road};
+
+fn town() -> RoadMap {
+    let drawing = Drawing::crossing("", "name=Elm Street", "name=Große Straße")
+        .node(10, 20.0, 30.0, "addr:street=Elm Street,addr:housenumber=12 A")
+        .node(11, 9.0, -80.0, "addr:street=Große Straße,addr:housenumber=5;7,amenity=school,name=Ash School")
+        .node(12, -190.0, 9.0, "shop=bakery,name=Crumbs")
+        .node(13, 190.0, 9.0, "shop=bakery,name=Crumbs");
+    import(&drawing)
+}
+
+#[test]
+fn coordinates_give_the_nearest_road() {
+    let map = town();
+    // A thousandth of a degree east is 111 m.
+    for text in ["-0.00002, 0.001", "-0.00002 0.001", "(-0.00002;0.001)", "lon=0.001 lat=-0.00002", "X=111, Y=-2"] {
+        assert_eq!(road(&map, text).id, "2#0r", "{text}");
+    }
+}
+
+#[test]
+fn an_intersection_is_the_roads_into_it_and_a_trip_starts_on_one_out() {
+    let map = town();
+    let into = map.find("elm st & Grosse Str.").unwrap();
+    let mut ids: Vec<_> = into.iter().map(|&road| map.network()[road].id.as_str()).collect();
+    ids.sort_unstable();
+    assert_eq!(ids, ["1#0", "2#0", "3#0", "4#0"]);
+    assert!(map.network()[map.find_start("Elm St / Große Straße").unwrap()].id.ends_with('r'));
+}
+
+#[test]
+fn an_address_is_on_its_own_street_even_if_another_is_nearer() {
+    let map = town();
+    for (text, expected) in
+        [("12a Elm St", "2#0"), ("Elm Street 12 a", "2#0"), ("Große Str. 7", "3#0"), ("ash school", "3#0")]
+    {
+        assert_eq!(road(&map, text).id, expected, "{text}");
+    }
+    assert!(map.locate("12a Elm St").unwrap().distance(Point::new(20.0, 30.0)) < 0.02);
+}
+
+#[test]
+fn positions_that_are_not_on_the_map_say_why() {
+    let map = town();
+    for (text, expected) in [
+        ("14 Elm St", "no number 14 on `Elm St`"),
+        ("14 Elk Lane", "`Elk Lane`"),
+        ("Elm St & Oak Ave", "`Oak Ave`"),
+        ("0.1, 0", "the nearest road is 10.9 km away"),
+        ("120, 40", "off the globe"),
+        ("x=nan, y=0", "not a place"),
+        ("Crumbs", "more than one place"),
+    ] {
+        let error = map.find(text).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn real_addresses_and_intersections_are_found() {
+    let map = RoadMap::read(HELSINKI.as_ref()).unwrap();
+    assert_eq!(road(&map, "Kaivokatu 8, Helsinki").name, "Kaivokatu");
+    let (lat, lon) = map.projection().to_degrees(map.locate("Mannerheimintie & Bulevardi").unwrap());
+    assert!((lat - 60.1666).abs() < 5e-4 && (lon - 24.9433).abs() < 1e-3, "{lat}, {lon}");
+}
