@@ -70,8 +70,8 @@ impl Network {
         let mut guesses = Guesses::default();
         let mut layout = clusters::Layout::new(&graph);
         let mut storeys = levels::Storeys::new(&graph);
-        let pushes = brushes::part(&graph, &mut layout, &mut storeys, &mut guesses);
-        layout.shifts = spacing::shifts(&graph, &layout, pushes);
+        let squeezes = brushes::part(&graph, &mut layout, &mut storeys, &mut guesses);
+        layout.shifts = spacing::shifts(&graph, &layout, squeezes);
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);
         let off_ground = links::add(&mut network, &graph, &layout, &origins, &storeys, &mut guesses);

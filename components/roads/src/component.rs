@@ -49,7 +49,7 @@ impl RoadMapConfig {
         };
         let side = self.driving_side.unwrap_or_default();
         let map = drawn.and_then(|(sketch, places)| RoadMap::of_sketch(Sketch { side, ..sketch }, places));
-        map.map_err(|error| error.in_setting(setting))
+        map.map_err(|error| if error.setting().is_some() { error } else { error.in_setting(setting) })
     }
 
     /// The setting that describes the map, unless a file does, and what it describes.
@@ -78,8 +78,8 @@ impl RoadMapConfig {
             }
             [_] => {}
         }
-        if let Some((setting, drawn)) = self.drawn() {
-            describe.check(setting, drawn);
+        if let Some((setting, Err(error))) = self.drawn() {
+            describe.problem(error.setting().unwrap_or(setting), error.clone());
         }
     }
 }

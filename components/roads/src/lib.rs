@@ -12,6 +12,7 @@ mod conflict;
 mod country;
 mod directory;
 mod generated;
+mod geojson;
 mod geometry;
 mod levels;
 mod map;

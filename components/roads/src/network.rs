@@ -118,7 +118,8 @@ impl Lane {
 }
 
 /// Which way a link turns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Turn {
     /// Straight on, or the only way on.
     Straight,

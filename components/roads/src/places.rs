@@ -44,8 +44,8 @@ pub struct Place {
     pub position: Point,
     /// The ground that it covers, without holes, in square metres.
     pub area: f64,
-    /// Closed rings: counter-clockwise round its parts, clockwise round its holes. None for a point.
-    pub outline: Vec<Vec<Point>>,
+    /// For each part, a closed ring counter-clockwise round it, then one clockwise round each hole. None for a point.
+    pub outline: Vec<Vec<Vec<Point>>>,
 }
 
 impl Place {
@@ -55,7 +55,7 @@ impl Place {
         Self { id, kind, class, purpose, name, street, number, storeys, position, area, outline }
     }
 
-    /// Gives it closed `rings`, each with whether it is a hole, and their area and centre.
+    /// Gives it closed `rings`, each with whether it is a hole, holes last, and their area and centre.
     pub(crate) fn set_outline(&mut self, rings: Vec<(Vec<Point>, bool)>) {
         let origin = rings[0].0[0];
         let mut moment = Point::default();
@@ -70,9 +70,21 @@ impl Place {
             }
             self.area += area * sign;
             moment = moment + ring_moment * sign;
-            self.outline.push(ring);
+            let around = |part: &&mut Vec<Vec<Point>>| hole && encloses(&part[0], ring[0].towards(ring[1], 0.5));
+            match self.outline.iter_mut().find(around) {
+                Some(part) => part.push(ring),
+                None if !hole => self.outline.push(vec![ring]),
+                None => {}
+            }
         }
         self.area = self.area.max(0.0);
         self.position = if self.area > 0.01 { origin + moment * (1.0 / self.area) } else { origin };
     }
+}
+
+/// Whether a line eastwards from `point` crosses `ring` an odd number of times.
+fn encloses(ring: &[Point], point: Point) -> bool {
+    let crosses =
+        |[a, b]: &&[Point; 2]| (a.y > point.y) != (b.y > point.y) && ((*b - *a).cross(point - *a) > 0.0) == (b.y > a.y);
+    ring.array_windows().filter(crosses).count() % 2 == 1
 }

@@ -96,23 +96,27 @@ pub struct WrittenPlace {
     pub class: String,
 }
 
+/// Places an error at a named node, road or place.
+pub(crate) fn within_part(kind: &str, name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.context(format!("{kind} `{name}`")).in_setting(&format!("network.{kind}s.{name}"))
+}
+
 impl WrittenNetwork {
     pub(crate) fn sketch(&self) -> Result<Sketch> {
         let mut sketch = Sketch { labels: self.roads.keys().map(Into::into).collect(), ..Sketch::default() };
         let nodes: BTreeMap<_, _> = self.nodes.keys().zip(0..).collect();
         for (name, node) in &self.nodes {
-            let position =
-                Point::checked(node.x.0, node.y.0).map_err(|error| error.context(format!("node `{name}`")))?;
+            let position = Point::checked(node.x.0, node.y.0).map_err(within_part("node", name))?;
             let signals = node.signals || !node.phases.is_empty();
             sketch.nodes.push(Node { position, control: if signals { Control::Signals } else { Control::None } });
         }
         for (id, (name, road)) in (0..).zip(&self.roads) {
             let street = road.street(id, name, &nodes, &mut sketch.nodes);
-            sketch.streets.push(street.map_err(|error| error.context(format!("road `{name}`")))?);
+            sketch.streets.push(street.map_err(within_part("road", name))?);
         }
         for (node, (name, written)) in (0..).zip(&self.nodes).filter(|node| !node.1.1.phases.is_empty()) {
             let phases = written.phases.iter().map(|phase| self.phase(name, phase)).collect::<Result<_>>();
-            let phases = phases.map_err(|error| error.context(format!("the phases of node `{name}`")))?;
+            let phases = phases.map_err(within_part("node", name))?;
             sketch.plans.push(GivenPlan { name: name.into(), node, phases });
         }
         Ok(sketch)
@@ -137,8 +141,7 @@ impl WrittenNetwork {
 
     pub(crate) fn places(&self) -> Result<Vec<Place>> {
         let place = |(name, place): (&String, &WrittenPlace)| {
-            let position =
-                Point::checked(place.x.0, place.y.0).map_err(|error| error.context(format!("place `{name}`")))?;
+            let position = Point::checked(place.x.0, place.y.0).map_err(within_part("place", name))?;
             Ok(Place {
                 name: name.into(),
                 class: place.class.as_str().into(),

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Guesses;
 use super::clusters::{Layout, MIN_LANE};
 use super::levels::Storeys;
-use super::spacing::{EDGE_OVERLAP, Pushes};
+use super::spacing::{EDGE_OVERLAP, Squeeze};
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
 
@@ -34,8 +34,8 @@ struct Brush {
     crossing: bool,
 }
 
-/// Parts the streets, and returns how far those side by side push each other.
-pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, guesses: &mut Guesses) -> Pushes {
+/// Parts the streets, and returns those that lie side by side.
+pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, guesses: &mut Guesses) -> Vec<Squeeze> {
     let mut brushes = find(graph, storeys);
     // The second piece is the one to change its level, so the first has its own by then.
     brushes.sort_by_key(|brush| brush.pieces.map(|piece| (piece.stretch, piece.nodes)));
@@ -53,7 +53,7 @@ pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, gu
             guesses.bridges += 1;
         }
     }
-    let mut pushes = Pushes::new(graph);
+    let mut squeezes = Vec::new();
     for brush in &brushes {
         let stretches = brush.pieces.map(|piece| piece.stretch);
         let mut near = crossings.get(&stretches).into_iter().flatten();
@@ -62,11 +62,12 @@ pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, gu
             continue;
         }
         let lacking = width(graph, brush.pieces) - EDGE_OVERLAP - brush.points[0].distance(brush.points[1]);
-        for side in (0..2).filter(|_| lacking > 0.0 && brush.side_by_side()) {
-            pushes.add(stretches[side], (lacking / 2.0).copysign(brush.bearing(side)));
+        if brush.side_by_side() {
+            squeezes
+                .push(Squeeze { sides: [0, 1].map(|side| (stretches[side], brush.bearing(side).signum())), lacking });
         }
     }
-    pushes
+    squeezes
 }
 
 /// The distance between the middle lines of two streets whose edges touch.

@@ -9,6 +9,7 @@ use crate::geometry::Point;
 use crate::network::{JunctionId, LinkId, Network, RoadId, SignalId, Turn};
 use crate::signal::{Light, Phase, SignalPlan};
 use crate::sketch::{Control, GivenPhase, GivenPlan};
+use crate::written::within_part;
 
 /// The cycle, in seconds, is this long for each group of approaches, up to [`MAX_CYCLE`].
 const SECONDS_PER_GROUP: f64 = 30.0;
@@ -23,8 +24,7 @@ const MIN_YELLOW: f64 = 3.0;
 pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[Arm]) -> Result<usize> {
     let mut used = Vec::new();
     for plan in &graph.sketch.plans {
-        add_given(network, graph, layout, origins, plan)
-            .map_err(|error| error.context(format!("node `{}`", plan.name)))?;
+        add_given(network, graph, layout, origins, plan).map_err(within_part("node", &plan.name))?;
         used.push(plan.node);
     }
     for junction in (0..network.junctions.len() as u32).map(JunctionId) {

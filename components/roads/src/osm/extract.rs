@@ -4,6 +4,7 @@ use serde::Serialize;
 use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 
+use super::lanes::stops_cars;
 use super::restrictions::{Rule, Unused};
 use super::surroundings::Surroundings;
 use super::tags::{Reading, Refusal, Tags};
@@ -54,6 +55,7 @@ struct OsmNode {
     latitude: i32,
     longitude: i32,
     control: Control,
+    barrier: bool,
 }
 
 /// A file's nodes, which are found by their ids once sorted.
@@ -73,6 +75,10 @@ impl Nodes {
     pub(super) fn position(&self, index: usize, projection: &Projection) -> Point {
         let (latitude, longitude) = self.degrees(index);
         projection.to_plane(latitude, longitude)
+    }
+
+    pub(super) fn is_barrier(&self, index: usize) -> bool {
+        self.0[index].barrier
     }
 
     pub(super) fn control(&self, index: usize) -> Control {
@@ -116,7 +122,7 @@ impl Extract {
             _ => Control::None,
         };
         let [latitude, longitude] = position.map(|units| units.round() as i32);
-        self.nodes.0.push(OsmNode { id, latitude, longitude, control });
+        self.nodes.0.push(OsmNode { id, latitude, longitude, control, barrier: stops_cars(tags) });
         Ok(())
     }
 
@@ -159,7 +165,7 @@ impl Extract {
     /// Puts the elements in the order of their ids, each once.
     pub(super) fn sort(&mut self) {
         // Of two nodes with one id, the one that says more is kept.
-        self.nodes.0.sort_unstable_by_key(|node| (node.id, node.control == Control::None));
+        self.nodes.0.sort_unstable_by_key(|node| (node.id, node.control == Control::None, !node.barrier));
         self.nodes.0.dedup_by_key(|node| node.id);
         self.highways.sort_by_key(|way| way.id);
         self.highways.dedup_by_key(|way| way.id);

@@ -47,6 +47,13 @@ fn admits(value: &str) -> bool {
     value.split(';').any(|value| OPEN.contains(&value.trim()))
 }
 
+/// Whether a node is a barrier that cars cannot pass. A gate is open unless its tags say otherwise.
+pub(super) fn stops_cars(node: Tags) -> bool {
+    const FIXED: [&str; 7] = ["bollard", "block", "jersey_barrier", "planter", "cycle_barrier", "bus_trap", "debris"];
+    let access = || keys(Car).iter().find_map(|key| node.get(key));
+    node.get("barrier").is_some_and(|kind| access().map_or(FIXED.contains(&kind), |value| !admits(value)))
+}
+
 /// One direction of travel along a way.
 #[derive(Clone, Copy)]
 pub(super) struct Direction<'a> {

@@ -87,7 +87,10 @@ impl Rule {
         let middles = match self.via_node {
             Some(node) => vec![vec![number(node).ok_or(Unused::OffTheRoads)?]],
             None => {
-                let ways = self.via_ways.iter().map(|&id| pieces(id).first().ok_or(Unused::OffTheRoads));
+                let ways = self.via_ways.iter().map(|&id| match pieces(id) {
+                    [whole] => Ok(whole),
+                    _ => Err(Unused::OffTheRoads),
+                });
                 let ways = ways.collect::<Result<Vec<_>, _>>()?;
                 let mut starts: Vec<_> = ways.iter().flat_map(|way| ends(way)).collect();
                 starts.sort_unstable();

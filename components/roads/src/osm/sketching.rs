@@ -1,9 +1,9 @@
 //! Makes a sketch of an extract's roads, and records what was guessed and dropped.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
-use super::extract::Extract;
+use super::extract::{Extract, Nodes};
 use super::restrictions::Unused;
 use super::tags::{Reading, Refusal};
 use crate::country;
@@ -20,9 +20,27 @@ const COUNTRY_SAMPLES: usize = 32;
 struct UsedNodes {
     numbers: FxHashMap<usize, u32>,
     order: Vec<usize>,
+    barriers: FxHashSet<usize>,
 }
 
 impl UsedNodes {
+    /// Numbers a run of nodes, cut at its barriers. Each side of one gets a node of its own.
+    fn add_run(&mut self, run: impl Iterator<Item = usize>, nodes: &Nodes, runs: &mut Vec<Vec<u32>>) {
+        let mut piece = Vec::new();
+        for node in run {
+            if nodes.is_barrier(node) {
+                self.barriers.insert(node);
+                let first = self.order.len() as u32;
+                self.order.extend([node; 2]);
+                piece.push(first);
+                runs.push(std::mem::replace(&mut piece, vec![first + 1]));
+            } else {
+                piece.push(self.number(node));
+            }
+        }
+        runs.push(piece);
+    }
+
     fn number(&mut self, node: usize) -> u32 {
         *self.numbers.entry(node).or_insert_with(|| {
             self.order.push(node);
@@ -64,6 +82,7 @@ pub(super) fn import(mut extract: Extract, side: Option<Side>) -> Import {
 
     let mut facts = json!(extract.counts);
     facts["clipped_ways"] = clipped.into();
+    facts["barriers"] = used.barriers.len().into();
     facts["country"] = country.into();
     facts["driving_side_from"] = reason.into();
     facts["turn_restrictions"] = (extract.restrictions.len() - unused.len()).into();
@@ -93,8 +112,11 @@ fn roads<'a>(extract: &'a Extract, used: &mut UsedNodes) -> (Vec<Kept<'a>>, usiz
             found.reverse();
         }
         found.dedup();
-        let runs = found.split(Option::is_none).filter(|run| run.len() > 1);
-        let runs: Vec<_> = runs.map(|run| run.iter().flatten().map(|&node| used.number(node)).collect()).collect();
+        let mut runs = Vec::new();
+        for run in found.split(Option::is_none).filter(|run| run.len() > 1) {
+            used.add_run(run.iter().flatten().copied(), &extract.nodes, &mut runs);
+        }
+        runs.retain(|run| run.len() > 1);
         if !runs.is_empty() {
             kept.push(Kept { id: way.id, reading, runs });
         }

@@ -139,7 +139,7 @@ fn rings(pieces: &[&[i64]]) -> Option<Vec<Vec<i64>>> {
                 ring.extend(next.iter().rev().skip(1));
             }
         }
-        rings.push(ring);
+        rings.extend((ring.len() > 3).then_some(ring));
     }
     Some(rings)
 }

@@ -41,7 +41,7 @@ pub(super) fn import(mut lines: Lines, side: Option<Side>) -> Import {
                 sketch.nodes.len() as u32 - 1
             })
         };
-        let bridge = class.grade == Grade::Separated && spots.iter().any(|spot| overpasses.contains(spot));
+        let bridge = class.grade != Grade::Street && spots.iter().any(|spot| overpasses.contains(spot));
         let level = if class.level == 0 { bridge.into() } else { class.level };
         let profile = Profile { name: line.name.clone(), ..class.profile.clone() };
         sketch.streets.push(Street { level, ..Street::new(line.id, spots.iter().map(node).collect(), profile) });

@@ -85,7 +85,7 @@ fn buildings_land_use_and_places_are_kept_with_their_outlines() {
     assert!((bakery.area - 400.0).abs() < 1.0 && bakery.position.distance(Point::new(20.0, 20.0)) < 0.02);
     // A square of 100 m about 150, less one of 50 m about 135.
     assert!((works.area - 7500.0).abs() < 3.0 && works.position.distance(Point::new(155.0, 155.0)) < 0.05);
-    assert_eq!((works.id.as_str(), works.outline.len()), ("relation/1", 2));
+    assert_eq!((works.id.as_str(), works.outline[0].len()), ("relation/1", 2));
     assert_eq!(map.facts()["dropped"]["places_without_outline"], 1);
 }
 
@@ -103,4 +103,33 @@ fn streets_that_touch_without_meeting_are_parted() {
     let y = |id| map.network().lane_path(road(&map, id).lane(0)).at(97.0).y;
     assert!(turning.flat_map(|path| path.points()).all(|point| point.y > y("1#0r") + 4.0));
     assert_eq!(map.facts()["guessed"]["shortened_dead_ends"], 1);
+}
+
+#[test]
+fn a_street_between_two_others_pushes_them_both_clear() {
+    let beside = |drawing: Drawing, (way, y): (i64, f64)| {
+        drawing.nodes(10 * way, &[(-100.0, y), (100.0, y)]).way(way, &[10 * way, 10 * way + 1], "")
+    };
+    let map = import(&[(2, 4.0), (3, -4.0)].into_iter().fold(Drawing::street(200.0, ""), beside));
+    let y = |id| map.network().lane_path(road(&map, id).lane(0)).at(50.0).y;
+    assert!(y("2#0") - y("1#0r") > 2.5 && y("1#0") - y("3#0r") > 2.5);
+}
+
+#[test]
+fn geojson_has_longitude_first_and_each_hole_in_its_own_polygon() {
+    let square = |x: f64, side: f64| [(x, x), (x, x + side), (x + side, x + side), (x + side, x)];
+    let mut drawing = Drawing::street(222.639, "oneway=yes,name=&quot;Elm&quot;");
+    for (id, x, side) in [(10, 10.0, 10.0), (20, 30.0, 30.0), (30, 40.0, 5.0)] {
+        drawing = drawing.nodes(id, &square(x, side)).outline(id, &[id, id + 1, id + 2, id + 3, id], "");
+    }
+    let members = [("w10", "outer"), ("w20", "outer"), ("w30", "inner")];
+    let text = import(&drawing.relation(1, &members, "type=multipolygon,building=school")).geojson();
+    let all: serde_json::Value = serde_json::from_str(&text).unwrap();
+    let [lane, school] = &all["features"].as_array().unwrap()[..] else { panic!("{text}") };
+    // The lane ends 3 m short of its nodes, which are a thousandth of a degree from the origin.
+    assert_eq!(lane["geometry"]["coordinates"], json!([[-0.0009731, 0.0], [0.0009731, 0.0]]));
+    assert_eq!([&lane["properties"]["road"], &lane["properties"]["name"]], ["1#0", "\"Elm\""]);
+    let rings =
+        school["geometry"]["coordinates"].as_array().unwrap().iter().map(|rings| rings.as_array().unwrap().len());
+    assert_eq!(rings.collect::<Vec<_>>(), [1, 2]);
 }

@@ -85,3 +85,20 @@ fn ways_that_continue_each_other_become_one_road_that_answers_to_both() {
     assert!((road(&map, "1#0").length - 194.0).abs() < 0.02);
     assert_eq!(ids(&import(&drawing.way(2, &[2, 3], "maxspeed=30"))), ["1#0", "1#0r", "2#0", "2#0r"]);
 }
+
+#[test]
+fn a_barrier_that_stops_cars_makes_two_dead_ends() {
+    let roads = |tags| {
+        let drawing = Drawing::default().nodes(1, &[(-100.0, 0.0), (100.0, 0.0)]).node(3, 0.0, 0.0, tags);
+        [drawing.clone().way(1, &[1, 3, 2], ""), drawing.way(1, &[1, 3], "").way(2, &[3, 2], "")].map(|drawing| {
+            let map = import(&drawing);
+            (map.network().roads().len(), map.network().core().len())
+        })
+    };
+    for tags in ["barrier=bollard", "barrier=gate,access=private", "barrier=block,bicycle=yes"] {
+        assert_eq!(roads(tags), [(4, 2); 2], "{tags}");
+    }
+    for tags in ["barrier=gate", "barrier=toll_booth", "barrier=bollard,motor_vehicle=destination"] {
+        assert_eq!(roads(tags), [(2, 2); 2], "{tags}");
+    }
+}

@@ -71,7 +71,7 @@ fn mistakes_name_the_part_and_the_cause() {
     unknown_node["network"]["roads"]["east"]["to"] = "midle".into();
     for (settings, expected) in [
         (unknown_node, "road `east`: "),
-        (tee(json!([{"duration": "9s", "green": ["north"]}])), "the phases of node `middle`"),
+        (tee(json!([{"duration": "9s", "green": ["north"]}])), "node `middle`: unknown road at this node `north`"),
         (tee(json!([{"duration": "9s", "green": ["west", "east"]}])), "has green in no phase"),
         (json!({"grid": {"columns": 1, "rows": 3}}), "`columns` is 1, but must be from 2"),
         (json!({"grid": {"columns": 9000, "rows": 9000}}), "`rows` is 9000, but must be from 2 to 111"),
