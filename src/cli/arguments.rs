@@ -63,6 +63,9 @@ pub(super) enum Command {
         /// Write JSON.
         #[arg(long)]
         json: bool,
+        /// Write a map's lanes, links, signals and places as GeoJSON instead.
+        #[arg(long, conflicts_with = "json")]
+        geojson: bool,
     },
     /// Run every combination in a pipeline's `sweep` section, giving one table of metrics.
     Sweep {
