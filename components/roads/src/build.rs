@@ -68,9 +68,9 @@ impl Network {
             )));
         }
         let mut guesses = Guesses::default();
-        let mut layout = clusters::Layout::new(&graph);
         let mut storeys = levels::Storeys::new(&graph);
-        let squeezes = brushes::part(&graph, &mut layout, &mut storeys, &mut guesses);
+        let (mut layout, brushes) = rayon::join(|| clusters::Layout::new(&graph), || brushes::find(&graph, &storeys));
+        let squeezes = brushes::part(brushes, &graph, &mut layout, &mut storeys, &mut guesses);
         layout.shifts = spacing::shifts(&graph, &layout, squeezes);
         let mut network = Self::default();
         let origins = roads::add(&mut network, &graph, &layout);

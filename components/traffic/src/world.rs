@@ -15,6 +15,7 @@ mod lane_choice;
 mod lanes;
 mod overlaps;
 mod poses;
+mod squeezing;
 mod trips;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -126,7 +127,7 @@ impl World {
     fn drive(&mut self) -> Report {
         let State { lanes, junctions, fleet, .. } = &mut self.state;
         lanes.publish_tails(&self.network);
-        lanes.publish_oncoming(&self.network);
+        squeezing::slow_for_oncoming(lanes, &self.network, self.driver);
         let view = View { network: &self.network, states: &lanes.states, junctions, driver: self.driver };
         view.drive(&mut lanes.queues, &mut self.scratch.reports);
         self.scratch.speeds.resize(fleet.capacity(), 0.0);

@@ -1,8 +1,8 @@
 //! Finds streets on one level that touch where they do not meet, and parts them: one that crosses
 //! another gets a level of its own, a dead end stops short, and neighbours move apart.
 
-use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, Envelope, RTree, RTreeObject};
 use rustc_hash::FxHashMap;
 
 use super::Guesses;
@@ -17,6 +17,9 @@ const TURNING_ROOM: f64 = 2.0;
 /// Pieces this near a crossing belong to its bridge.
 const BRIDGE_REACH: f64 = 40.0;
 
+/// A winding road has many short pieces, so several share a box in the search.
+const PIECES_PER_BOX: usize = 12;
+
 /// A straight piece of a stretch.
 #[derive(Clone, Copy)]
 struct Piece {
@@ -28,15 +31,20 @@ struct Piece {
 }
 
 /// Two pieces that come close, with the point of each that is nearest to the other.
-struct Brush {
+pub(super) struct Brush {
     pieces: [Piece; 2],
     points: [Point; 2],
     crossing: bool,
 }
 
 /// Parts the streets, and returns those that lie side by side.
-pub(super) fn part(graph: &Graph, layout: &mut Layout, storeys: &mut Storeys, guesses: &mut Guesses) -> Vec<Squeeze> {
-    let mut brushes = find(graph, storeys);
+pub(super) fn part(
+    mut brushes: Vec<Brush>,
+    graph: &Graph,
+    layout: &mut Layout,
+    storeys: &mut Storeys,
+    guesses: &mut Guesses,
+) -> Vec<Squeeze> {
     // The second piece is the one to change its level, so the first has its own by then.
     brushes.sort_by_key(|brush| brush.pieces.map(|piece| (piece.stretch, piece.nodes)));
     for brush in &brushes {
@@ -75,30 +83,40 @@ fn width(graph: &Graph, pieces: [Piece; 2]) -> f64 {
     pieces.iter().map(|piece| graph.stretches[piece.stretch].profile.half_width()).sum()
 }
 
-fn find(graph: &Graph, storeys: &Storeys) -> Vec<Brush> {
-    let (mut pieces, mut boxes) = (Vec::new(), Vec::new());
+/// Every place where streets on one level come close.
+pub(super) fn find(graph: &Graph, storeys: &Storeys) -> Vec<Brush> {
+    let mut pieces = Vec::new();
     for (index, stretch) in graph.stretches.iter().enumerate() {
         let (mut along, margin) = (0.0, stretch.profile.half_width() + TURNING_ROOM / 2.0);
         for &nodes in stretch.nodes.array_windows() {
             let ends @ [a, b] = nodes.map(|node| graph.sketch.nodes[node as usize].position);
             let low = [a.x.min(b.x), a.y.min(b.y)].map(|at| (at - margin) as f32);
             let high = [a.x.max(b.x), a.y.max(b.y)].map(|at| (at + margin) as f32);
-            boxes.push(GeomWithData::new(Rectangle::from_corners(low, high), pieces.len() as u32));
-            pieces.push(Piece { stretch: index, nodes, ends, along });
+            pieces.push((Piece { stretch: index, nodes, ends, along }, AABB::from_corners(low, high)));
             along += a.distance(b);
         }
     }
-    let tree = RTree::bulk_load(boxes);
-    let pairs = tree.intersection_candidates_with_other_tree(&tree).filter(|(a, b)| a.data < b.data);
+    let groups = pieces.chunk_by(|a, b| a.0.stretch == b.0.stretch).flat_map(|stretch| stretch.chunks(PIECES_PER_BOX));
+    let boxes = groups.map(|group| {
+        let all = group.iter().fold(group[0].1, |all, piece| all.merged(&piece.1));
+        GeomWithData::new(Rectangle::from_aabb(all), group)
+    });
+    let tree = RTree::bulk_load(boxes.collect());
+    let groups =
+        tree.intersection_candidates_with_other_tree(&tree).filter(|(a, b)| a.data[0].0.stretch < b.data[0].0.stretch);
+    let pairs = groups.flat_map(|(ours, theirs)| {
+        let near = ours.data.iter().filter(|a| a.1.intersects(&theirs.envelope()));
+        near.flat_map(|a| theirs.data.iter().filter(|b| a.1.intersects(&b.1)).map(|b| [a.0, b.0]))
+    });
     let brush = |pieces @ [a, b]: [Piece; 2]| {
-        if a.stretch == b.stretch || a.nodes.iter().any(|node| b.nodes.contains(node)) {
+        if a.nodes.iter().any(|node| b.nodes.contains(node)) {
             return None;
         }
         let (points, crossing) = nearest_points(a.ends, b.ends);
         let close = points[0].distance(points[1]) < width(graph, pieces) + TURNING_ROOM;
         (close && storeys.level(a.nodes) == storeys.level(b.nodes)).then_some(Brush { pieces, points, crossing })
     };
-    pairs.filter_map(|(a, b)| brush([a.data, b.data].map(|index| pieces[index as usize]))).collect()
+    pairs.filter_map(brush).collect()
 }
 
 /// The point of each segment that is nearest to the other, and whether they cross there.

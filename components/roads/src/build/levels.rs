@@ -10,6 +10,8 @@ use crate::network::{LinkId, Network};
 
 /// The distance between the points of a link whose level is looked up.
 const SPACING: f64 = 1.0;
+/// How much longer than a straight line a street may be between its node and its lanes.
+const DETOUR: f64 = 1.3;
 
 /// The levels of a sketch's streets, between each two neighbouring nodes.
 pub(super) struct Storeys {
@@ -48,19 +50,17 @@ impl Storeys {
     }
 
     /// The straight pieces of a stretch from `arm` on, each with its level.
-    fn pieces(&self, graph: &Graph, arm: Arm) -> Vec<([Point; 2], i8)> {
-        let mut nodes = graph.stretches[arm.stretch].nodes.clone();
-        if arm.end == 1 {
-            nodes.reverse();
-        }
-        let piece = |step: &[u32; 2]| (step.map(|node| graph.sketch.nodes[node as usize].position), self.level(*step));
-        nodes.array_windows().map(piece).collect()
+    fn pieces(&self, graph: &Graph, arm: Arm) -> impl Iterator<Item = ([Point; 2], i8)> {
+        let nodes = &graph.stretches[arm.stretch].nodes;
+        let node = move |index: usize| nodes[if arm.end == 0 { index } else { nodes.len() - 1 - index }];
+        let steps = (1..nodes.len()).map(move |index| [node(index - 1), node(index)]);
+        steps.map(|step| (step.map(|node| graph.sketch.nodes[node as usize].position), self.level(step)))
     }
 
     /// Gives levels to every road, and to the links that follow `courses`.
     pub(super) fn add(&self, network: &mut Network, graph: &Graph, origins: &[Arm], courses: &[(LinkId, Course)]) {
         for (road, &origin) in network.roads.iter().zip(origins).filter(|road| self.off_ground[road.1.stretch]) {
-            let pieces = self.pieces(graph, origin);
+            let pieces: Vec<_> = self.pieces(graph, origin).collect();
             for lane in road.lanes() {
                 let (path, mut levels) = (network.lane_path(lane), Levels::default());
                 let start = graph.path(origin).locate(path.start()).0;
@@ -82,18 +82,22 @@ impl Storeys {
 
     /// Each point of a link is on the level of the nearest street of its course.
     fn along_link(&self, network: &Network, graph: &Graph, link: LinkId, course: &[Arm]) -> Levels {
-        let path = network.link_path(link);
+        let tips = [network.lane_path(network[link].from).end(), network.lane_path(network[link].to).start()];
         // Further on, a ramp may curl back over the junction.
         let near = |arm: Arm, tip: Point| {
-            let mut reach = graph.path(arm).locate(tip).0;
-            let pieces = self.pieces(graph, arm).into_iter();
-            pieces.take_while(move |piece| (reach >= 0.0, reach -= length_of(piece.0)).0)
+            let mut reach = DETOUR * graph.path(arm).start().distance(tip);
+            self.pieces(graph, arm).take_while(move |piece| (reach >= 0.0, reach -= length_of(piece.0)).0)
         };
         let last = course.len() - 1;
         let inner = course[1..last].iter().flat_map(|&arm| self.pieces(graph, arm));
         let pieces: Vec<_> =
-            near(course[0].opposite(), path.start()).chain(inner).chain(near(course[last], path.end())).collect();
+            near(course[0].opposite(), tips[0]).chain(inner).chain(near(course[last], tips[1])).collect();
         let mut levels = Levels::default();
+        if pieces.iter().all(|piece| piece.1 == pieces[0].1) {
+            levels.push(0.0, pieces[0].1);
+            return levels;
+        }
+        let path = network.link_path(link);
         for along in (0..=(path.length() / SPACING) as u32).map(|step| f64::from(step) * SPACING) {
             let point = path.at(along);
             let distance = |[start, end]: [Point; 2]| point.distance(point.nearest_on(start, end));

@@ -96,7 +96,8 @@ pub(super) fn courses(graph: &Graph, layout: &Layout, origin: Arm, bans: Option<
         let open =
             graph.arms[far(&course[course.len() - 1])].iter().filter(|arm| graph.profile(**arm).lanes[arm.end] > 0);
         for arm in open {
-            let longer = [&course[..], &[*arm]].concat();
+            let mut longer = Vec::with_capacity(course.len() + 1);
+            longer.extend(course.iter().chain([arm]));
             let Some(memory) = bans.map_or(Some(0), |bans| bans.memory(&longer)) else { continue };
             let same = |(other, kept): &(Course, usize)| {
                 far(&other[other.len() - 1]) == far(arm)
@@ -104,7 +105,7 @@ pub(super) fn courses(graph: &Graph, layout: &Layout, origin: Arm, bans: Option<
                     && other.ends_with(&longer[longer.len() - memory..])
             };
             if !layout.inner[arm.stretch] {
-                if found.iter().all(|other| other.last() != Some(arm)) {
+                if bans.is_none() || found.iter().all(|other| other.last() != Some(arm)) {
                     found.push(longer);
                 }
             } else if course.iter().all(|passed| far(passed) != far(arm)) && !visited.iter().any(same) {

@@ -1,7 +1,7 @@
 //! The reading half of a step: every car picks a speed and moves along its own lane's array.
 //!
-//! A lane sees other lanes only through their tails, oncoming cars and the junctions' passages, which
-//! do not change until the commit. So lanes can be driven in any order, on any thread.
+//! A lane sees other lanes only through their tails and the junctions' passages, which do not
+//! change until the commit. So lanes can be driven in any order, on any thread.
 
 use rayon::prelude::*;
 use simbraid_roads::{Lane, LaneId, Light, LinkId, Network};
@@ -21,9 +21,6 @@ const SLIP_ROAD_SPEED: f32 = 20.0;
 /// How far before another's path a car waits. Where that path touches the stop line, the car then
 /// stays where it would without a passage.
 const CLEARANCE: f32 = 0.6;
-/// Cars squeeze past each other on a narrow street at this speed. Two queues that do so carry about
-/// as many cars as one lane.
-const SQUEEZING: f32 = 3.0;
 const LANES_PER_CHUNK: usize = 256;
 /// With fewer occupied lanes, waking other threads costs more than it saves.
 pub(super) const MIN_PARALLEL_LANES: usize = 6 * LANES_PER_CHUNK;
@@ -78,7 +75,7 @@ impl View<'_> {
             let in_junction = car.position > lane.length && car.passages > 0;
             let limit = if in_junction { self.network[car.links[0]].speed } else { limit };
             let desired = (limit * car.speed_factor).min(car.top_speed);
-            let mut safe = self.driver.free(car.speed, desired);
+            let mut safe = self.driver.free(car.speed, desired).min(std::mem::replace(&mut car.cap, f32::INFINITY));
             if leader.rear - car.position < self.driver.horizon(safe) {
                 safe = safe.min(self.driver.follow(leader.rear - car.position, leader.speed));
             }
@@ -88,9 +85,6 @@ impl View<'_> {
             if let Some(merging) = merging {
                 safe = safe.min(self.let_in(car, merging));
             }
-            if !queue.oncoming.is_empty() && !in_junction {
-                safe = safe.min(self.squeeze_past(car, &queue.oncoming));
-            }
             leader = if in_junction { Tail::NONE } else { Tail::of(car) };
             self.advance(car, safe, desired, report);
             if !held_ahead {
@@ -99,7 +93,6 @@ impl View<'_> {
                 held_ahead = car.held();
             }
         }
-        queue.oncoming.clear();
         if let Some(first) = queue.cars.first().filter(|car| gridlock::needs_help(car)) {
             report.stuck.push(first.slot);
         }
@@ -200,14 +193,6 @@ impl View<'_> {
             return self.driver.follow(space, merging.speed);
         }
         f32::INFINITY
-    }
-
-    /// Slows a car on a narrow street for the next of the `oncoming` cars, which it meets half-way.
-    fn squeeze_past(&self, car: &Car, oncoming: &[f32]) -> f32 {
-        let passed = oncoming.partition_point(|front| front + LENGTH + MIN_GAP < car.rear());
-        oncoming.get(passed).map_or(f32::INFINITY, |front| {
-            self.driver.slow_to(SQUEEZING, (front - car.position).max(0.0) / 2.0).max(self.driver.braked(car.speed))
-        })
     }
 
     /// Asks for a passage at the last moment before the stop line would slow the car.

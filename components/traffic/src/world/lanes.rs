@@ -31,6 +31,8 @@ pub(super) struct Car {
     pub(super) speed_factor: f32,
     /// A commanded limit of its own.
     pub(super) top_speed: f32,
+    /// A limit for the coming step alone.
+    pub(super) cap: f32,
     /// How long it has stood still.
     pub(super) standing: f32,
     pub(super) time_loss: f32,
@@ -60,6 +62,7 @@ impl Car {
             length: LENGTH,
             speed_factor: speed_factor as f32,
             top_speed: f32::INFINITY,
+            cap: f32::INFINITY,
             standing: 0.0,
             time_loss: 0.0,
             slot,
@@ -124,9 +127,6 @@ pub(super) struct Queue {
     pub(super) cars: Vec<Car>,
     /// The foremost car on a neighbouring lane that has to get into this one.
     pub(super) merging: Option<Tail>,
-    /// On a narrow street, how far along this lane the fronts of oncoming cars are, nearest first.
-    #[serde(skip)]
-    pub(super) oncoming: Vec<f32>,
 }
 
 /// What other lanes may read of a lane while the cars move.
@@ -173,9 +173,14 @@ impl Lanes {
             *index = self.queues.len() as u32;
             self.unsorted += 1;
             let cars = self.spare.pop().unwrap_or_default();
-            self.queues.push(Queue { lane, cars, merging: None, oncoming: Vec::new() });
+            self.queues.push(Queue { lane, cars, merging: None });
         }
         &mut self.queues[*index as usize]
+    }
+
+    /// The cars of two lanes, if both have any.
+    pub(super) fn both_occupied(&mut self, lanes: [LaneId; 2]) -> Option<[&mut Queue; 2]> {
+        self.queues.get_disjoint_mut(lanes.map(|lane| self.states[lane.index()].queue as usize)).ok()
     }
 
     /// The place in `lane` of the car in `slot`, which must be there.
@@ -193,23 +198,6 @@ impl Lanes {
     pub(super) fn remove(&mut self, lane: LaneId, slot: Slot) -> Car {
         let index = self.index_of(lane, slot);
         self.queue_mut(lane).cars.remove(index)
-    }
-
-    /// Shows the cars on each narrow street those that come the other way, for the coming step.
-    pub(super) fn publish_oncoming(&mut self, network: &Network) {
-        for lanes in network.narrow_streets() {
-            let Ok([first, second]) =
-                self.queues.get_disjoint_mut(lanes.map(|lane| self.states[lane.index()].queue as usize))
-            else {
-                continue;
-            };
-            let show = |ours: &mut Queue, theirs: &Queue| {
-                let (length, their_length) = (network[ours.lane].length, network[theirs.lane].length);
-                ours.oncoming.extend(theirs.cars.iter().map(|car| length * (1.0 - car.position / their_length)));
-            };
-            show(first, second);
-            show(second, first);
-        }
     }
 
     /// Notes each lane's tail for the coming step, and forgets the lanes that have emptied.

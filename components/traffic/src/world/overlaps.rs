@@ -108,7 +108,7 @@ mod tests {
         let mut car = Car::new(Slot::default(), RandomKey::new(0));
         (car.links[0], car.passages) = (link, 1);
         let cars = positions.iter().map(|&position| Car { position, ..car });
-        Queue { lane, cars: cars.collect(), merging: None, oncoming: Vec::new() }
+        Queue { lane, cars: cars.collect(), merging: None }
     }
 
     #[test]
