@@ -17,6 +17,8 @@ fn a_new_project_runs_passes_its_test_and_is_not_written_over() {
     project.simbraid("test demo").exits(0).says("1 passed");
     assert_eq!(project.inspect("demo/maps/helsinki.osm.pbf")["edges"], project.record()["components"]["city"]["edges"]);
     assert!(project.record()["components"]["traffic"]["rerouted"].as_i64() > Some(0));
+    let export = project.simbraid("inspect demo/maps/helsinki.osm.pbf --geojson").exits(0).text;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&export).unwrap()["type"], "FeatureCollection");
     project.write("demo/pipelines/city.yaml", "mine");
     project.simbraid("new demo").exits(2).says("exists already");
     assert_eq!(project.read("demo/pipelines/city.yaml"), "mine");

@@ -1,26 +1,61 @@
 //! A road map: a network, its place on the Earth, and the record of its import.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
 use simbraid_engine::{Error, Result};
 
+use crate::addresses::{Gazetteer, NumberRange};
 use crate::build::Guesses;
 use crate::directory::Directory;
 use crate::geometry::Point;
 use crate::network::{Network, Road, RoadId};
-use crate::osm::{self, Counts, WayReport};
+use crate::osm::{self, Surroundings};
+use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
+use crate::rules::{Side, VehicleClass};
+use crate::sketch::Sketch;
+use crate::tiger;
+
+/// What a reader makes of its source.
+pub(crate) struct Import {
+    pub(crate) sketch: Sketch,
+    pub(crate) projection: Projection,
+    /// What the source holds, with what the reader `guessed` and `dropped`.
+    pub(crate) facts: serde_json::Value,
+    /// What to tell a user if no road comes of it.
+    pub(crate) lacking: String,
+    pub(crate) surroundings: Surroundings,
+    pub(crate) ranges: Vec<NumberRange>,
+}
+
+impl Import {
+    pub(crate) fn new(sketch: Sketch, projection: Projection) -> Self {
+        let (facts, surroundings, ranges) = Default::default();
+        Self {
+            sketch,
+            projection,
+            facts,
+            lacking: "a road needs about 20 m between its nodes".into(),
+            surroundings,
+            ranges,
+        }
+    }
+}
 
 /// The resource that a `road-map` component provides.
 #[derive(Debug)]
 pub struct RoadMap {
     network: Arc<Network>,
     projection: Projection,
-    directory: Directory,
-    counts: Counts,
-    ways: WayReport,
+    pub(crate) directory: Directory,
+    surroundings: Surroundings,
+    /// The places, and how many more were left out.
+    places: OnceLock<(Vec<Place>, usize)>,
+    pub(crate) ranges: Vec<NumberRange>,
+    gazetteer: OnceLock<Gazetteer>,
+    source_facts: serde_json::Value,
     guesses: Guesses,
 }
 
@@ -28,23 +63,49 @@ impl RoadMap {
     /// The kind of resource, as components ask for it.
     pub const KIND: &str = "road map";
 
-    /// Imports an OpenStreetMap file.
+    /// Imports an OpenStreetMap or TIGER/Line file.
     pub fn read(path: &Path) -> Result<Self> {
-        let osm::Import { sketch, projection, counts, ways } = osm::read(path)?;
-        let (network, guesses) = Network::build(&sketch).map_err(|error| error.context(path.display()))?;
-        if network.roads().is_empty() {
-            let cause = format!("it has no roads for cars among its {} ways", counts.ways);
-            return Err(Error::file(path, cause).help(format!(
-                "of those with a `highway` tag, {} are paths, tracks or service roads, {} are closed to cars, \
-                 {} lack their nodes and {} are too short to drive on",
-                ways.not_for_traffic,
-                ways.no_access,
-                ways.outside,
-                sketch.streets.len()
-            )));
+        Self::merge(&[path], None)
+    }
+
+    /// Imports one or more files of one kind as one map, with traffic on the given side or else on
+    /// the one that they imply.
+    pub fn merge(paths: &[&Path], side: Option<Side>) -> Result<Self> {
+        let first = *paths.first().ok_or_else(|| Error::new("a map needs a file"))?;
+        if let Some(other) = paths.iter().find(|path| tiger::recognises(path) != tiger::recognises(first)) {
+            return Err(Error::file(other, "OpenStreetMap and TIGER/Line files cannot be merged"));
         }
-        let directory = Directory::default();
-        Ok(Self { network: Arc::new(network), projection, directory, counts, ways, guesses })
+        let import = if tiger::recognises(first) { tiger::read(paths, side) } else { osm::read(paths, side) }?;
+        Self::new(import).map_err(|error| error.context(first.display()))
+    }
+
+    /// The map of a sketch in plain metres, whose origin is at latitude and longitude 0.
+    pub fn of_sketch(sketch: Sketch, places: Vec<Place>) -> Result<Self> {
+        let map = Self::new(Import::new(sketch, Projection::centred_on(0.0, 0.0)))?;
+        Ok(Self { places: (places, 0).into(), ..map })
+    }
+
+    fn new(import: Import) -> Result<Self> {
+        let Import { sketch, projection, facts: source_facts, lacking, surroundings, ranges } = import;
+        let (network, guesses) = Network::build(&sketch)?;
+        if network.roads().is_empty() {
+            return Err(Error::new("it has no roads for cars").help(lacking));
+        }
+        let (network, (directory, places, gazetteer)) = (Arc::new(network), Default::default());
+        Ok(Self { network, projection, directory, surroundings, places, ranges, gazetteer, source_facts, guesses })
+    }
+
+    pub(crate) fn gazetteer(&self) -> &Gazetteer {
+        self.gazetteer.get_or_init(|| Gazetteer::new(self.places(), &self.ranges))
+    }
+
+    /// Its buildings, land use and places. They are worked out on first use.
+    pub fn places(&self) -> &[Place] {
+        &self.located().0
+    }
+
+    fn located(&self) -> &(Vec<Place>, usize) {
+        self.places.get_or_init(|| self.surroundings.places(&self.projection))
     }
 
     /// Its roads, lanes and junctions.
@@ -57,23 +118,9 @@ impl RoadMap {
         &self.projection
     }
 
-    /// The roads that `text` stands for, at least one: a road's id, a way's id, or a street's name
-    /// in any letter case.
-    pub fn find(&self, text: &str) -> Result<&[RoadId]> {
-        self.directory.find(&self.network, text)
-    }
-
-    /// The one road that stands for `text`: of several, the longest, from the network's
-    /// [core](Network::core) if any is in it.
-    pub fn find_one(&self, text: &str) -> Result<RoadId> {
-        let roads = self.find(text)?;
-        let merit = |road: &RoadId| (self.is_connected(*road), self.network[*road].length.to_bits());
-        Ok(roads.iter().copied().max_by_key(merit).unwrap_or(roads[0]))
-    }
-
     /// The road with a lane nearest to `point`, and the nearest point of that lane.
     pub fn nearest(&self, point: Point) -> Option<(RoadId, Point)> {
-        self.directory.nearest(&self.network, point)
+        self.directory.by_distance(&self.network, point).next()
     }
 
     pub(crate) fn is_connected(&self, road: RoadId) -> bool {
@@ -87,8 +134,8 @@ impl RoadMap {
 
     /// What the file held, what became of it, and what was guessed or dropped on the way.
     pub fn facts(&self) -> serde_json::Value {
-        let (network, ways) = (&self.network, &self.ways);
-        let mut facts = json!(self.counts);
+        let network = &self.network;
+        let places = |kind| self.places().iter().filter(|place| place.kind == kind).count();
         let import = json!({
             "edges": network.roads().len(),
             "junctions": network.junctions().len(),
@@ -97,27 +144,38 @@ impl RoadMap {
             "signals": network.signals().len(),
             "connected_edges": network.core().len(),
             "connected_length": total_length(network.core().iter().map(|&road| &network[road])).round(),
+            "driving_side": network.side(),
+            "narrow_streets": network.narrow_streets().len(),
+            "lanes_closed_to_cars": network.lanes().iter().filter(|lane| !lane.access.allows(VehicleClass::Car)).count(),
+            "places": {
+                "buildings": places(PlaceKind::Building),
+                "land_use": places(PlaceKind::LandUse),
+                "settlements": places(PlaceKind::Settlement),
+                "venues": places(PlaceKind::Venue),
+                "addresses": places(PlaceKind::Address),
+            },
             "bounds": self.bounds(),
             "projection": self.projection.proj_string(),
-            "guessed": {
-                "ways_without_speed_limit": ways.guessed_speed,
-                "ways_without_lane_count": ways.guessed_lanes,
-                "merged_junctions": self.guesses.merged_junctions,
-                "stretches_inside_junctions": self.guesses.merged_stretches,
-                "signal_plans": self.guesses.signal_plans,
-            },
-            "dropped": {
-                "paths_tracks_and_service_ways": ways.not_for_traffic,
-                "ways_closed_to_cars": ways.no_access,
-                "ways_without_nodes": ways.outside,
-                "signals_away_from_junctions": self.guesses.unused_signals,
-                "turn_restrictions": self.counts.restrictions,
-            },
         });
-        for (key, value) in import.as_object().into_iter().flatten() {
-            facts[key] = value.clone();
-        }
-        facts
+        let guessed = json!({
+            "merged_junctions": self.guesses.merged_junctions,
+            "stretches_inside_junctions": self.guesses.merged_stretches,
+            "signal_plans": self.guesses.signal_plans,
+            "bridges": self.guesses.bridges,
+            "shortened_dead_ends": self.guesses.shortened_dead_ends,
+            "streets_moved_apart": self.guesses.moved_streets,
+            "approaches_without_arrows": self.guesses.unmarked_approaches,
+        });
+        let dropped = json!({
+            "signals_away_from_junctions": self.guesses.unused_signals,
+            "arrows_on_short_lanes": self.guesses.short_turning_lanes,
+            "restrictions_that_leave_no_exit_from": self.guesses.lifted_restrictions,
+            "places_without_outline": self.located().1,
+        });
+        let mut facts = self.source_facts.clone();
+        let mut take = |key| facts.as_object_mut().and_then(|facts| facts.shift_remove(key)).unwrap_or_default();
+        let lists = json!({ "guessed": joined(take("guessed"), guessed), "dropped": joined(take("dropped"), dropped) });
+        joined(joined(facts, import), lists)
     }
 
     /// The box round all lanes, in whole metres, and the degrees of its corners.
@@ -135,6 +193,13 @@ impl RoadMap {
             "south": south, "west": west, "north": north, "east": east,
         })
     }
+}
+
+fn joined(mut facts: serde_json::Value, more: serde_json::Value) -> serde_json::Value {
+    for (key, value) in more.as_object().into_iter().flatten() {
+        facts[key] = value.clone();
+    }
+    facts
 }
 
 pub(crate) fn total_length<'a>(roads: impl IntoIterator<Item = &'a Road>) -> f64 {

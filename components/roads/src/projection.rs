@@ -4,6 +4,7 @@
 //! 10,000 at 200 km. North and south there is no limit.
 
 use libm::{asin, atan2, atanh, cos, cosh, sin, sincos, sinh};
+use simbraid_engine::{Error, Result};
 
 use crate::geometry::Point;
 
@@ -36,6 +37,19 @@ impl Projection {
         projection
     }
 
+    /// The projection about the middle of the bounds of `places`, to a thousandth of a degree.
+    pub(crate) fn centred_among(places: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
+        let middle = |value: &dyn Fn((f64, f64)) -> f64| {
+            let values = places.clone().map(value);
+            (values.clone().fold(f64::MAX, f64::min) + values.fold(f64::MIN, f64::max)) / 2.0
+        };
+        // Longitudes count from the first place, so that a map across the 180th meridian stays whole.
+        let first = places.clone().next().map_or(0.0, |place| place.1);
+        let longitude = wrapped(first + middle(&|place| wrapped(place.1 - first)));
+        let [latitude, longitude] = [middle(&|place| place.0), longitude].map(|at| (at * 1e3).round() / 1e3);
+        Self::centred_on(latitude, longitude)
+    }
+
     /// The definition that PROJ, QGIS and GeoPandas read.
     pub fn proj_string(&self) -> String {
         format!(
@@ -56,6 +70,16 @@ impl Projection {
         Point::new(eta + shift.x, xi + shift.y) * RECTIFYING_RADIUS - Point::new(0.0, self.northing)
     }
 
+    /// The position of a user's latitude and longitude, if they are on the globe.
+    pub(crate) fn checked(&self, lat: f64, lon: f64) -> Result<Point> {
+        if !(lat.abs() <= 90.0 && lon.abs() <= 180.0) {
+            return Err(Error::new(format!("lat {lat}, lon {lon} is off the globe"))
+                .help("latitude comes first; metres are written `x=120, y=-40`"));
+        }
+        let Point { x, y } = self.to_plane(lat, lon);
+        Point::checked(x, y)
+    }
+
     /// The latitude and longitude, in degrees, of a position in the map's plane.
     pub fn to_degrees(&self, point: Point) -> (f64, f64) {
         let (eta, xi) = (point.x / RECTIFYING_RADIUS, (point.y + self.northing) / RECTIFYING_RADIUS);
@@ -69,7 +93,7 @@ impl Projection {
 }
 
 /// The same longitude between -180 and 180 degrees.
-pub(crate) fn wrapped(longitude: f64) -> f64 {
+fn wrapped(longitude: f64) -> f64 {
     longitude - 360.0 * (longitude / 360.0).round()
 }
 

@@ -11,8 +11,10 @@ use crate::world::{Affected, Arrival, Body, Sighting};
 pub(crate) fn trips() -> Port {
     let fields = [
         Field::text("id").doc("The vehicle's name. No two vehicles under way may share one."),
-        Field::text("from").doc("The road at whose start the trip begins: its id, or a street's name."),
-        Field::text("to").doc("The road at whose end the trip ends: its id, or a street's name."),
+        Field::text("from").doc(
+            "The road at whose start the trip begins: its id, a street, an address, an intersection or coordinates.",
+        ),
+        Field::text("to").doc("The road at whose end the trip ends, given in the same ways."),
     ];
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
 }
@@ -20,7 +22,9 @@ pub(crate) fn trips() -> Port {
 pub(crate) fn commands() -> Port {
     let fields = [
         Field::text("command").doc("`close` or `open` a road, or set the `speed` of a road or a vehicle."),
-        Field::text("road").optional().doc("A road's id; or a way's id or a street's name, for all its roads."),
+        Field::text("road")
+            .optional()
+            .doc("A road's id; or a way's id or a street's name, for all its roads; or a position."),
         Field::text("vehicle").optional().doc("A vehicle's id."),
         Field::float("speed", "m/s").optional().doc("The new limit. Without it, `speed` lifts an earlier one."),
     ];
@@ -35,6 +39,7 @@ pub(crate) fn vehicles(map: &str) -> Port {
         Field::float("speed", "m/s").doc("Its speed."),
         Field::float("length", "m").doc("The length of its body."),
         Field::float("width", "m").doc("The width of its body."),
+        Field::new("level", Kind::Int).doc("0 on the ground, more on a bridge and less in a tunnel."),
     ];
     Port::table("vehicles", columns).frame(map).doc("The vehicles on the network, in the order of their trips.")
 }
@@ -43,6 +48,8 @@ pub(crate) fn vehicles(map: &str) -> Port {
 pub(crate) fn vehicle_table(network: &Arc<Network>, sightings: Vec<Sighting>) -> Table {
     let keys: Vec<_> = sightings.iter().map(|sighting| sighting.key).collect();
     let sightings = Arc::new(sightings);
+    let (map, levelled) = (network.clone(), sightings.clone());
+    let levels = move || Column::Int(levelled.iter().map(|sighting| sighting.location.level(&map).into()).collect());
     let (network, located) = (network.clone(), sightings.clone());
     let bodies = Arc::new(LazyLock::new(move || {
         located.iter().map(|sighting| sighting.location.body(&network)).collect::<Vec<_>>()
@@ -64,6 +71,7 @@ pub(crate) fn vehicle_table(network: &Arc<Network>, sightings: Vec<Sighting>) ->
         of_sighting(|sighting| sighting.speed.into()),
         of_sighting(|sighting| sighting.location.length.into()),
         of_sighting(|_| WIDTH),
+        LazyColumn::new(levels),
     ];
     Table::new(keys, columns)
 }

@@ -29,6 +29,10 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout) -> Vec<
             links: 0..0,
         });
     }
+    let narrow = origins.iter().zip(&network.roads).filter(|(origin, _)| graph.profile(**origin).narrow);
+    let mut narrow: Vec<_> = narrow.map(|(origin, road)| (origin.stretch, road.lane(0))).collect();
+    narrow.sort_unstable();
+    network.narrow_streets = narrow.as_chunks().0.iter().map(|[first, second]| [first.1, second.1]).collect();
     origins
 }
 
@@ -59,14 +63,19 @@ fn add_road(network: &mut Network, graph: &Graph, layout: &Layout, origin: Arm, 
         let path = middle.shifted(kerb - (f64::from(number) + 0.5) * LANE_WIDTH);
         let length = path.length() as f32;
         total_length += length;
-        network.lanes.push(Lane { road, junction: to, number, length, speed, links: 0..0 });
+        let access = profile.access[origin.end][usize::from(number)];
+        network.lanes.push(Lane { road, junction: to, number, length, speed, access, links: 0..0 });
         network.lane_paths.push(path);
     }
-    network.aliases.extend(stretch.streets.iter().map(|&street| (street, road)));
+    let label = graph.sketch.labels.get(stretch.streets[0] as usize);
+    if label.is_none() {
+        network.aliases.extend(stretch.streets.iter().map(|&street| (street, road)));
+    }
+    let street: &dyn std::fmt::Display = label.map_or(&stretch.streets[0], |label| label);
     // Editors give new streets negative ids, so a minus sign cannot mark the direction.
     let direction = if origin.end == 0 { "" } else { "r" };
     network.roads.push(Road {
-        id: format_smolstr!("{}#{number}{direction}", stretch.streets[0]),
+        id: format_smolstr!("{street}#{number}{direction}"),
         name: profile.name.clone(),
         class: profile.class,
         from,

@@ -3,8 +3,13 @@
 mod drawing;
 mod files;
 mod junctions;
+mod lanes;
 mod places;
+mod positions;
+mod restrictions;
 mod tags;
+mod tiger;
+mod written;
 
 use drawing::Drawing;
 use simbraid_roads::{Road, RoadMap};

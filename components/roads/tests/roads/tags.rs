@@ -18,6 +18,7 @@ fn one_way_streets_are_tagged_or_implied() {
     assert_eq!(lanes(""), [1, 1]);
     assert_eq!(lanes("oneway=yes"), [1, 0]);
     assert_eq!(lanes("oneway=-1"), [0, 1]);
+    assert_eq!(lanes("motor_vehicle:forward=no"), [0, 1]);
     assert_eq!(lanes("junction=roundabout"), [1, 0]);
     assert_eq!(lanes("highway=motorway"), [2, 0]);
     assert_eq!(lanes("highway=motorway,oneway=no"), [1, 1]);
@@ -30,6 +31,7 @@ fn lanes_are_shared_between_the_directions() {
     assert_eq!(lanes("lanes=3,lanes:forward=1"), [1, 2]);
     assert_eq!(lanes("lanes=4,lanes:backward=1"), [3, 1]);
     assert_eq!(lanes("lanes=3,lanes:both_ways=1"), [1, 1]);
+    assert_eq!(lanes("lanes=3,turn:lanes:backward=left|"), [1, 2]);
     assert_eq!(lanes("lanes=many"), [1, 1]);
     assert_eq!(lanes("lanes=200,oneway=yes"), [8, 0]);
 }
@@ -47,7 +49,15 @@ fn speed_limits_come_in_several_units() {
         ("maxspeed=36", 10.0),
         ("maxspeed=36 km/h", 10.0),
         ("maxspeed=25 mph", 11.176),
-        ("maxspeed=DE:rural", 25.0),
+        ("maxspeed=DE:rural", 100.0 / 3.6),
+        ("maxspeed=RU:urban", 60.0 / 3.6),
+        ("maxspeed=BE-VLG:rural", 70.0 / 3.6),
+        ("maxspeed:type=GB:nsl_single", 26.8224),
+        ("maxspeed:type=GB:zone20", 8.9408),
+        ("source:maxspeed=DE:zone:30", 30.0 / 3.6),
+        ("zone:maxspeed=FR:30", 30.0 / 3.6),
+        ("maxspeed=36,source:maxspeed=DE:urban", 10.0),
+        ("source:maxspeed=https://example.org/30", 50.0 / 3.6),
         ("maxspeed=0", 50.0 / 3.6),
         ("maxspeed=signals,highway=motorway", 120.0 / 3.6),
     ] {
@@ -74,4 +84,21 @@ fn ways_that_continue_each_other_become_one_road_that_answers_to_both() {
     // 200 m, less 3 m at each end for turning round.
     assert!((road(&map, "1#0").length - 194.0).abs() < 0.02);
     assert_eq!(ids(&import(&drawing.way(2, &[2, 3], "maxspeed=30"))), ["1#0", "1#0r", "2#0", "2#0r"]);
+}
+
+#[test]
+fn a_barrier_that_stops_cars_makes_two_dead_ends() {
+    let roads = |tags| {
+        let drawing = Drawing::default().nodes(1, &[(-100.0, 0.0), (100.0, 0.0)]).node(3, 0.0, 0.0, tags);
+        [drawing.clone().way(1, &[1, 3, 2], ""), drawing.way(1, &[1, 3], "").way(2, &[3, 2], "")].map(|drawing| {
+            let map = import(&drawing);
+            (map.network().roads().len(), map.network().core().len())
+        })
+    };
+    for tags in ["barrier=bollard", "barrier=gate,access=private", "barrier=block,bicycle=yes"] {
+        assert_eq!(roads(tags), [(4, 2); 2], "{tags}");
+    }
+    for tags in ["barrier=gate", "barrier=toll_booth", "barrier=bollard,motor_vehicle=destination"] {
+        assert_eq!(roads(tags), [(2, 2); 2], "{tags}");
+    }
 }

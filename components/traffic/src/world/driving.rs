@@ -75,7 +75,7 @@ impl View<'_> {
             let in_junction = car.position > lane.length && car.passages > 0;
             let limit = if in_junction { self.network[car.links[0]].speed } else { limit };
             let desired = (limit * car.speed_factor).min(car.top_speed);
-            let mut safe = self.driver.free(car.speed, desired);
+            let mut safe = self.driver.free(car.speed, desired).min(std::mem::replace(&mut car.cap, f32::INFINITY));
             if leader.rear - car.position < self.driver.horizon(safe) {
                 safe = safe.min(self.driver.follow(leader.rear - car.position, leader.speed));
             }

@@ -31,6 +31,8 @@ pub(super) struct Car {
     pub(super) speed_factor: f32,
     /// A commanded limit of its own.
     pub(super) top_speed: f32,
+    /// A limit for the coming step alone.
+    pub(super) cap: f32,
     /// How long it has stood still.
     pub(super) standing: f32,
     pub(super) time_loss: f32,
@@ -60,6 +62,7 @@ impl Car {
             length: LENGTH,
             speed_factor: speed_factor as f32,
             top_speed: f32::INFINITY,
+            cap: f32::INFINITY,
             standing: 0.0,
             time_loss: 0.0,
             slot,
@@ -173,6 +176,11 @@ impl Lanes {
             self.queues.push(Queue { lane, cars, merging: None });
         }
         &mut self.queues[*index as usize]
+    }
+
+    /// The cars of two lanes, if both have any.
+    pub(super) fn both_occupied(&mut self, lanes: [LaneId; 2]) -> Option<[&mut Queue; 2]> {
+        self.queues.get_disjoint_mut(lanes.map(|lane| self.states[lane.index()].queue as usize)).ok()
     }
 
     /// The place in `lane` of the car in `slot`, which must be there.
