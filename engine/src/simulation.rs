@@ -21,7 +21,7 @@ use agenda::{Due, Mask};
 use io::Phase;
 pub use io::{Input, Io, Output};
 pub use run::{Ending, Monitor};
-use wires::Wires;
+use wires::{Bundle, Wires};
 
 /// How often one component may be called back in one instant before that counts as an endless loop.
 pub const MICROSTEP_LIMIT: u32 = 1_000;
@@ -56,7 +56,7 @@ struct Group {
     stepping: Stepping,
     members: Vec<u32>,
     mask: Mask,
-    outputs: Vec<u32>,
+    bundle: Bundle,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -77,6 +77,7 @@ struct Node {
     advances: bool,
     inputs: Range<u32>,
     outputs: Range<u32>,
+    bundle: Bundle,
     /// The instant in which it was last called back, and how often.
     repeats: (Time, u32),
 }
@@ -178,8 +179,7 @@ impl Simulation {
         call: impl FnOnce(&mut dyn Component, &mut Io) -> Result<()>,
     ) -> Result<(), Failure> {
         self.call(node, Phase::React, call)?;
-        let mut outputs = self.nodes[node as usize].outputs.clone();
-        outputs.try_for_each(|output| self.wires.publish(output)).map_err(|error| self.failure(error))
+        self.wires.publish(&self.nodes[node as usize].bundle).map_err(|error| self.failure(error))
     }
 
     fn start(&mut self) -> Result<(), Failure> {
@@ -220,7 +220,7 @@ impl Simulation {
                 if timer { self.wires.reactions.insert_for_timer(node) } else { self.wires.reactions.insert(node) }
             }
             self.starting.push(index);
-            return group.outputs.iter().try_for_each(|&output| self.wires.publish(output));
+            return self.wires.publish(&group.bundle);
         }
         let pending = match group.timing {
             Timing::React(_) => &mut self.wires.reactions,

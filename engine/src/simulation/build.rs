@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due, Pending};
-use super::wires::{Contents, Inlet, Link, Outlet, Reader, Wires};
+use super::wires::{Bundle, Contents, Inlet, Link, Outlet, Reader, Wires};
 use super::{Group, GroupState, Node, Simulation, Stage};
 use crate::{Build, Environment, Place, Plan, Problems, Shape, Source, Span, Stepping, Time, Timing};
 
@@ -33,7 +33,7 @@ impl Plan {
         if !problems.list.is_empty() {
             return Err(problems);
         }
-        let mut nodes = self.nodes();
+        let mut nodes = self.nodes(&wires);
         let groups = self.groups(&mut nodes, &wires);
         (0..groups.len() as u32).for_each(|group| wires.agenda.push(wires.now, Due::Group(group)));
         Ok(Simulation {
@@ -50,13 +50,14 @@ impl Plan {
         })
     }
 
-    fn nodes(&self) -> Vec<Node> {
+    fn nodes(&self, wires: &Wires) -> Vec<Node> {
         let range = |first: usize, len: usize| first as u32..(first + len) as u32;
         let nodes = self.components().iter().map(|component| Node {
             group: None,
             advances: matches!(component.interface.timing, Timing::Advance(_)),
             inputs: range(component.first_input, component.interface.inputs.len()),
             outputs: range(component.first_output, component.interface.outputs.len()),
+            bundle: wires.bundle(range(component.first_output, component.interface.outputs.len())),
             repeats: (Time::NEVER, 0),
         });
         nodes.collect()
@@ -66,7 +67,7 @@ impl Plan {
     fn groups(&self, nodes: &mut [Node], wires: &Wires) -> Vec<Group> {
         let mut groups: Vec<Group> = Vec::new();
         let mut numbers = BTreeMap::new();
-        for (index, (component, node)) in (0..).zip(self.components().iter().zip(nodes)) {
+        for (index, (component, node)) in (0..).zip(self.components().iter().zip(&mut *nodes)) {
             let (timing, stepping) = (component.interface.timing, &component.interface.stepping);
             let Some(period) = timing.period() else { continue };
             let alone = (*stepping == Stepping::EndsEarly).then_some(index);
@@ -77,16 +78,16 @@ impl Plan {
                     stepping: stepping.clone(),
                     members: Vec::new(),
                     mask: Vec::new(),
-                    outputs: Vec::new(),
+                    bundle: Bundle::default(),
                 });
                 groups.len() - 1
             });
             groups[number].members.push(index);
-            groups[number].outputs.extend(node.outputs.clone());
             node.group = Some(number as u32);
         }
         for group in &mut groups {
             let pending = if let Timing::Observe(_) = group.timing { &wires.observations } else { &wires.reactions };
+            group.bundle = wires.bundle(group.members.iter().flat_map(|&node| nodes[node as usize].outputs.clone()));
             group.mask = pending.mask(&group.members);
         }
         groups

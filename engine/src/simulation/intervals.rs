@@ -1,7 +1,7 @@
 //! Starts the intervals of advancing components, which may end early or roll back.
 
 use super::agenda::Due;
-use super::io::Phase;
+use super::io::{Io, Phase};
 use super::{Failure, Simulation};
 use crate::{Advanced, Error, Stepping, Time};
 
@@ -39,12 +39,17 @@ impl Simulation {
     /// Advances a group's members, up to the first that falls short.
     #[inline]
     fn advance_members(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
-        for member in 0..self.groups[group].members.len() {
-            let node = self.groups[group].members[member];
-            match self.call(node, Phase::Advance, |component, io| component.advance(io, until))? {
-                Advanced::Fully => {}
-                Advanced::Until(end) if end == until => {}
-                short => return self.check_short(group, short, until),
+        // One `Io` serves them all, which is a good part of a cheap step's cost.
+        let (components, monitor) = (&self.components[..], &*self.monitor);
+        let mut io = Io { wires: &mut self.wires, components, monitor, node: 0, phase: Phase::Advance };
+        for &node in &self.groups[group].members {
+            monitor.enter(node);
+            io.node = node;
+            match components[node as usize].borrow_mut().advance(&mut io, until) {
+                Ok(Advanced::Fully) => {}
+                Ok(Advanced::Until(end)) if end == until => {}
+                Ok(short) => return self.check_short(group, short, until),
+                Err(error) => return Err(self.failure(error)),
             }
         }
         Ok(Advanced::Fully)
@@ -91,7 +96,7 @@ impl Simulation {
 
     /// Drops what a group has staged for the end of its interval.
     pub(super) fn discard_staged(&mut self, group: usize) {
-        for &output in &self.groups[group].outputs {
+        for output in self.groups[group].members.iter().flat_map(|&node| self.nodes[node as usize].outputs.clone()) {
             self.wires.contents.outlets[output as usize] =
                 super::wires::Outlet::new(&self.wires.outputs[output as usize]);
         }

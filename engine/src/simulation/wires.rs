@@ -68,6 +68,14 @@ pub(super) struct Reader {
     pub connected: bool,
 }
 
+/// Outputs that are published together, sorted by how much work that takes.
+#[derive(Default)]
+pub(super) struct Bundle {
+    /// The commonest case, as output and input: a float that one reader samples as it is.
+    direct: Vec<(u32, u32)>,
+    others: Vec<u32>,
+}
+
 /// All that the wires hold between instants.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Contents {
@@ -133,9 +141,44 @@ impl Inlet {
 }
 
 impl Wires {
-    /// Sends what is staged at an output, if anything, down its connections.
+    pub fn bundle(&self, outputs: impl IntoIterator<Item = u32>) -> Bundle {
+        let mut bundle = Bundle::default();
+        for output in outputs {
+            let (fan, port) = (&self.fan_out[output as usize], &self.outputs[output as usize]);
+            let only_samples = |input: u32| {
+                matches!(self.readers[input as usize], Reader { trigger: Trigger::Sampled, extrapolated: false, .. })
+            };
+            match self.links[fan.start as usize..fan.end as usize] {
+                [Link { plain: true, input, .. }]
+                    if port.shape == Shape::Signal && port.fields[0].kind == Kind::Float && only_samples(input) =>
+                {
+                    bundle.direct.push((output, input));
+                }
+                _ => bundle.others.push(output),
+            }
+        }
+        bundle
+    }
+
+    /// Sends what is staged at these outputs down their connections.
     #[inline(always)]
-    pub fn publish(&mut self, output: u32) -> Result<()> {
+    pub fn publish(&mut self, bundle: &Bundle) -> Result<()> {
+        let (outlets, inlets, now) = (&mut self.contents.outlets[..], &mut self.contents.inlets[..], self.now);
+        for &(output, input) in &bundle.direct {
+            let (outlet, inlet) = (&mut outlets[output as usize], &mut inlets[input as usize]);
+            if let Outlet { staged: true, payload: Payload::Signal(Value::Float(value)) } = *outlet
+                && let Held::Signal(Value::Float(held)) = &mut inlet.held
+            {
+                let earlier = std::mem::replace(held, value);
+                inlet.note_arrival(now, earlier.to_bits() != value.to_bits());
+                outlet.staged = false;
+            }
+        }
+        bundle.others.iter().try_for_each(|&output| self.publish_output(output))
+    }
+
+    #[inline(always)]
+    fn publish_output(&mut self, output: u32) -> Result<()> {
         let outlet = &mut self.contents.outlets[output as usize];
         if !std::mem::take(&mut outlet.staged) {
             return Ok(());
