@@ -235,7 +235,7 @@ impl Simulation {
 
     fn react(&mut self) -> Result<(), Failure> {
         let mut unreached = 0;
-        while let Some((node, rank, cause)) = self.wires.reactions.pop() {
+        while let Some((node, rank, cause)) = self.wires.reactions.pop(unreached) {
             let Node { group, advances, .. } = self.nodes[node as usize];
             if let Some(group) = group.filter(|_| advances).map(|group| &mut self.group_states[group as usize])
                 && group.ahead
@@ -271,7 +271,7 @@ impl Simulation {
     }
 
     fn end_instant(&mut self) -> Result<(), Failure> {
-        while let Some((node, _, cause)) = self.wires.observations.pop() {
+        while let Some((node, _, cause)) = self.wires.observations.pop(0) {
             self.call(node, Phase::Observe, |component, io| component.end_instant(io, cause))?;
         }
         Ok(())

@@ -142,21 +142,24 @@ impl Pending {
         members.iter().for_each(|&(word, bits)| self.call((word, bits)).tick |= bits);
     }
 
-    /// Takes the component of the lowest rank, with that rank.
+    /// Takes the component of the lowest rank, with that rank. That is most often `likely`, and a
+    /// processor that can guess so need not wait for the search.
     #[inline]
-    pub fn pop(&mut self) -> Option<(u32, usize, Cause)> {
-        while let Some(word) = self.words.get_mut(self.first_word) {
-            if word.called != 0 {
-                let (rank, bit) = (
-                    self.first_word * 64 + word.called.trailing_zeros() as usize,
-                    word.called & word.called.wrapping_neg(),
-                );
-                let cause = Cause { tick: word.tick & bit != 0, timer: word.timer & bit != 0 };
-                *word = Word { called: word.called & !bit, tick: word.tick & !bit, timer: word.timer & !bit };
-                return Some((self.by_rank[rank], rank, cause));
-            }
+    pub fn pop(&mut self, likely: usize) -> Option<(u32, usize, Cause)> {
+        let is_lowest = |word: &Word| word.called << (63 - likely % 64) == 1 << 63;
+        let guessed = self.first_word == likely / 64 && self.words.get(likely / 64).is_some_and(is_lowest);
+        let rank = if guessed { likely } else { self.lowest()? };
+        let (word, bit) = (&mut self.words[rank / 64], 1 << (rank % 64));
+        let cause = Cause { tick: word.tick & bit != 0, timer: word.timer & bit != 0 };
+        *word = Word { called: word.called & !bit, tick: word.tick & !bit, timer: word.timer & !bit };
+        Some((self.by_rank[rank], rank, cause))
+    }
+
+    #[inline]
+    fn lowest(&mut self) -> Option<usize> {
+        while self.words.get(self.first_word)?.called == 0 {
             self.first_word += 1;
         }
-        None
+        Some(self.first_word * 64 + self.words[self.first_word].called.trailing_zeros() as usize)
     }
 }
