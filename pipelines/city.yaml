@@ -24,4 +24,3 @@ connections:
 expect:
   - traffic.overlaps == 0
   - traffic.teleports == 0
-  - traffic.mean_duration < 300

@@ -194,6 +194,11 @@ impl<'a> Build<'a> {
         resource.downcast().map_err(|_| Error::new(format!("`{provider}` provides another kind of resource")))
     }
 
+    /// The system's resource, if it has exactly one.
+    pub fn only_resource(&self) -> Option<Arc<dyn Resource>> {
+        if let [(_, only)] = &self.provided[..] { Some(only.clone()) } else { None }
+    }
+
     /// The resource of any provider.
     pub fn any_resource(&self, provider: &str) -> Result<Arc<dyn Resource>> {
         let found = self.provided.iter().find(|(name, _)| name == provider);

@@ -10,7 +10,7 @@ use simbraid::engine::{Environment, RandomKey};
 use simbraid::snapshot::Snapshot;
 use simbraid::{Document, Override, Pipeline, Registry, Report, RunOptions};
 
-use crate::project::repository;
+use crate::project::{Project, repository};
 
 fn paths() -> Vec<PathBuf> {
     let entries = fs::read_dir(repository().join("pipelines")).unwrap().map(|entry| entry.unwrap().path());
@@ -139,4 +139,24 @@ fn no_setting_of_the_city_is_silently_ignored() {
     ] {
         assert_ne!(tables(&[change]), base, "{change}");
     }
+}
+
+#[test]
+fn the_closure_script_finds_the_main_street_of_any_map() {
+    let project = Project::with(&format!(
+        "version: 1
+duration: 30min
+components:
+  town: {{type: road-map, grid: {{columns: 5, rows: 2, spacing: 100m}}}}
+  closure: {{type: script, file: '{}', step: 10s}}
+  log: {{type: logger, format: csv}}
+connections: [closure.commands -> log]",
+        repository().join("scripts/road_closure.rhai").display()
+    ));
+    // The rows are four blocks long, and the columns one.
+    assert!(project.log("").starts_with("time,command,road\n900.0,close,row"));
+    let chosen = project.log("--set closure.parameters.road=column1 --set closure.parameters.at=1min");
+    assert_eq!(chosen, "time,command,road\n60.0,close,column1\n");
+    project.write("p.yaml", project.read("p.yaml").replace("  town:", "  # town:"));
+    project.simbraid("check p.yaml").exits(2).says("no map or several").says("road_closure.rhai:");
 }

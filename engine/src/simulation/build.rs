@@ -17,16 +17,18 @@ impl Plan {
         let mut components = BTreeMap::new();
         let mut providers_first: Vec<_> = self.components().iter().enumerate().collect();
         providers_first.sort_by_key(|(_, component)| component.interface.provides.is_none());
+        let mut resource_failed = false;
         for (index, component) in providers_first {
             // Whoever needs a resource that failed to load would only report that again.
-            if !problems.list.is_empty()
-                && !component.resources.iter().all(|name| resources.iter().any(|(own, _)| own == name))
-            {
-                continue;
+            if resource_failed && component.interface.provides.is_none() {
+                break;
             }
             match component.config.build(&mut Build { plan: self, component, environment, provided: &mut resources }) {
                 Ok(built) => drop(components.insert(index, RefCell::new(built))),
-                Err(error) => problems.add(Place::setting(&component.path, error.setting().unwrap_or("")), error),
+                Err(error) => {
+                    resource_failed |= component.interface.provides.is_some();
+                    problems.add(Place::setting(&component.path, error.setting().unwrap_or("")), error);
+                }
             }
         }
         let mut wires = self.wires(&mut problems);

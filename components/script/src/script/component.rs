@@ -117,7 +117,14 @@ impl Script {
         }
         let mut frame = machine.frame();
         frame.stage = Stage::Reacting;
-        frame.map = config.map.as_ref().map(|map| build.any_resource(map)).transpose()?;
+        frame.map = match (&config.map, program.uses.queries.first()) {
+            (Some(map), _) => Some(build.any_resource(map)?),
+            (None, Some((.., place))) => Some(build.only_resource().ok_or_else(|| {
+                let error = Error::new("the script queries `map`, and the pipeline has no map or several");
+                program.place(error.help("name one in the script's settings, such as `map: city`"), *place)
+            })?),
+            (None, None) => None,
+        };
         for (number, output) in program.those(Declaration::is_outlet) {
             frame.outlets.push(Outlet::new(
                 output.port.clone(),

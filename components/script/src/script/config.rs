@@ -26,7 +26,8 @@ pub struct ScriptConfig {
     /// quantities such as `50km/h` where it declares a unit.
     #[serde(default)]
     pub parameters: IndexMap<String, serde_json::Value>,
-    /// A map that the script may query, as in `map.nearest_road(x, y)`.
+    /// A map that the script may query, as in `map.nearest_road(x, y)`. By default, the
+    /// pipeline's only one.
     #[serde(default)]
     pub map: Option<String>,
     /// The most operations that one call of a handler may take before it counts as an endless loop.

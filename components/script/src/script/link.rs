@@ -60,7 +60,6 @@ struct Context {
 struct Linker<'a> {
     program: &'a Program,
     files: &'a [File],
-    has_map: bool,
     context: Context,
     uses: Uses,
     /// The declarations whose initial value is a plain number.
@@ -73,8 +72,7 @@ struct Linker<'a> {
 /// Fills in the program's library, handlers and initial values, and gives the mistakes in them.
 pub(super) fn link(program: &mut Program, files: &[File], config: &ScriptConfig) -> Vec<(Error, Place)> {
     let (context, uses, numbers, doubtful_methods, mistakes) = Default::default();
-    let mut linker =
-        Linker { program, files, has_map: config.map.is_some(), context, uses, numbers, doubtful_methods, mistakes };
+    let mut linker = Linker { program, files, context, uses, numbers, doubtful_methods, mistakes };
     let initial = linker.initial_values();
     let mut functions = Vec::new();
     for (number, file) in files.iter().enumerate() {

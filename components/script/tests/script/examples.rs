@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use simbraid_engine::{Clock, System, Value};
+use simbraid_engine::Value;
 use simbraid_script::ScriptConfig;
 
 use crate::rig::*;
@@ -15,18 +15,6 @@ fn repository() -> PathBuf {
 fn example(name: &str, mut settings: serde_json::Value) -> ScriptConfig {
     settings["file"] = json!(repository().join("scripts").join(name));
     serde_json::from_value(settings).unwrap()
-}
-
-#[test]
-fn the_road_closes_once_half_way_through() {
-    let closure = example("road_closure.rhai", json!({ "step": "10s" }));
-    assert_eq!(watch(&alone("30min", closure.clone()), "it.commands"), ["900: close Mannerheimintie"]);
-    let mut open_ended = System::new(Clock::default());
-    open_ended.add("it", closure).add("work", plain("fn on_start() { after(\"end\", 2000); } fn on_end() {}"));
-    assert_eq!(watch(&open_ended, "it.commands"), ["600: close Mannerheimintie"]);
-    let chosen =
-        example("road_closure.rhai", json!({ "step": "10s", "parameters": { "road": "Aleksi", "at": "1min" } }));
-    assert_eq!(watch(&alone("30min", chosen), "it.commands"), ["60: close Aleksi"]);
 }
 
 #[test]

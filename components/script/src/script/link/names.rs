@@ -43,7 +43,7 @@ impl Linker<'_> {
 
     fn declared(&self, file: usize, name: &str) -> Option<Meaning> {
         let Some(number) = self.program.find(file, name) else {
-            return (name == MAP && self.has_map).then_some(Meaning::Map);
+            return (name == MAP).then_some(Meaning::Map);
         };
         let declaration = &self.program.declarations[number];
         Some(match declaration.port.shape {
@@ -77,7 +77,6 @@ impl Linker<'_> {
     fn unknown_variable(&self, file: usize, name: &str) -> Error {
         match name {
             ME if file == 0 => needs_per("`me`"),
-            MAP => Error::new("the script has no map").help("give the component one, such as `map: city`"),
             _ => {
                 let locals = self.context.locals.iter().map(|local| local.as_str());
                 let declared = self.program.visible(file).map(|(_, name)| name.as_str());
@@ -130,7 +129,11 @@ impl Linker<'_> {
                 let name = self.program.declarations[input].name();
                 self.refuse(Error::new(format!("`{name}` has no value")).help(format!("use `fn on_{name}`")), position);
             }
-            Meaning::Map => self.refuse(Error::new("`map` can only be queried, as in `map.bounds()`"), position),
+            Meaning::Map => self.refuse(
+                Error::new("`map` can only be queried, as in `map.bounds()`")
+                    .help("give a variable of your own another name"),
+                position,
+            ),
         }
     }
 
