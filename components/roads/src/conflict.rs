@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use crate::geometry::{Path, Point};
 use crate::network::{LinkId, Network, Turn};
+use crate::right_of_way::Relation;
 use crate::rules::Side;
 
 /// The body that the clearances are made for: the default car, with a margin to either side.
@@ -118,6 +119,9 @@ impl Network {
     /// a turn across oncoming traffic gives way to it, and everyone to traffic from the kerb's side.
     pub fn gives_way(&self, link: LinkId, foe: LinkId) -> bool {
         let (ours, theirs) = (&self[link], &self[foe]);
+        if let Some(table) = &self.right_of_way {
+            return table.relation(link, self[ours.junction].number_of(foe)) == Relation::GivesWay;
+        }
         if self[ours.from].road == self[theirs.from].road {
             return false;
         }

@@ -22,6 +22,7 @@ mod places;
 mod positions;
 mod projection;
 mod queries;
+mod right_of_way;
 mod rules;
 mod signal;
 mod sketch;
@@ -37,12 +38,13 @@ pub use generated::{Grid, Ring};
 pub use geometry::{Path, Point};
 pub use map::RoadMap;
 pub use network::{
-    Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, SignalId, Turn,
+    Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, Rule, SignalId,
+    Turn,
 };
 pub use places::{Place, PlaceKind};
 pub use projection::Projection;
 pub use rules::{Access, Arrows, Side, VehicleClass};
-pub use signal::{Light, Phase, SignalPlan};
+pub use signal::{Actuation, Light, Phase, SignalPlan};
 pub use sketch::{Control, GivenPhase, GivenPlan, Node, Profile, Restriction, Sketch, Street};
 pub use written::{WrittenNetwork, WrittenNode, WrittenPhase, WrittenPlace, WrittenRoad};
 

@@ -15,11 +15,14 @@ use crate::bans::Stages;
 use crate::conflict::{Conflicts, Sweep};
 use crate::geometry::{Curve, Path, Point};
 use crate::levels::Levels;
+use crate::right_of_way::RightOfWay;
 use crate::rules::{Access, Side, VehicleClass};
 use crate::signal::SignalPlan;
 
 /// The width of a lane.
 pub const LANE_WIDTH: f64 = 3.2;
+/// From this distance a driver who has to give way sees the other roads: SUMO's default.
+pub(crate) const VISIBILITY: f32 = 4.5;
 /// The most lanes that a road has.
 pub const MAX_LANES: usize = 8;
 
@@ -104,8 +107,12 @@ pub struct Lane {
     pub length: f32,
     /// The speed limit.
     pub speed: f32,
-    /// Who may use it. Links join only the lanes that are open to cars.
+    /// Its width.
+    pub width: f32,
+    /// Who may use it.
     pub access: Access,
+    /// Who may leave it for the next lane towards the kerb, and for the next away from it.
+    pub may_change: [Access; 2],
     pub(crate) links: Range<u32>,
 }
 
@@ -131,6 +138,24 @@ pub enum Turn {
     Around,
 }
 
+/// What a driver must do at a link's stop line, besides obeying its signal and giving way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rule {
+    /// Nothing more.
+    #[default]
+    Plain,
+    /// Halt.
+    Stop,
+    /// Halt, then go in the order of arrival.
+    AllWayStop,
+    /// Merge in the order of arrival.
+    Zipper,
+    /// Go only if the track is empty up to the next such signal.
+    RailSignal,
+    /// Wait while a train is near.
+    LevelCrossing,
+}
+
 /// A way through a junction, from one lane to another.
 #[derive(Clone, Debug)]
 pub struct Link {
@@ -152,6 +177,16 @@ pub struct Link {
     pub minor: bool,
     /// Whether it may turn back close to itself, so that cars on it need more than their usual gap.
     pub winding: bool,
+    /// Who may use it: at most those who may use both its lanes.
+    pub access: Access,
+    /// What drivers must do at its stop line.
+    pub rule: Rule,
+    /// How far along it a driver who gives way may pull forward to wait; 0 to wait at the line.
+    pub waiting_point: f32,
+    /// From how far a driver who gives way sees the other roads.
+    pub visibility: f32,
+    /// Whether drivers enter only if there is room beyond, so that they block no other link.
+    pub keep_clear: bool,
 }
 
 /// The area where roads meet. Several nodes of the source may have become one junction.
@@ -159,7 +194,7 @@ pub struct Link {
 pub struct Junction {
     /// Its middle.
     pub position: Point,
-    /// The signal plan that controls it.
+    /// The signal plan that controls any of its links.
     pub signal: Option<SignalId>,
     pub(crate) incoming: Range<u32>,
     pub(crate) links: Range<u32>,
@@ -206,6 +241,8 @@ pub struct Network {
     pub(crate) lane_levels: FxHashMap<LaneId, Levels>,
     pub(crate) link_levels: FxHashMap<LinkId, Levels>,
     pub(crate) narrow_streets: Vec<[LaneId; 2]>,
+    /// The right of way, if the source spells it out. Otherwise ranks and turns decide.
+    pub(crate) right_of_way: Option<RightOfWay>,
 }
 
 impl Network {

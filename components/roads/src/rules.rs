@@ -1,6 +1,6 @@
 //! The rules of the road that a map sets: which side to keep to, who may use a lane, and its arrows.
 
-use std::ops::BitOr;
+use std::ops::{BitAnd, BitOr};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,7 @@ impl Side {
 }
 
 /// A kind of road user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum VehicleClass {
     /// A private car.
@@ -68,6 +68,13 @@ impl Access {
     /// The same, with `class` let in or shut out.
     pub fn with(self, class: VehicleClass, allowed: bool) -> Self {
         Self(self.0 & !(1 << class as u8) | u8::from(allowed) << class as u8)
+    }
+}
+
+impl BitAnd for Access {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 

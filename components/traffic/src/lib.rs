@@ -2,12 +2,14 @@
 //! over a road map.
 
 mod commands;
+pub mod demand;
 mod driver;
 mod metrics;
 mod ports;
 mod random_trips;
 mod routing;
 mod traffic;
+pub mod vehicle_type;
 mod world;
 
 pub use random_trips::RandomTripsConfig;

@@ -11,7 +11,7 @@ use super::stretches::{Arm, Graph};
 use crate::bans::Stages;
 use crate::conflict::Sweep;
 use crate::geometry::{Path, Point, length_of, rounded};
-use crate::network::{JunctionId, LANE_WIDTH, LaneId, Link, LinkId, Network, RoadId, Turn};
+use crate::network::{JunctionId, LANE_WIDTH, LaneId, Link, LinkId, Network, RoadId, Rule, Turn, VISIBILITY};
 use crate::rules::Arrows;
 use crate::sketch::Control;
 
@@ -30,6 +30,8 @@ const SIGN_REACH: f64 = 25.0;
 const LONG_INTERIOR: f64 = 30.0;
 /// The cosine of the sharpest corner that such a link follows: 100 degrees.
 const SHARPEST_CORNER: f64 = -0.17;
+/// Drivers join faster roads than this from slip roads, with a clear view.
+const SLIP_ROAD_SPEED: f32 = 20.0;
 const ROUNDABOUT_RANK: u8 = u8::MAX;
 
 /// A way from one road to another through a junction.
@@ -219,6 +221,11 @@ impl Linker<'_> {
             rank,
             minor: false,
             winding: turning > 2.0,
+            access: network[from].access & network[to].access,
+            rule: Rule::Plain,
+            waiting_point: 0.0,
+            visibility: if network[to].speed < SLIP_ROAD_SPEED { VISIBILITY } else { f32::INFINITY },
+            keep_clear: true,
         });
         network.sweeps.push(path.map_or_else(OnceLock::new, |path| Sweep::new(path).into()));
     }

@@ -7,6 +7,7 @@ use super::clusters::Layout;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
 use crate::network::{Junction, JunctionId, LANE_WIDTH, Lane, Network, Road, RoadId};
+use crate::rules::Access;
 
 /// Adds the roads junction by junction, so that the lanes which end at one lie together. Returns
 /// the arm by which each road leaves its first junction.
@@ -64,7 +65,8 @@ fn add_road(network: &mut Network, graph: &Graph, layout: &Layout, origin: Arm, 
         let length = path.length() as f32;
         total_length += length;
         let access = profile.access[origin.end][usize::from(number)];
-        network.lanes.push(Lane { road, junction: to, number, length, speed, access, links: 0..0 });
+        let (width, may_change) = (LANE_WIDTH as f32, [Access::ALL; 2]);
+        network.lanes.push(Lane { road, junction: to, number, length, speed, width, access, may_change, links: 0..0 });
         network.lane_paths.push(path);
     }
     let label = graph.sketch.labels.get(stretch.streets[0] as usize);

@@ -1,6 +1,7 @@
 //! Gives each junction with signals a fixed-time plan. In a guessed one, opposite approaches share a green.
 
 use simbraid_engine::{Error, Result};
+use smol_str::SmolStr;
 
 use super::clusters::{Layout, SIGNAL_REACH};
 use super::links::paths_meet;
@@ -41,8 +42,7 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
         if groups.len() > 1 {
             used.extend(nodes);
             let phases = phases(network, junction, &groups);
-            network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
-            network.signals.push(SignalPlan { junction, phases });
+            install(network, junction, network[groups[0][0]].id.clone(), phases);
             set_ranks(network, junction, &groups);
         }
     }
@@ -73,10 +73,8 @@ fn add_given(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[A
         given(Some(to)).or_else(|| given(None)).or_else(across).map_or(Light::Red, |light| light.2)
     };
     let links: Vec<_> = network[junction].links().collect();
-    let phase = |given: &GivenPhase| Phase {
-        duration: given.duration,
-        lights: links.iter().map(|&link| light(given, link)).collect(),
-    };
+    let phase =
+        |given: &GivenPhase| Phase::fixed(given.duration, links.iter().map(|&link| light(given, link)).collect());
     let phases: Vec<_> = plan.phases.iter().map(phase).collect();
     let together = |a: usize, b: usize| {
         phases.iter().any(|phase| phase.lights[a] == Light::Green && phase.lights[b] == Light::Green)
@@ -90,9 +88,14 @@ fn add_given(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[A
         network.links[link.index()].minor =
             foes.any(|(_, &foe)| network.gives_way(link, foe) && paths_meet(network, link, foe));
     }
-    network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
-    network.signals.push(SignalPlan { junction, phases });
+    install(network, junction, plan.name.as_str().into(), phases);
     Ok(())
+}
+
+fn install(network: &mut Network, junction: JunctionId, id: SmolStr, phases: Vec<Phase>) {
+    network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
+    let links = network[junction].links().collect();
+    network.signals.push(SignalPlan { id, junction, links, phases, offset: 0.0, actuation: None });
 }
 
 fn signals_inside(graph: &Graph, layout: &Layout, junction: usize) -> Vec<u32> {
@@ -130,7 +133,7 @@ fn phases(network: &Network, junction: JunctionId, groups: &[Vec<RoadId>]) -> Ve
         for (duration, light) in [(green, Light::Green), (yellow, Light::Yellow)] {
             let roads = network[junction].links().map(|link| network[network[link].from].road);
             let lights = roads.map(|road| if group.contains(&road) { light } else { Light::Red });
-            phases.push(Phase { duration, lights: lights.collect() });
+            phases.push(Phase::fixed(duration, lights.collect()));
         }
     }
     phases

@@ -61,9 +61,9 @@ impl World {
     /// A car that has waited at the line to turn across oncoming traffic goes on yellow.
     fn signal_allows(&self, link: LinkId, distance: f32) -> bool {
         match self.state.junctions.light(&self.network, link) {
-            Light::Green => true,
+            Light::Green | Light::Protected => true,
             Light::Yellow => self.network[link].minor && distance < AT_LINE,
-            Light::Red => false,
+            Light::Red | Light::AfterStopping => false,
         }
     }
 
