@@ -43,7 +43,7 @@ impl<T: Copy + Eq + Hash> Bans<T> {
 
 /// A road, with as much of the way to it as restricts the way on. Each road is the stage of its own
 /// number; the few further stages are roads part-way through a restriction that spans junctions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Stage(pub u32);
 
 impl From<RoadId> for Stage {

@@ -14,6 +14,7 @@ mod directory;
 mod generated;
 mod geojson;
 mod geometry;
+mod hilbert;
 mod levels;
 mod map;
 mod network;

@@ -283,6 +283,11 @@ impl Network {
         self.side
     }
 
+    /// Whether the source spells out the right of way, as a SUMO network does.
+    pub fn has_given_right_of_way(&self) -> bool {
+        self.right_of_way.is_some()
+    }
+
     /// The pairs of opposite lanes that share the width of one.
     pub fn narrow_streets(&self) -> &[[LaneId; 2]] {
         &self.narrow_streets

@@ -4,10 +4,11 @@
 mod commands;
 pub mod demand;
 mod driver;
+pub mod itinerary;
 mod metrics;
 mod ports;
 mod random_trips;
-mod routing;
+pub mod routing;
 mod traffic;
 pub mod vehicle_type;
 mod world;

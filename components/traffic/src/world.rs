@@ -38,7 +38,7 @@ pub(crate) use trips::{Arrival, Trip};
 
 use crate::driver::Driver;
 use crate::metrics::Totals;
-use crate::routing::{Cost, Router, Search};
+use crate::routing::{Cost, Router};
 
 /// Everything that changes during a run.
 #[derive(Serialize, Deserialize)]
@@ -60,7 +60,6 @@ struct Scratch {
     merged: Report,
     /// The new speed of each vehicle that holds a passage, by slot.
     speeds: Vec<f32>,
-    search: Search,
     overlaps: OverlapCounter,
 }
 

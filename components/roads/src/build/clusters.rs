@@ -54,7 +54,7 @@ impl Layout {
         layout.fit_remaining_lanes(graph);
         layout.members.retain(|nodes| !nodes.is_empty());
         // Roads, lanes and links follow this order, so what is near on the map is near in memory.
-        layout.members.sort_by_cached_key(|nodes| z_order(graph.sketch.nodes[nodes[0]].position));
+        crate::hilbert::sort(&mut layout.members, |nodes| graph.sketch.nodes[nodes[0]].position);
         for (junction, nodes) in layout.members.iter().enumerate() {
             nodes.iter().for_each(|&node| layout.junction_of[node] = junction);
         }
@@ -144,16 +144,6 @@ impl Layout {
             }
         }
     }
-}
-
-/// The number of a point's 16 m square along a Z-order curve.
-fn z_order(point: Point) -> u64 {
-    const BITS: u32 = 22;
-    let spread = |metres: f64| {
-        let square = (metres / 16.0 + f64::from(1 << (BITS - 1))) as u64;
-        (0..BITS).fold(0, |bits, bit| bits | (square >> bit & 1) << (2 * bit))
-    };
-    spread(point.x) | spread(point.y) << 1
 }
 
 /// Whether streets meet at `node` under signals, mapped there or on an approach.

@@ -91,7 +91,8 @@ impl World {
     }
 
     pub(super) fn route(&mut self, from: Stage, to: RoadId) -> Option<Vec<RoadId>> {
-        self.router.route(&mut self.scratch.search, (from, to), &self.state.surcharges)
+        self.router.set_surcharges(&self.state.surcharges);
+        self.router.route(crate::routing::Query { from, to, class: simbraid_roads::VehicleClass::Car })
     }
 
     fn reroute(&mut self, slot: Slot) {

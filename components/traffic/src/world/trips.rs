@@ -32,8 +32,16 @@ pub(crate) struct Arrival {
 impl World {
     /// Routes the trips, and lines them up to depart.
     pub(crate) fn request(&mut self, trips: Vec<Trip>) -> Result<()> {
-        let ends: Vec<_> = trips.iter().map(|trip| (trip.from, trip.to)).collect();
-        let routes = self.router.routes(&mut self.scratch.search, &ends, &self.state.surcharges);
+        let ends: Vec<_> = trips
+            .iter()
+            .map(|trip| crate::routing::Query {
+                from: trip.from.into(),
+                to: trip.to,
+                class: simbraid_roads::VehicleClass::Car,
+            })
+            .collect();
+        self.router.set_surcharges(&self.state.surcharges);
+        let routes = self.router.routes(&ends);
         for (trip, route) in trips.into_iter().zip(routes) {
             let route = route.ok_or_else(|| {
                 let (from, to) = (&self.network[trip.from].id, &self.network[trip.to].id);
