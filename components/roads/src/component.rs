@@ -20,11 +20,13 @@ use crate::written::WrittenNetwork;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RoadMapConfig {
-    /// An OpenStreetMap extract (`.osm`, `.osm.gz`, `.osm.pbf`), or a county of TIGER/Line (`.RT1`,
-    /// `.shp`, `.zip`).
+    /// An OpenStreetMap extract (`.osm`, `.osm.gz`, `.osm.pbf`), a SUMO network (`.net.xml`,
+    /// `.net.xml.gz`), or a county of TIGER/Line (`.RT1`, `.shp`, `.zip`).
     pub file: Option<InputFile>,
     /// More files of the same kind, such as neighbouring counties, to make one map with `file`.
     pub merge: Vec<InputFile>,
+    /// A SUMO network's additional files, for their signal plans and stopping places.
+    pub additional: Vec<InputFile>,
     /// A grid of streets.
     pub grid: Option<Grid>,
     /// A circular road.
@@ -45,6 +47,10 @@ impl RoadMapConfig {
     pub fn load(&self) -> Result<RoadMap> {
         let Some((setting, drawn)) = self.drawn() else {
             let paths: Vec<_> = self.file.iter().chain(&self.merge).map(InputFile::path).collect();
+            if let ([net], [_, ..]) = (&paths[..], &self.additional[..]) {
+                let additional: Vec<_> = self.additional.iter().map(InputFile::path).collect();
+                return RoadMap::of_sumo(net, &additional)?.keeping_to(self.driving_side);
+            }
             return RoadMap::merge(&paths, self.driving_side);
         };
         let side = self.driving_side.unwrap_or_default();
@@ -78,6 +84,9 @@ impl RoadMapConfig {
             }
             [_] => {}
         }
+        if !self.additional.is_empty() && (self.file.is_none() || !self.merge.is_empty()) {
+            describe.problem("additional", Error::new("additional files go only with one SUMO network as `file`"));
+        }
         if let Some((setting, Err(error))) = self.drawn() {
             describe.problem(error.setting().unwrap_or(setting), error.clone());
         }
@@ -96,6 +105,7 @@ impl Config for RoadMapConfig {
                 describe.file(setting, &InputFile::new(companion));
             }
         }
+        self.additional.iter().for_each(|file| _ = describe.file("additional", file));
         let interface = Interface::new(Timing::OnEvents)
             .provides(RoadMap::KIND)
             .metric("edges", "", "Roads: each direction of a street, from one junction to the next.")

@@ -29,10 +29,14 @@ fn numbered(network: &Network) -> impl Iterator<Item = (RoadId, &crate::Road)> {
 }
 
 impl Directory {
+    #[inline]
+    pub(crate) fn ids(&self, network: &Network) -> &FxHashMap<Text, RoadId> {
+        self.ids.get_or_init(|| numbered(network).map(|(id, road)| (road.id.clone(), id)).collect())
+    }
+
     /// The roads with this id, way or street name, in ascending order.
     pub(crate) fn find(&self, network: &Network, text: &str) -> Option<&[RoadId]> {
-        let ids = self.ids.get_or_init(|| numbered(network).map(|(id, road)| (road.id.clone(), id)).collect());
-        if let Some(road) = ids.get(text.trim()) {
+        if let Some(road) = self.ids(network).get(text.trim()) {
             return Some(std::slice::from_ref(road));
         }
         let groups = self.groups.get_or_init(|| groups(network));

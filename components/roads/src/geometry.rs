@@ -133,6 +133,13 @@ impl Path {
         Self { vertices }
     }
 
+    /// The same line with its distances stretched to add up to `length`.
+    pub fn measuring(mut self, length: f64) -> Self {
+        let scale = length / self.length();
+        self.vertices.iter_mut().for_each(|vertex| vertex.1 *= scale);
+        self
+    }
+
     /// The length in metres.
     #[inline]
     pub fn length(&self) -> f64 {
@@ -174,7 +181,8 @@ impl Path {
     pub fn locate(&self, point: Point) -> (f64, f64) {
         let feet = self.vertices.windows(2).map(|pair| {
             let foot = point.nearest_on(pair[0].0, pair[1].0);
-            (pair[0].1 + foot.distance(pair[0].0), foot.distance(point))
+            let scale = (pair[1].1 - pair[0].1) / pair[0].0.distance(pair[1].0);
+            (pair[0].1 + foot.distance(pair[0].0) * scale, foot.distance(point))
         });
         feet.fold((0.0, f64::INFINITY), |best, foot| if foot.1 < best.1 { foot } else { best })
     }
@@ -205,7 +213,7 @@ impl Path {
         Self::new(self.points().rev())
     }
 
-    /// The parallel path `distance` metres to the right.
+    /// The parallel path `distance` metres to the right of one that is not [stretched](Self::measuring).
     pub fn shifted(&self, distance: f64) -> Self {
         let last = self.vertices.len() - 1;
         let direction = |index: usize| {

@@ -27,6 +27,7 @@ mod right_of_way;
 mod rules;
 mod signal;
 mod sketch;
+pub mod sumo;
 mod tiger;
 mod unpack;
 mod written;
@@ -39,8 +40,8 @@ pub use generated::{Grid, Ring};
 pub use geometry::{Path, Point};
 pub use map::RoadMap;
 pub use network::{
-    Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, Rule, SignalId,
-    Turn,
+    Crossing, Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, Rule,
+    SignalId, Turn,
 };
 pub use places::{Place, PlaceKind};
 pub use projection::Projection;

@@ -16,6 +16,7 @@ use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
 use crate::rules::{Side, VehicleClass};
 use crate::sketch::Sketch;
+use crate::sumo::{self, Scenery};
 use crate::tiger;
 
 /// What a reader makes of its source.
@@ -57,13 +58,14 @@ pub struct RoadMap {
     gazetteer: OnceLock<Gazetteer>,
     source_facts: serde_json::Value,
     guesses: Guesses,
+    scenery: Scenery,
 }
 
 impl RoadMap {
     /// The kind of resource, as components ask for it.
     pub const KIND: &str = "road map";
 
-    /// Imports an OpenStreetMap or TIGER/Line file.
+    /// Imports an OpenStreetMap, SUMO or TIGER/Line file.
     pub fn read(path: &Path) -> Result<Self> {
         Self::merge(&[path], None)
     }
@@ -72,11 +74,31 @@ impl RoadMap {
     /// the one that they imply.
     pub fn merge(paths: &[&Path], side: Option<Side>) -> Result<Self> {
         let first = *paths.first().ok_or_else(|| Error::new("a map needs a file"))?;
+        if let Some(net) = paths.iter().find(|path| sumo::recognises(path)) {
+            if paths.len() > 1 {
+                return Err(Error::file(net, "a SUMO network cannot be merged with other maps"));
+            }
+            return Self::of_sumo(net, &[])?.keeping_to(side);
+        }
         if let Some(other) = paths.iter().find(|path| tiger::recognises(path) != tiger::recognises(first)) {
             return Err(Error::file(other, "OpenStreetMap and TIGER/Line files cannot be merged"));
         }
         let import = if tiger::recognises(first) { tiger::read(paths, side) } else { osm::read(paths, side) }?;
         Self::new(import).map_err(|error| error.context(first.display()))
+    }
+
+    /// Imports a SUMO network, with the signal plans and stopping places in its additional files.
+    pub fn of_sumo(path: &Path, additional: &[&Path]) -> Result<Self> {
+        let sumo::Import { network, projection, scenery, facts } = sumo::read(path, additional)?;
+        Ok(Self { scenery, ..Self::of_network(network, projection, facts) })
+    }
+
+    /// The same map, unless its file fixes another side than the one asked for.
+    pub(crate) fn keeping_to(self, side: Option<Side>) -> Result<Self> {
+        if side.is_some_and(|side| side != self.network.side()) {
+            return Err(Error::new("a SUMO network is built for its own side").in_setting("driving_side"));
+        }
+        Ok(self)
     }
 
     /// The map of a sketch in plain metres, whose origin is at latitude and longitude 0.
@@ -91,8 +113,18 @@ impl RoadMap {
         if network.roads().is_empty() {
             return Err(Error::new("it has no roads for cars").help(lacking));
         }
-        let (network, (directory, places, gazetteer)) = (Arc::new(network), Default::default());
-        Ok(Self { network, projection, directory, surroundings, places, ranges, gazetteer, source_facts, guesses })
+        Ok(Self { surroundings, ranges, guesses, ..Self::of_network(network, projection, source_facts) })
+    }
+
+    fn of_network(network: Network, projection: Projection, source_facts: serde_json::Value) -> Self {
+        let (directory, surroundings, places, ranges, gazetteer, guesses, scenery) = Default::default();
+        let network = Arc::new(network);
+        Self { network, projection, directory, surroundings, places, ranges, gazetteer, source_facts, guesses, scenery }
+    }
+
+    /// What SUMO's route files may refer to, besides its roads.
+    pub fn scenery(&self) -> &Scenery {
+        &self.scenery
     }
 
     pub(crate) fn gazetteer(&self) -> &Gazetteer {

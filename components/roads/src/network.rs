@@ -24,7 +24,7 @@ pub const LANE_WIDTH: f64 = 3.2;
 /// From this distance a driver who has to give way sees the other roads: SUMO's default.
 pub(crate) const VISIBILITY: f32 = 4.5;
 /// The most lanes that a road has.
-pub const MAX_LANES: usize = 8;
+pub const MAX_LANES: usize = 16;
 
 macro_rules! ids {
     ($($id:ident: $item:ident in $field:ident),*) => {$(
@@ -220,6 +220,21 @@ impl Junction {
     }
 }
 
+/// A way for people on foot across a street, from one corner of a junction to another.
+#[derive(Clone, Debug)]
+pub struct Crossing {
+    /// The corners at its start and end. See [`Network::corners`].
+    pub corners: [u32; 2],
+    /// Its middle line.
+    pub path: Path,
+    /// The links that pass over it.
+    pub cuts: Vec<LinkId>,
+    /// Its signal, and whether people may set out in each phase.
+    pub signal: Option<(SignalId, Vec<bool>)>,
+    /// Whether vehicles give way to people who wait at it.
+    pub priority: bool,
+}
+
 /// Roads, lanes, links, junctions and signal plans. Index it with their ids.
 #[derive(Debug, Default)]
 pub struct Network {
@@ -243,6 +258,8 @@ pub struct Network {
     pub(crate) narrow_streets: Vec<[LaneId; 2]>,
     /// The right of way, if the source spells it out. Otherwise ranks and turns decide.
     pub(crate) right_of_way: Option<RightOfWay>,
+    pub(crate) corners: Vec<[Option<u32>; 2]>,
+    pub(crate) crossings: Vec<Crossing>,
 }
 
 impl Network {
@@ -293,7 +310,18 @@ impl Network {
         &self.narrow_streets
     }
 
-    /// The lanes of `road` that are open to cars, from the kerb: at least one.
+    /// For each road, the numbers of the corners where its pavement starts and ends. Empty unless
+    /// the source spells out where people walk.
+    pub fn corners(&self) -> &[[Option<u32>; 2]] {
+        &self.corners
+    }
+
+    /// The crossings that the source spells out.
+    pub fn crossings(&self) -> &[Crossing] {
+        &self.crossings
+    }
+
+    /// The lanes of `road` that are open to cars, from the kerb. Only a SUMO network has roads with none.
     #[inline]
     pub fn car_lanes(&self, road: RoadId) -> impl Iterator<Item = LaneId> {
         self[road].lanes().filter(|&lane| self[lane].access.allows(VehicleClass::Car))

@@ -27,14 +27,40 @@ pub struct Projection {
     latitude: f64,
     longitude: f64,
     northing: f64,
+    /// The scale on the central meridian; not a number if the projection is unknown.
+    scale: f64,
+    /// Where the origin lies in the plane.
+    origin: Point,
 }
 
 impl Projection {
     /// The projection whose origin is at the given degrees.
     pub fn centred_on(latitude: f64, longitude: f64) -> Self {
-        let mut projection = Self { latitude, longitude, northing: 0.0 };
+        let mut projection = Self { latitude, longitude, northing: 0.0, scale: 1.0, origin: Point::default() };
         projection.northing = projection.to_plane(latitude, longitude).y;
         projection
+    }
+
+    /// The projection that PROJ knows by `definition`, moved by `offset`. Unless it is UTM or another
+    /// transverse Mercator on WGS 84 or GRS 80, it is unknown, and gives no degrees.
+    pub(crate) fn defined_as(definition: &str, offset: Point) -> Self {
+        let words = || definition.split_ascii_whitespace().map(|word| word.trim_start_matches('+'));
+        let text = |key: &str| words().find_map(|word| word.strip_prefix(key)?.strip_prefix('='));
+        let number = |key| text(key).and_then(|text| text.parse::<f64>().ok());
+        let or_zero = |key| number(key).unwrap_or(0.0);
+        let modern = matches!(text("ellps"), None | Some("WGS84" | "GRS80"));
+        let (centre, scale, origin) = match (text("proj"), number("zone")) {
+            (Some("utm"), Some(zone)) if modern => {
+                let northing = if words().any(|word| word == "south") { 1e7 } else { 0.0 };
+                ((0.0, 6.0 * zone - 183.0), 0.9996, Point::new(5e5, northing))
+            }
+            (Some("tmerc"), _) if modern => {
+                let scale = number("k").or(number("k_0")).unwrap_or(1.0);
+                ((or_zero("lat_0"), or_zero("lon_0")), scale, Point::new(or_zero("x_0"), or_zero("y_0")))
+            }
+            _ => ((0.0, 0.0), f64::NAN, Point::default()),
+        };
+        Self { scale, origin: origin + offset, ..Self::centred_on(centre.0, centre.1) }
     }
 
     /// The projection about the middle of the bounds of `places`, to a thousandth of a degree.
@@ -52,9 +78,12 @@ impl Projection {
 
     /// The definition that PROJ, QGIS and GeoPandas read.
     pub fn proj_string(&self) -> String {
+        let Self { latitude, longitude, scale, origin: Point { x, y }, .. } = self;
+        if scale.is_nan() {
+            return String::new();
+        }
         format!(
-            "+proj=tmerc +lat_0={} +lon_0={} +k=1 +x_0=0 +y_0=0 +datum=WGS84 +units=m +no_defs",
-            self.latitude, self.longitude
+            "+proj=tmerc +lat_0={latitude} +lon_0={longitude} +k={scale} +x_0={x} +y_0={y} +datum=WGS84 +units=m +no_defs"
         )
     }
 
@@ -67,11 +96,16 @@ impl Projection {
         let xi = atan2(conformal, ahead);
         let eta = atanh(east / (1.0 + conformal * conformal).sqrt());
         let shift = series(FORWARD, xi, eta);
-        Point::new(eta + shift.x, xi + shift.y) * RECTIFYING_RADIUS - Point::new(0.0, self.northing)
+        let plain = Point::new(eta + shift.x, xi + shift.y) * RECTIFYING_RADIUS - Point::new(0.0, self.northing);
+        plain * self.scale + self.origin
     }
 
     /// The position of a user's latitude and longitude, if they are on the globe.
     pub(crate) fn checked(&self, lat: f64, lon: f64) -> Result<Point> {
+        if self.scale.is_nan() {
+            return Err(Error::new("the map's projection is not a transverse Mercator, so degrees cannot be placed")
+                .help("give metres, as in `x=120, y=-40`"));
+        }
         if !(lat.abs() <= 90.0 && lon.abs() <= 180.0) {
             return Err(Error::new(format!("lat {lat}, lon {lon} is off the globe"))
                 .help("latitude comes first; metres are written `x=120, y=-40`"));
@@ -82,6 +116,7 @@ impl Projection {
 
     /// The latitude and longitude, in degrees, of a position in the map's plane.
     pub fn to_degrees(&self, point: Point) -> (f64, f64) {
+        let point = (point - self.origin) * (1.0 / self.scale);
         let (eta, xi) = (point.x / RECTIFYING_RADIUS, (point.y + self.northing) / RECTIFYING_RADIUS);
         let shift = series(INVERSE, xi, eta);
         let (eta, xi) = (eta - shift.x, xi - shift.y);

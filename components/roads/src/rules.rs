@@ -1,6 +1,6 @@
 //! The rules of the road that a map sets: which side to keep to, who may use a lane, and its arrows.
 
-use std::ops::{BitAnd, BitOr};
+use std::ops::{BitAnd, BitOr, Not};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,8 +26,8 @@ impl Side {
 }
 
 /// A kind of road user.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum VehicleClass {
     /// A private car.
     Car,
@@ -43,21 +43,89 @@ pub enum VehicleClass {
     Bicycle,
     /// A person on foot.
     Pedestrian,
+    /// A car with leave to use private roads.
+    Private,
+    /// An ambulance or a fire engine.
+    Emergency,
+    /// A police car.
+    Authority,
+    /// A military vehicle.
+    Army,
+    /// A car of state.
+    Vip,
+    /// A car with several people in it.
+    Hov,
+    /// A long-distance bus.
+    Coach,
+    /// A van.
+    Delivery,
+    /// A truck with a trailer.
+    Trailer,
+    /// A moped.
+    Moped,
+    /// An electric car.
+    ElectricCar,
+    /// An electric scooter.
+    Scooter,
+    /// A wheelchair.
+    Wheelchair,
+    /// A tram.
+    Tram,
+    /// A suburban train.
+    UrbanRail,
+    /// A train.
+    Rail,
+    /// An electric train.
+    ElectricRail,
+    /// A high-speed train.
+    FastRail,
+    /// An underground train.
+    Subway,
+    /// A boat.
+    Ship,
+    /// A class whose meaning is up to the user.
+    Custom1,
+    /// Another such class.
+    Custom2,
+    /// A vehicle that may use every lane.
+    Ignoring,
 }
 
 impl VehicleClass {
-    /// Every class.
+    /// The classes that every map tells apart. Only SUMO networks have rules for the finer ones.
     pub const ALL: [Self; 7] =
         [Self::Car, Self::Taxi, Self::Bus, Self::Truck, Self::Motorcycle, Self::Bicycle, Self::Pedestrian];
+
+    /// The classes that count as this one on a map that does not tell them apart.
+    #[inline]
+    fn finer(self) -> &'static [Self] {
+        use VehicleClass::*;
+        match self {
+            Car => &[Private, Army, Vip, Hov, Delivery, ElectricCar, Custom1, Custom2],
+            Bus => &[Coach, Tram],
+            Truck => &[Trailer],
+            Motorcycle => &[Moped],
+            Bicycle => &[Scooter],
+            Pedestrian => &[Wheelchair],
+            _ => &[],
+        }
+    }
 }
 
-/// The classes that may use a lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Access(u8);
+/// The classes that may use a lane. [`VehicleClass::Ignoring`] is always among them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access(u32);
 
 impl Access {
     /// Open to all.
-    pub const ALL: Self = Self((1 << VehicleClass::ALL.len()) - 1);
+    pub const ALL: Self = Self((Self::NONE.0 << 1) - 1);
+    /// Closed to all who heed it.
+    pub const NONE: Self = Self(1 << VehicleClass::Ignoring as u8);
+
+    /// Open to just this class.
+    pub const fn only(class: VehicleClass) -> Self {
+        Self(Self::NONE.0 | 1 << class as u8)
+    }
 
     /// Whether `class` may use the lane.
     #[inline]
@@ -65,9 +133,25 @@ impl Access {
         self.0 >> class as u8 & 1 == 1
     }
 
-    /// The same, with `class` let in or shut out.
+    /// The same, with `class` let in or shut out, and with it the finer classes that count as it.
+    #[inline]
     pub fn with(self, class: VehicleClass, allowed: bool) -> Self {
-        Self(self.0 & !(1 << class as u8) | u8::from(allowed) << class as u8)
+        let kin = class.finer().iter().fold(Self::only(class), |kin, &finer| kin | Self::only(finer));
+        if allowed { self | kin } else { self & !kin }
+    }
+}
+
+impl BitOr for Access {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Not for Access {
+    type Output = Self;
+    fn not(self) -> Self {
+        Self(Self::ALL.0 & !self.0 | Self::NONE.0)
     }
 }
 

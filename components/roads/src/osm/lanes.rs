@@ -15,6 +15,7 @@ pub(super) fn keys(class: VehicleClass) -> &'static [&'static str] {
         Motorcycle => &["motorcycle", "motor_vehicle", "vehicle", "access"],
         Bicycle => &["bicycle", "vehicle", "access"],
         Pedestrian => &["foot", "access"],
+        _ => &["access"],
     }
 }
 

@@ -98,7 +98,7 @@ fn gzip_and_pbf_that_are_cut_short_are_refused() {
 fn other_kinds_of_file_are_named_as_such() {
     assert!(error_for(b"").contains("it is empty"));
     assert!(error_for(b"time,speed\n0,1\n").contains("not an OpenStreetMap file"));
-    assert!(error_for(b"<net version=\"1.20\"/>").contains("its root is `<net>`"));
+    assert!(error_for(b"<gpx version=\"1.1\"/>").contains("its root is `<gpx>`"));
     assert!(error_for(b"BZh91AY&SY").contains("unpack it first"));
 }
 

@@ -33,7 +33,7 @@ fn lanes_are_shared_between_the_directions() {
     assert_eq!(lanes("lanes=3,lanes:both_ways=1"), [1, 1]);
     assert_eq!(lanes("lanes=3,turn:lanes:backward=left|"), [1, 2]);
     assert_eq!(lanes("lanes=many"), [1, 1]);
-    assert_eq!(lanes("lanes=200,oneway=yes"), [8, 0]);
+    assert_eq!(lanes("lanes=200,oneway=yes"), [16, 0]);
 }
 
 #[test]

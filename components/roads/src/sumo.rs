@@ -1,0 +1,108 @@
+//! Reads SUMO networks, with the signal plans and stopping places of their additional files.
+//!
+//! A SUMO network spells out its lanes, links and right of way, so it becomes a [`Network`] as it
+//! stands. [`xml`] and [`classes`] also serve the readers of SUMO's other files.
+
+mod assembly;
+pub mod classes;
+mod footways;
+mod net;
+mod programs;
+mod source;
+mod stops;
+pub mod xml;
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde_json::json;
+use simbraid_engine::{Error, Result};
+use smol_str::SmolStr;
+
+pub use self::stops::{StopKind, StoppingPlace, position_on, range_on};
+use self::xml::Tag;
+use crate::network::{JunctionId, LaneId, Network, RoadId};
+use crate::projection::Projection;
+use crate::rules::Access;
+
+/// What SUMO's other files may refer to, besides roads. Maps of other formats have none of it.
+#[derive(Debug, Default)]
+pub struct Scenery {
+    /// The junctions, by id.
+    pub junctions: FxHashMap<SmolStr, JunctionId>,
+    /// Bus stops and the like, by kind and id.
+    pub stops: FxHashMap<(StopKind, SmolStr), StoppingPlace>,
+    /// The id and `programID` of each signal program that was read.
+    pub programs: FxHashSet<(SmolStr, SmolStr)>,
+    /// Each road that shares its ground with one in the opposite direction, and that one.
+    pub single_tracks: FxHashMap<RoadId, RoadId>,
+    /// Rules that are not modelled and bind only these classes: the error for a run that has one.
+    pub unmodelled: Vec<(Access, Error)>,
+}
+
+pub(crate) struct Import {
+    pub(crate) network: Network,
+    pub(crate) projection: Projection,
+    pub(crate) scenery: Scenery,
+    pub(crate) facts: serde_json::Value,
+}
+
+pub(crate) fn recognises(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").ends_with(".net.xml") || xml::root(path).is_some_and(|root| root == "net")
+}
+
+pub(crate) fn read(path: &Path, additional: &[&Path]) -> Result<Import> {
+    let mut net = net::Net::read(path)?;
+    let (mut network, mut scenery, order) = assembly::assemble(&net).map_err(|error| error.context(path.display()))?;
+    let mut programs = std::mem::take(&mut net.programs);
+    for path in additional {
+        xml::read(path, &mut |tag: &Tag| {
+            if let Some(kind) = StopKind::named(tag.name).filter(|_| tag.depth == 1) {
+                let (lane, id) = (tag.required("lane")?, tag.required("id")?);
+                let lane = order.lane(net.lane_named(lane)?).ok_or_else(|| tag.invalid("lane", "a lane of a road"))?;
+                let place = StoppingPlace::read(tag, kind, lane, &network)?;
+                if scenery.stops.insert((kind, id.into()), place).is_some() {
+                    return Err(tag.repeated());
+                }
+            }
+            programs.read(tag)
+        })?;
+    }
+    programs.install(&net, &order, &mut network)?;
+    footways::add(&net, &order, &programs, &mut network);
+    scenery.programs = programs.names();
+    let facts = json!({
+        "format": "SUMO network",
+        "version": net.version,
+        "connections": network.links().len(),
+        "crossings": network.crossings().len(),
+        "stopping_places": scenery.stops.len(),
+    });
+    Ok(Import { network, projection: net.projection, scenery, facts })
+}
+
+/// The edge and the number in the id of a lane, such as `main_0`.
+pub fn split_lane_id(id: &str) -> Option<(&str, usize)> {
+    let (edge, number) = id.rsplit_once('_')?;
+    Some((edge, number.parse().ok()?))
+}
+
+impl crate::RoadMap {
+    /// The lane that SUMO calls `id`: its road's id, an underscore and its number from the kerb.
+    pub fn lane_with_id(&self, id: &str) -> Result<LaneId> {
+        let unknown = || Error::new(format!("unknown lane `{id}`"));
+        let (road, number) = split_lane_id(id).ok_or_else(|| unknown().help("a lane's id is like `edge_0`"))?;
+        let road = &self.network()[self.road_with_id(road).map_err(|error| error.context(format!("lane `{id}`")))?];
+        let count = road.lanes().len();
+        road.lanes().nth(number).ok_or_else(|| unknown().help(format!("the edge's lanes are 0 to {}", count - 1)))
+    }
+
+    /// The road with exactly this id.
+    #[inline]
+    pub fn road_with_id(&self, id: &str) -> Result<RoadId> {
+        let network = self.network();
+        let unknown = || Error::unknown("edge", id, network.roads().iter().map(|road| &road.id));
+        self.directory.ids(network).get(id).copied().ok_or_else(unknown)
+    }
+}
