@@ -5,6 +5,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use crate::network::{Network, RoadId};
+use crate::rules::VehicleClass;
 
 /// A set of forbidden sequences.
 #[derive(Debug)]
@@ -109,9 +110,10 @@ impl Network {
         self.stages.steps.get(&(stage, next)).copied().unwrap_or(Some(next.into()))
     }
 
-    /// The stages that may follow `stage`, once for each link to them.
-    pub fn stages_after(&self, stage: Stage) -> impl Iterator<Item = Stage> {
-        self.links_from(self.road_of(stage)).filter_map(move |link| self.stage_after(stage, self.road_after(link)))
+    /// The stages that may follow `stage` for `class`, once for each link to them.
+    pub fn stages_after(&self, stage: Stage, class: VehicleClass) -> impl Iterator<Item = Stage> {
+        let links = self.links_from(self.road_of(stage)).filter(move |&link| self[link].access.allows(class));
+        links.filter_map(move |link| self.stage_after(stage, self.road_after(link)))
     }
 
     /// The stage of a vehicle that has driven along `roads`, which is at least one.

@@ -5,6 +5,7 @@ mod clearing;
 mod clusters;
 mod lane_use;
 mod levels;
+mod link_paths;
 mod links;
 mod mirror;
 mod restrictions;
@@ -14,15 +15,15 @@ mod signals;
 mod spacing;
 mod stretches;
 
-use petgraph::graph::DiGraph;
 use serde::Serialize;
 use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 
-use crate::bans::Stage;
-use crate::network::{Network, RoadId};
+use crate::network::Network;
 use crate::rules::Side;
 use crate::sketch::Sketch;
+
+pub(crate) use signals::{install_plan, set_minor_under_signals};
 
 /// The most streets that may meet at a node. The work for a junction grows with their fourth power.
 const MAX_ARMS: usize = 24;
@@ -79,7 +80,6 @@ impl Network {
         clearing::clear_lanes(&mut network);
         storeys.add(&mut network, &graph, &origins, &off_ground);
         network.conflicts.resize_with(network.links.len(), Default::default);
-        network.core = largest_strongly_connected_part(&network);
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
@@ -90,21 +90,4 @@ impl Network {
         };
         Ok((network, guesses))
     }
-}
-
-fn largest_strongly_connected_part(network: &Network) -> Vec<RoadId> {
-    let mut graph = DiGraph::<(), ()>::with_capacity(network.stage_count(), network.links.len());
-    for _ in 0..network.stage_count() {
-        graph.add_node(());
-    }
-    for stage in (0..network.stage_count() as u32).map(Stage) {
-        network.stages_after(stage).for_each(|next| _ = graph.add_edge(stage.0.into(), next.0.into(), ()));
-    }
-    // Kosaraju's is the one of petgraph's two searches that does not recurse.
-    let parts = petgraph::algo::kosaraju_scc(&graph);
-    let largest = parts.into_iter().max_by_key(Vec::len).unwrap_or_default();
-    let mut roads: Vec<_> = largest.iter().map(|node| network.road_of(Stage(node.index() as u32))).collect();
-    roads.sort_unstable();
-    roads.dedup();
-    roads
 }

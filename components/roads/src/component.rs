@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Interface, Result, Timing, Value};
+use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Interface, Result, Span, Timing, Value};
 
 use crate::generated::{Grid, Ring};
 use crate::map::RoadMap;
 use crate::places::Place;
 use crate::rules::Side;
+use crate::signal_styles::SignalStyle;
 use crate::sketch::Sketch;
 use crate::tiger;
 use crate::written::WrittenNetwork;
@@ -35,6 +36,10 @@ pub struct RoadMapConfig {
     pub network: Option<WrittenNetwork>,
     /// The side that traffic keeps to. Without it, a file's tags or its country decide; else it is `right`.
     pub driving_side: Option<Side>,
+    /// How its signals run.
+    pub signals: SignalStyle,
+    /// How long each street has green under `signals: rotating`. Without it, 30 s.
+    pub green_time: Option<Span>,
 }
 
 impl RoadMapConfig {
@@ -45,6 +50,24 @@ impl RoadMapConfig {
 
     /// Makes the map.
     pub fn load(&self) -> Result<RoadMap> {
+        let mut map = self.import()?;
+        match self.signals {
+            SignalStyle::Given => {}
+            SignalStyle::Actuated => map.network_mut().actuate_signals(),
+            SignalStyle::Rotating => map.network_mut().rotate_signals(self.green_seconds()?),
+        }
+        Ok(map)
+    }
+
+    fn green_seconds(&self) -> Result<f64> {
+        if self.green_time.is_some() && self.signals != SignalStyle::Rotating {
+            return Err(Error::new("`green_time` is only for `signals: rotating`"));
+        }
+        let seconds = self.green_time.map_or(30.0, Span::seconds);
+        crate::generated::within("green_time", seconds, 1.0..=3600.0, " s").map(|()| seconds)
+    }
+
+    fn import(&self) -> Result<RoadMap> {
         let Some((setting, drawn)) = self.drawn() else {
             let paths: Vec<_> = self.file.iter().chain(&self.merge).map(InputFile::path).collect();
             if let ([net], [_, ..]) = (&paths[..], &self.additional[..]) {
@@ -98,6 +121,7 @@ type Drawn = (Sketch, Vec<Place>);
 impl Config for RoadMapConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
         self.check_sources(describe);
+        describe.check("green_time", self.green_seconds());
         for (setting, file) in
             self.file.iter().map(|file| ("file", file)).chain(self.merge.iter().map(|file| ("merge", file)))
         {

@@ -145,6 +145,11 @@ impl RoadMap {
         &self.network
     }
 
+    /// Only while the map is being made.
+    pub(crate) fn network_mut(&mut self) -> &mut Network {
+        Arc::get_mut(&mut self.network).expect("a new map's network is not shared")
+    }
+
     /// How its metres lie on the Earth.
     pub fn projection(&self) -> &Projection {
         &self.projection

@@ -249,7 +249,7 @@ pub struct Network {
     pub(crate) conflicts: Vec<OnceLock<Conflicts>>,
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
-    pub(crate) core: Vec<RoadId>,
+    pub(crate) cores: crate::connected::Cores,
     pub(crate) stages: Stages,
     pub(crate) side: Side,
     /// The lanes and links that leave the ground.
@@ -290,9 +290,9 @@ impl Network {
         &self.signals
     }
 
-    /// The largest set of roads that can all be reached from each other, in ascending order.
+    /// The largest set of roads that cars can all reach from each other, in ascending order.
     pub fn core(&self) -> &[RoadId] {
-        &self.core
+        self.core_of(VehicleClass::Car)
     }
 
     /// The side that traffic keeps to.
@@ -321,10 +321,10 @@ impl Network {
         &self.crossings
     }
 
-    /// The lanes of `road` that are open to cars, from the kerb. Only a SUMO network has roads with none.
+    /// The lanes of `road` that are open to cars, from the kerb. A street for buses has none.
     #[inline]
     pub fn car_lanes(&self, road: RoadId) -> impl Iterator<Item = LaneId> {
-        self[road].lanes().filter(|&lane| self[lane].access.allows(VehicleClass::Car))
+        self.lanes_open_to(road, VehicleClass::Car)
     }
 
     /// The links that leave any lane of `road`.

@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use crate::geometry::Point;
 use crate::network::MAX_LANES;
-use crate::rules::{Access, Arrows, Side};
+use crate::rules::{Access, Arrows, Side, VehicleClass};
 use crate::signal::Light;
 
 /// Streets that meet wherever they share a node.
@@ -40,6 +40,8 @@ pub struct GivenPlan {
 pub struct GivenPhase {
     /// How long it lasts, in seconds.
     pub duration: f64,
+    /// The least and the most seconds that it lasts. If they differ, traffic decides.
+    pub range: [f64; 2],
     /// What traffic from a street is shown, for one street ahead or for all. The rest has red.
     pub lights: Vec<(i64, Option<i64>, Light)>,
 }
@@ -51,6 +53,8 @@ pub struct Restriction {
     pub nodes: Vec<u32>,
     /// Whether a car that comes from the first node has to follow it.
     pub only: bool,
+    /// The classes that it binds: at least cars.
+    pub binds: Access,
 }
 
 /// A point of one or more streets.
@@ -113,7 +117,7 @@ pub struct Profile {
     pub roundabout: bool,
     /// Whether its two directions share the width of one lane.
     pub narrow: bool,
-    /// Who may use each lane each way, from the kerb. Cars may use at least one.
+    /// Who may use each lane each way, from the kerb. Cars or buses may use at least one.
     pub access: [[Access; MAX_LANES]; 2],
 }
 
@@ -126,6 +130,11 @@ impl Profile {
 
     pub(crate) fn two_way(&self) -> bool {
         self.lanes[1] > 0
+    }
+
+    /// Whether `class` has a lane along the street (`way` 0) or against it (1).
+    pub(crate) fn admits(&self, way: usize, class: VehicleClass) -> bool {
+        self.access[way][..self.lanes[way].into()].iter().any(|access| access.allows(class))
     }
 
     pub(crate) fn half_width(&self) -> f64 {

@@ -47,6 +47,9 @@ pub struct WrittenNode {
 pub struct WrittenPhase {
     /// How long it lasts.
     pub duration: Span,
+    /// With this, the phase goes on past its `duration`, up to this time, while vehicles keep coming.
+    #[serde(default)]
+    pub max_duration: Option<Span>,
     /// The roads and turns that have green.
     #[serde(default)]
     pub green: Vec<String>,
@@ -123,7 +126,9 @@ impl WrittenNetwork {
     }
 
     fn phase(&self, node: &str, phase: &WrittenPhase) -> Result<GivenPhase> {
-        within("duration", phase.duration.seconds(), 0.1..=3600.0, " s")?;
+        let (duration, longest) = (phase.duration.seconds(), phase.max_duration.unwrap_or(phase.duration).seconds());
+        within("duration", duration, 0.1..=3600.0, " s")?;
+        within("max_duration", longest, duration..=3600.0, " s")?;
         let here = || (0..).zip(&self.roads).filter(|(_, (_, road))| road.from == node || road.to == node);
         let street = |name: &str| {
             let found = here().find(|road| road.1.0 == name.trim()).map(|road| road.0);
@@ -136,7 +141,7 @@ impl WrittenNetwork {
                 lights.push((street(from)?, to.map(street).transpose()?, light));
             }
         }
-        Ok(GivenPhase { duration: phase.duration.seconds(), lights })
+        Ok(GivenPhase { duration, range: [duration, longest], lights })
     }
 
     pub(crate) fn places(&self) -> Result<Vec<Place>> {

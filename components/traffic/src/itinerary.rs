@@ -60,7 +60,7 @@ fn random_turn(network: &Network, from: Stage, class: VehicleClass, random: &mut
     let mut exits = Vec::new();
     for link in network.links_from(network.road_of(from)).filter(|&link| network[link].access.allows(class)) {
         let road = network.road_after(link);
-        let drawbacks = (network.core().binary_search(&road).is_err(), network[link].turn == Turn::Around);
+        let drawbacks = (network.core_of(class).binary_search(&road).is_err(), network[link].turn == Turn::Around);
         exits.extend(network.stage_after(from, road).map(|stage| (drawbacks, stage)));
     }
     exits.sort_unstable();

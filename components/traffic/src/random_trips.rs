@@ -119,8 +119,11 @@ fn ends(network: &Network, mut random: Random) -> [RoadId; 2] {
     loop {
         let from = network[network.links()[below(network.links().len())].from].road;
         let mut stage = Stage::from(from);
-        let onward =
-            |stage| network.stages_after(stage).filter(move |&next| network.road_of(next) != network.road_of(stage));
+        let onward = |stage| {
+            network
+                .stages_after(stage, simbraid_roads::VehicleClass::Car)
+                .filter(move |&next| network.road_of(next) != network.road_of(stage))
+        };
         while let Some(next) = onward(stage).nth(below(onward(stage).count())) {
             stage = next;
         }

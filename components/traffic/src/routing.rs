@@ -45,7 +45,7 @@ pub struct Query {
 /// Finds routes on one network. A route depends only on its query and the surcharges.
 pub struct Router {
     network: Arc<Network>,
-    /// Empty until they are first set.
+    /// Empty while there are none.
     surcharges: Vec<Cost>,
     guides: Vec<Guide>,
     scratch: Scratch,
@@ -69,8 +69,8 @@ impl Router {
 
     /// Sets the extra cost of entering each road. A route's own first and last road count for nothing.
     pub fn set_surcharges(&mut self, surcharges: &[Cost]) {
-        let unchanged = |old: &[Cost]| old == surcharges || old.is_empty() && surcharges.iter().all(|&cost| cost == 0);
-        if !unchanged(&self.surcharges) {
+        let surcharges = if surcharges.iter().all(|&cost| cost == 0) { &[] } else { surcharges };
+        if surcharges != self.surcharges {
             surcharges.clone_into(&mut self.surcharges);
             self.guides.iter_mut().for_each(Guide::forget_costs);
         }
@@ -147,12 +147,14 @@ struct Guide {
     queries: [usize; 2],
     /// The visits that a hierarchy would have saved under earlier surcharges, had it been there.
     regret: f64,
+    /// What a query in the hierarchy costs, in visits; a guess until there has been one.
+    query_work: f64,
 }
 
 impl Guide {
     fn new(network: &Network, class: VehicleClass) -> Self {
         let graph = Graph::new(network, class);
-        let landmarks = Landmarks::new(network, &graph);
+        let (landmarks, query_work) = (Landmarks::new(network, &graph), 40.0 + graph.len() as f64 / 50.0);
         Self {
             class,
             graph,
@@ -162,6 +164,7 @@ impl Guide {
             visits: (0.0, 0.0),
             queries: [0; 2],
             regret: 0.0,
+            query_work,
         }
     }
 
@@ -186,8 +189,8 @@ impl Guide {
     /// and below are measured on towns and grids; they decide only how soon a route is found.
     fn gain(&self, queries: usize) -> f64 {
         let stages = self.graph.len() as f64;
-        let customising = self.shortcuts.as_ref().map_or(0.6 * stages * stages.sqrt(), Shortcuts::work);
-        queries as f64 * (self.visits.0 - 3.0 * stages.sqrt()) - customising
+        let customising = self.shortcuts.as_ref().map_or(0.5 * stages * stages.sqrt(), Shortcuts::work);
+        queries as f64 * (self.visits.0 - self.query_work) - customising
     }
 
     /// Makes the hierarchy, if that pays for the `coming` queries and those that are likely to follow.
@@ -201,13 +204,15 @@ impl Guide {
         let ordering = if self.shortcuts.is_some() { 0.0 } else { 80.0 * self.graph.len() as f64 };
         if gain > 0.0 && gain + self.regret > ordering {
             self.customise(network, surcharges);
+            self.hierarchy.take_if(|_| self.query_work > self.visits.0);
         }
     }
 
     fn customise(&mut self, network: &Network, surcharges: &[Cost]) {
         let graph = &self.graph;
         let shortcuts = self.shortcuts.get_or_insert_with(|| Shortcuts::new(graph, dissection::order(network, graph)));
-        self.hierarchy = Some(Hierarchy::new(network, shortcuts, shortcuts.customise(network, graph, surcharges)));
+        let hierarchy = Hierarchy::new(network, shortcuts, shortcuts.customise(network, graph, surcharges));
+        self.query_work = self.hierarchy.insert(hierarchy).work();
     }
 
     fn route(&self, network: &Network, surcharges: &[Cost], scratch: &mut Scratch, query: Query) -> Found {

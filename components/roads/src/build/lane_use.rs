@@ -1,5 +1,5 @@
 //! Decides which lanes of an approach serve which turn, and which lanes they lead into. Lanes count
-//! from the kerb, among those open to cars.
+//! from the kerb, among those open to the class at hand.
 
 use std::ops::Range;
 

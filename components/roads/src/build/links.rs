@@ -6,13 +6,15 @@ use super::Guesses;
 use super::clusters::Layout;
 use super::lane_use::{self, Exit};
 use super::levels::Storeys;
+use super::link_paths::{along_streets, hairpin, total_turning};
 use super::restrictions::{self, Course, Forbidden};
 use super::stretches::{Arm, Graph};
 use crate::bans::Stages;
 use crate::conflict::Sweep;
-use crate::geometry::{Path, Point, length_of, rounded};
-use crate::network::{JunctionId, LANE_WIDTH, LaneId, Link, LinkId, Network, RoadId, Rule, Turn, VISIBILITY};
-use crate::rules::Arrows;
+use crate::geometry::{Point, length_of};
+use crate::network::{JunctionId, LaneId, Link, LinkId, Network, RoadId, Rule, Turn, VISIBILITY};
+use crate::rules::VehicleClass::{self, Bicycle, Bus, Car, Taxi, Truck};
+use crate::rules::{Access, Arrows};
 use crate::sketch::Control;
 
 /// The sideways acceleration that drivers accept in a turn: the default of SUMO's
@@ -26,13 +28,11 @@ const MAX_U_TURN_LIMIT: f32 = 20.0;
 const SHORT_ROAD: f32 = 50.0;
 /// How far before a junction a stop or give-way sign may be mapped.
 const SIGN_REACH: f64 = 25.0;
-/// A link follows the streets inside a merged junction if they are longer than this.
-const LONG_INTERIOR: f64 = 30.0;
-/// The cosine of the sharpest corner that such a link follows: 100 degrees.
-const SHARPEST_CORNER: f64 = -0.17;
 /// Drivers join faster roads than this from slip roads, with a clear view.
 const SLIP_ROAD_SPEED: f32 = 20.0;
 const ROUNDABOUT_RANK: u8 = u8::MAX;
+/// The classes that get links of their own where those for cars do not serve them. Others share these.
+const CLASSES: [VehicleClass; 5] = [Car, Bus, Taxi, Truck, Bicycle];
 
 /// A way from one road to another through a junction.
 struct Movement {
@@ -41,13 +41,21 @@ struct Movement {
     course: Course,
 }
 
+/// A link to be made, for the movement with this index.
+struct Planned {
+    lanes: (LaneId, LaneId),
+    movement: usize,
+    access: Access,
+}
+
 struct Linker<'a> {
     graph: &'a Graph<'a>,
     layout: &'a Layout,
     origins: &'a [Arm],
     /// The road that leaves by each end of each stretch.
     leaving: Vec<[Option<RoadId>; 2]>,
-    forbidden: Forbidden,
+    /// For each of [`CLASSES`].
+    forbidden: [Forbidden; CLASSES.len()],
     /// The movements through junctions with restrictions.
     taken: Vec<(Course, [RoadId; 2])>,
     storeys: &'a Storeys,
@@ -68,7 +76,7 @@ pub(super) fn add(
     for (road, origin) in origins.iter().enumerate() {
         leaving[origin.stretch][origin.end] = Some(RoadId(road as u32));
     }
-    let forbidden = Forbidden::new(graph, layout);
+    let forbidden = CLASSES.map(|class| Forbidden::new(graph, layout, class));
     let mut linker = Linker {
         graph,
         layout,
@@ -83,8 +91,9 @@ pub(super) fn add(
     let mut roads = (0..origins.len() as u32).map(RoadId).peekable();
     for junction in (0..network.junctions.len() as u32).map(JunctionId) {
         let first = network.links.len() as u32;
+        let classes = if linker.treats_all_alike(junction) { 1 } else { CLASSES.len() };
         while let Some(road) = roads.next_if(|&road| network[road].to == junction) {
-            linker.link_road(network, road);
+            linker.link_road(network, road, classes);
         }
         let links = first..network.links.len() as u32;
         for link in links.clone().map(LinkId) {
@@ -94,62 +103,126 @@ pub(super) fn add(
         }
         network.junctions[junction.index()].links = links;
     }
-    network.stages = Stages::new(network, &linker.forbidden.across_junctions(layout, &linker.taken));
+    network.stages = Stages::new(network, &linker.forbidden[0].across_junctions(layout, &linker.taken));
     linker.off_ground
 }
 
 impl Linker<'_> {
-    fn link_road(&mut self, network: &mut Network, road: RoadId) {
-        let mut movements = self.movements(network, road);
-        self.restrict(network, road, &mut movements);
-        if network[road].speed > MAX_U_TURN_LIMIT && movements.iter().any(|m| m.exit.turn != Turn::Around) {
-            movements.retain(|movement| self.origins[movement.to.index()] != self.origins[road.index()].opposite());
+    fn treats_all_alike(&self, junction: JunctionId) -> bool {
+        let open = |arm| self.graph.profile(arm).access.as_flattened().iter().all(|&lane| lane == Access::ALL);
+        self.forbidden[0].at(junction.index()).is_none() && self.layout.arms(self.graph, junction.index()).all(open)
+    }
+
+    /// Adds the links from `road` for so many of [`CLASSES`].
+    fn link_road(&mut self, network: &mut Network, road: RoadId, classes: usize) {
+        let (mut movements, mut planned) = (Vec::new(), Vec::with_capacity(8));
+        for number in 0..classes {
+            self.plan(network, road, number, &mut movements, &mut planned);
         }
-        let exits: Vec<_> = movements.iter().map(|movement| movement.exit).collect();
-        let arrows = self.arrows(network, road, &exits);
-        let serving = lane_use::serving(network.car_lanes(road).count(), &exits, &arrows);
         let rank = self.rank(road);
         for from in network[road].lanes() {
             let first = network.links.len() as u32;
-            let number = network.car_lanes(road).position(|lane| lane == from);
-            for (movement, &serving) in movements.iter().zip(&serving) {
-                for target in number.map_or(0..0, |number| lane_use::targets(number, serving, movement.exit)) {
-                    let to = network.car_lanes(movement.to).nth(target).expect("an exit counts its lanes for cars");
-                    if self.storeys.leaves_ground(&movement.course) {
-                        self.off_ground.push((LinkId(network.links.len() as u32), movement.course.clone()));
-                    }
-                    self.add_link(network, (from, to), movement, rank);
+            for link in planned.iter().filter(|link| link.lanes.0 == from) {
+                let movement = &movements[link.movement];
+                if self.storeys.leaves_ground(&movement.course) {
+                    self.off_ground.push((LinkId(network.links.len() as u32), movement.course.clone()));
                 }
+                self.add_link(network, link, movement, rank);
             }
             network.lanes[from.index()].links = first..network.links.len() as u32;
         }
     }
 
-    /// The arrows on the lanes of `road` that are open to cars; none if they have to be guessed.
-    fn arrows(&mut self, network: &Network, road: RoadId, exits: &[Exit]) -> Vec<Arrows> {
-        let origin = self.origins[road.index()];
+    /// Plans the links that the class with this `number` needs beyond those `planned` already.
+    fn plan(
+        &mut self,
+        network: &Network,
+        road: RoadId,
+        number: usize,
+        all: &mut Vec<Movement>,
+        planned: &mut Vec<Planned>,
+    ) {
+        let class = CLASSES[number];
+        let lanes = network.lanes_open_to(road, class);
+        if lanes.clone().next().is_none() {
+            return;
+        }
+        let mut movements = self.movements(network, road, class);
+        let restricted = self.forbidden[0].at(network[road].to.index()).is_some();
+        if restricted {
+            self.restrict(network, road, number, &mut movements);
+        }
+        if network[road].speed > MAX_U_TURN_LIMIT && movements.iter().any(|m| m.exit.turn != Turn::Around) {
+            movements.retain(|movement| self.origins[movement.to.index()] != self.origins[road.index()].opposite());
+        }
+        let exits: Vec<_> = movements.iter().map(|movement| movement.exit).collect();
+        let serving = lane_use::serving(lanes.clone().count(), &exits, &self.arrows(network, road, class, &exits));
+        for (movement, serving) in movements.into_iter().zip(serving) {
+            let for_cars = |lane: LaneId| network[lane].access.allows(Car);
+            let served = |link: &Planned| {
+                all[link.movement].to == movement.to
+                    && link.access.allows(class)
+                    && for_cars(link.lanes.0)
+                    && for_cars(link.lanes.1)
+            };
+            let shares = class != Car && planned.iter().any(served);
+            let allowed = self.allowed(&movement.course, class, restricted);
+            for (position, from) in lanes.clone().enumerate() {
+                for target in lane_use::targets(position, serving, movement.exit) {
+                    let to = network.lanes_open_to(movement.to, class).nth(target).expect("an exit counts open lanes");
+                    if let Some(known) = planned.iter_mut().find(|link| link.lanes == (from, to)) {
+                        known.access = known.access.with(class, true);
+                    } else if !(shares && for_cars(from) && for_cars(to)) {
+                        let access = allowed & network[from].access & network[to].access;
+                        planned.push(Planned { lanes: (from, to), movement: all.len(), access });
+                    }
+                }
+            }
+            all.push(movement);
+        }
+    }
+
+    /// Who may take a course that `class` may. Where restrictions differ, each class adds itself.
+    fn allowed(&self, course: &Course, class: VehicleClass, restricted: bool) -> Access {
+        let may = |other: VehicleClass| {
+            let passes = course[1..course.len() - 1].iter().all(|&arm| self.graph.profile(arm).admits(arm.end, other));
+            passes && (class == Car || other == class || (other != Car && !restricted))
+        };
+        if class == Car && course.len() == 2 {
+            return Access::ALL;
+        }
+        VehicleClass::ALL.into_iter().fold(Access::ALL, |access, other| access.with(other, may(other)))
+    }
+
+    /// The arrows on the lanes of `road` that are open to `class`; none if they have to be guessed.
+    fn arrows(&mut self, network: &Network, road: RoadId, class: VehicleClass, exits: &[Exit]) -> Vec<Arrows> {
+        let (origin, lanes) = (self.origins[road.index()], network.lanes_open_to(road, class));
         let arrows = &self.graph.stretches[origin.stretch].arrows[origin.end];
         if arrows.len() == network[road].lanes().len() {
-            return network.car_lanes(road).map(|lane| arrows[usize::from(network[lane].number)]).collect();
+            return lanes.map(|lane| arrows[usize::from(network[lane].number)]).collect();
         }
-        let choice = exits.iter().filter(|exit| exit.turn != Turn::Around).count() > 1;
-        self.guesses.unmarked_approaches += usize::from(choice && network.car_lanes(road).count() > 1);
-        self.guesses.short_turning_lanes += usize::from(!arrows.is_empty());
+        if class == Car {
+            let choice = exits.iter().filter(|exit| exit.turn != Turn::Around).count() > 1;
+            self.guesses.unmarked_approaches += usize::from(choice && lanes.count() > 1);
+            self.guesses.short_turning_lanes += usize::from(!arrows.is_empty());
+        }
         Vec::new()
     }
 
-    /// Takes out the movements that restrictions forbid, unless that is all of them.
-    fn restrict(&mut self, network: &Network, road: RoadId, movements: &mut Vec<Movement>) {
-        let Some(bans) = self.forbidden.at(network[road].to.index()) else { return };
-        let lawful = restrictions::courses(self.graph, self.layout, self.origins[road.index()], Some(bans));
+    /// Takes out the movements that restrictions forbid to the class with this `number`, unless that is all of them.
+    fn restrict(&mut self, network: &Network, road: RoadId, number: usize, movements: &mut Vec<Movement>) {
+        let (class, bans) = (CLASSES[number], self.forbidden[number].at(network[road].to.index()));
+        let lawful = restrictions::courses(self.graph, self.layout, self.origins[road.index()], class, bans);
         if lawful.is_empty() && !movements.is_empty() {
-            return self.guesses.lifted_restrictions.push(network[road].id.clone());
+            return self.guesses.lifted_restrictions.extend((class == Car).then(|| network[road].id.clone()));
         }
         movements.retain_mut(|movement| {
             let course = lawful.iter().find(|course| course.last() == movement.course.last());
             course.map(|course| movement.course.clone_from(course)).is_some()
         });
-        self.taken.extend(movements.iter().map(|movement| (movement.course.clone(), [road, movement.to])));
+        if class == Car {
+            self.taken.extend(movements.iter().map(|movement| (movement.course.clone(), [road, movement.to])));
+        }
     }
 
     fn rank(&self, road: RoadId) -> u8 {
@@ -162,11 +235,11 @@ impl Linker<'_> {
     }
 
     /// The roads that `road` would lead to without restrictions, with one of them at most counted as straight on.
-    fn movements(&self, network: &Network, road: RoadId) -> Vec<Movement> {
+    fn movements(&self, network: &Network, road: RoadId, class: VehicleClass) -> Vec<Movement> {
         let arriving = self.origins[road.index()].opposite();
         let heading = network.lane_path(network[road].lane(0)).end_direction();
         let mut movements = Vec::with_capacity(4);
-        for course in restrictions::courses(self.graph, self.layout, arriving.opposite(), None) {
+        for course in restrictions::courses(self.graph, self.layout, arriving.opposite(), class, None) {
             let exit = course[course.len() - 1];
             let to = self.leaving[exit.stretch][exit.end].expect("a course ends on a road");
             let path = network.lane_path(network[to].lane(0));
@@ -180,8 +253,12 @@ impl Linker<'_> {
                 _ => Turn::Right,
             };
             let bend = (heading.cross(path.start_direction()), straightness);
-            let exit =
-                Exit { turn, bend, lanes: network.car_lanes(to).count(), short: network[to].length < SHORT_ROAD };
+            let exit = Exit {
+                turn,
+                bend,
+                lanes: network.lanes_open_to(to, class).count(),
+                short: network[to].length < SHORT_ROAD,
+            };
             movements.push(Movement { to, exit, course });
         }
         let onward = movements.iter().filter(|m| m.exit.turn != Turn::Around).count();
@@ -198,9 +275,10 @@ impl Linker<'_> {
         network.lane_path(network[road].lane(0)).end()
     }
 
-    fn add_link(&self, network: &mut Network, lanes: (LaneId, LaneId), movement: &Movement, rank: u8) {
+    fn add_link(&self, network: &mut Network, planned: &Planned, movement: &Movement, rank: u8) {
+        let Planned { lanes, access, .. } = *planned;
         let ((from, to), through) = (lanes, &movement.course[1..movement.course.len() - 1]);
-        let path = self.path_along_streets(network, lanes, through).or_else(|| hairpin(network, lanes));
+        let path = along_streets(self.graph, network, lanes, through).or_else(|| hairpin(network, lanes));
         let (length, turning) = match &path {
             Some(path) => (path.length(), total_turning(path)),
             None => {
@@ -221,7 +299,7 @@ impl Linker<'_> {
             rank,
             minor: false,
             winding: turning > 2.0,
-            access: network[from].access & network[to].access,
+            access,
             rule: Rule::Plain,
             waiting_point: 0.0,
             visibility: if network[to].speed < SLIP_ROAD_SPEED { VISIBILITY } else { f32::INFINITY },
@@ -229,67 +307,6 @@ impl Linker<'_> {
         });
         network.sweeps.push(path.map_or_else(OnceLock::new, |path| Sweep::new(path).into()));
     }
-
-    /// The path through a junction so large, or so round, that a plain curve would leave the road.
-    fn path_along_streets(&self, network: &Network, (from, to): (LaneId, LaneId), through: &[Arm]) -> Option<Path> {
-        const SPACING: f64 = 5.0;
-        let length: f64 = through.iter().map(|&arm| self.graph.path(arm).length()).sum();
-        if length < LONG_INTERIOR && !through.iter().any(|&arm| self.graph.profile(arm).roundabout) {
-            return None;
-        }
-        let mut guide = Vec::new();
-        for &arm in through {
-            let profile = self.graph.profile(arm);
-            let number = network[from].number.min(profile.lanes[arm.end] - 1);
-            let offset = profile.half_width() - (f64::from(number) + 0.5) * LANE_WIDTH;
-            let lane = self.graph.path(arm).shifted(offset);
-            let pieces = (lane.length() / SPACING).floor().max(1.0);
-            let middle = |piece| lane.at(lane.length() * (f64::from(piece) + 0.5) / pieces);
-            guide.extend((0..pieces as u32).map(middle));
-        }
-        let (before, after) = (network.lane_path(from), network.lane_path(to));
-        let lead_in = before.end() + before.end_direction() * 2.5;
-        let lead_out = after.start() - after.start_direction() * 2.5;
-        guide.retain(|point| point.distance(lead_in).min(point.distance(lead_out)) > SPACING);
-        let mut corners = [&[before.end(), lead_in], &guide[..], &[lead_out, after.start()]].concat();
-        // Streets that meet at a sharp angle would take the path to their tip and back over itself.
-        let folds = |p: &[Point]| (p[1] - p[0]).unit().dot((p[2] - p[1]).unit()) < SHARPEST_CORNER;
-        while let Some(index) = corners.windows(3).position(folds).filter(|_| corners.len() > 4) {
-            corners.remove((index + 1).clamp(2, corners.len() - 3));
-        }
-        let path = Path::new(rounded(&rounded(&corners)));
-        (corners.len() > 4 && !touches_itself(&path)).then_some(path)
-    }
-}
-
-/// The path to a lane that starts behind the stop line, or points back at it. A plain curve would
-/// fold over itself there, so this one swings round in a car's turning circle.
-fn hairpin(network: &Network, (from, to): (LaneId, LaneId)) -> Option<Path> {
-    const REACH: f64 = 3.5;
-    const WIDTH: f64 = 5.5;
-    let (before, after) = (network.lane_path(from), network.lane_path(to));
-    let chord = after.start() - before.end();
-    let swing = |tip: Point, ahead: Point, towards: Point| {
-        let aside = ahead.right() * WIDTH * ahead.right().dot(towards).signum();
-        let corners = [tip, tip + ahead * REACH, tip + ahead * REACH + aside];
-        (corners, if ahead.dot(towards) < -WIDTH { 3 } else { 2 })
-    };
-    let (first, first_count) = swing(before.end(), before.end_direction(), chord);
-    let (last, last_count) = swing(after.start(), -after.start_direction(), -chord);
-    (first_count + last_count > 4).then(|| {
-        let corners: Vec<_> = first[..first_count].iter().chain(last[..last_count].iter().rev()).copied().collect();
-        Path::new(rounded(&rounded(&corners)))
-    })
-}
-
-/// Whether a path comes back to within a lane's width of where it has been.
-fn touches_itself(path: &Path) -> bool {
-    const SPACING: f64 = 2.0;
-    const NEIGHBOURS: usize = 4;
-    let points: Vec<_> = (0..=(path.length() / SPACING) as u32).map(|n| path.at(f64::from(n) * SPACING)).collect();
-    points.iter().enumerate().any(|(index, point)| {
-        points.iter().skip(index + NEIGHBOURS).any(|later| point.distance(*later) < 0.9 * LANE_WIDTH)
-    })
 }
 
 /// Whether two links lead into one road or cross, judged by their ends alone.
@@ -300,10 +317,4 @@ pub(super) fn paths_meet(network: &Network, link: LinkId, foe: LinkId) -> bool {
     };
     network.road_after(link) == network.road_after(foe)
         || (divides(ends(link), ends(foe)) && divides(ends(foe), ends(link)))
-}
-
-/// The sum of the angles through which a path turns, either way.
-fn total_turning(path: &Path) -> f64 {
-    let directions = || path.segments().map(|(start, end)| end - start);
-    directions().zip(directions().skip(1)).map(|(a, b)| libm::atan2(a.cross(b), a.dot(b)).abs()).sum()
 }

@@ -6,13 +6,14 @@ use super::clusters::Layout;
 use super::stretches::{Arm, Graph};
 use crate::bans::Bans;
 use crate::network::RoadId;
+use crate::rules::VehicleClass;
 use crate::sketch::Restriction;
 
 /// A way through a junction: the stretch in, the inner ones and the stretch out, each by the arm
 /// at which it is entered.
 pub(super) type Course = Vec<Arm>;
 
-/// The courses that the sketch's restrictions forbid.
+/// The courses that the sketch's restrictions forbid to one class.
 pub(super) struct Forbidden {
     courses: Vec<Course>,
     bans: Bans<Arm>,
@@ -21,8 +22,9 @@ pub(super) struct Forbidden {
 }
 
 impl Forbidden {
-    pub(super) fn new(graph: &Graph, layout: &Layout) -> Self {
-        let courses: Vec<_> = graph.sketch.restrictions.iter().flat_map(|rule| forbidden_by(graph, rule)).collect();
+    pub(super) fn new(graph: &Graph, layout: &Layout, class: VehicleClass) -> Self {
+        let rules = graph.sketch.restrictions.iter().filter(|rule| rule.binds.allows(class));
+        let courses: Vec<_> = rules.flat_map(|rule| forbidden_by(graph, rule)).collect();
         let mut at_junction = vec![false; layout.members.len()];
         for &arm in courses.iter().flat_map(|course| &course[1..]) {
             at_junction[layout.junction(graph, arm)] = true;
@@ -86,7 +88,13 @@ fn forbidden_by(graph: &Graph, rule: &Restriction) -> Vec<Course> {
 
 /// The shortest course to each stretch that leaves the junction at the far end of `origin`. No
 /// course passes a node twice, so none gets round a ban by circling inside the junction.
-pub(super) fn courses(graph: &Graph, layout: &Layout, origin: Arm, bans: Option<&Bans<Arm>>) -> Vec<Course> {
+pub(super) fn courses(
+    graph: &Graph,
+    layout: &Layout,
+    origin: Arm,
+    class: VehicleClass,
+    bans: Option<&Bans<Arm>>,
+) -> Vec<Course> {
     let far = |arm: &Arm| graph.node(arm.opposite());
     let mut found: Vec<Course> = Vec::with_capacity(4);
     // Two courses to one node differ only if a ban remembers them differently.
@@ -94,7 +102,7 @@ pub(super) fn courses(graph: &Graph, layout: &Layout, origin: Arm, bans: Option<
     let mut next = 0;
     while let Some((course, _)) = visited.get(next).cloned() {
         let open =
-            graph.arms[far(&course[course.len() - 1])].iter().filter(|arm| graph.profile(**arm).lanes[arm.end] > 0);
+            graph.arms[far(&course[course.len() - 1])].iter().filter(|arm| graph.profile(**arm).admits(arm.end, class));
         for arm in open {
             let mut longer = Vec::with_capacity(course.len() + 1);
             longer.extend(course.iter().chain([arm]));

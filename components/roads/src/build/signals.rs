@@ -8,7 +8,7 @@ use super::links::paths_meet;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
 use crate::network::{JunctionId, LinkId, Network, RoadId, SignalId, Turn};
-use crate::signal::{Light, Phase, SignalPlan};
+use crate::signal::{Actuation, Light, Phase, SignalPlan};
 use crate::sketch::{Control, GivenPhase, GivenPlan};
 use crate::written::within_part;
 
@@ -42,7 +42,7 @@ pub(super) fn add(network: &mut Network, graph: &Graph, layout: &Layout, origins
         if groups.len() > 1 {
             used.extend(nodes);
             let phases = phases(network, junction, &groups);
-            install(network, junction, network[groups[0][0]].id.clone(), phases);
+            install_plan(network, junction, network[groups[0][0]].id.clone(), phases);
             set_ranks(network, junction, &groups);
         }
     }
@@ -73,29 +73,45 @@ fn add_given(network: &mut Network, graph: &Graph, layout: &Layout, origins: &[A
         given(Some(to)).or_else(|| given(None)).or_else(across).map_or(Light::Red, |light| light.2)
     };
     let links: Vec<_> = network[junction].links().collect();
-    let phase =
-        |given: &GivenPhase| Phase::fixed(given.duration, links.iter().map(|&link| light(given, link)).collect());
-    let phases: Vec<_> = plan.phases.iter().map(phase).collect();
-    let together = |a: usize, b: usize| {
-        phases.iter().any(|phase| phase.lights[a] == Light::Green && phase.lights[b] == Light::Green)
+    let phase = |given: &GivenPhase| Phase {
+        range: given.range,
+        ..Phase::fixed(given.duration, links.iter().map(|&link| light(given, link)).collect())
     };
-    if let Some(never) = (0..links.len()).find(|&link| !together(link, link)) {
+    let phases: Vec<_> = plan.phases.iter().map(phase).collect();
+    if let Some(never) = (0..links.len()).find(|&link| !together(&phases, link, link)) {
         let [from, to] = roads(links[never]).map(|road| &network[road].name);
         return Err(Error::new(format!("`{from} -> {to}` has green in no phase")));
     }
-    for (ours, &link) in links.iter().enumerate() {
-        let mut foes = links.iter().enumerate().filter(|foe| together(ours, foe.0));
-        network.links[link.index()].minor =
-            foes.any(|(_, &foe)| network.gives_way(link, foe) && paths_meet(network, link, foe));
-    }
-    install(network, junction, plan.name.as_str().into(), phases);
+    set_minor_under_signals(network, junction, &phases);
+    let actuation = phases.iter().any(|phase| phase.range[0] < phase.range[1]).then(Actuation::default);
+    install_plan(network, junction, plan.name.as_str().into(), phases).actuation = actuation;
     Ok(())
 }
 
-fn install(network: &mut Network, junction: JunctionId, id: SmolStr, phases: Vec<Phase>) {
+/// Whether two links of a junction, by their numbers, ever have green together.
+fn together(phases: &[Phase], a: usize, b: usize) -> bool {
+    phases.iter().any(|phase| phase.lights[a] == Light::Green && phase.lights[b] == Light::Green)
+}
+
+/// Under signals a link gives way only to those that have green with it.
+pub(crate) fn set_minor_under_signals(network: &mut Network, junction: JunctionId, phases: &[Phase]) {
+    for (ours, link) in network[junction].links().enumerate() {
+        let mut foes = network[junction].links().enumerate().filter(|foe| together(phases, ours, foe.0));
+        network.links[link.index()].minor =
+            foes.any(|(_, foe)| network.gives_way(link, foe) && paths_meet(network, link, foe));
+    }
+}
+
+/// Gives all links of a junction a fixed plan.
+pub(crate) fn install_plan(
+    network: &mut Network,
+    junction: JunctionId,
+    id: SmolStr,
+    phases: Vec<Phase>,
+) -> &mut SignalPlan {
     network.junctions[junction.index()].signal = Some(SignalId(network.signals.len() as u32));
     let links = network[junction].links().collect();
-    network.signals.push(SignalPlan { id, junction, links, phases, offset: 0.0, actuation: None });
+    network.signals.push_mut(SignalPlan { id, junction, links, phases, offset: 0.0, actuation: None })
 }
 
 fn signals_inside(graph: &Graph, layout: &Layout, junction: usize) -> Vec<u32> {

@@ -1,7 +1,7 @@
 //! Cuts streets into stretches between the nodes where something happens to traffic.
 
 use crate::geometry::{Path, length_of};
-use crate::rules::Arrows;
+use crate::rules::{Arrows, VehicleClass};
 use crate::sketch::{Control, Profile, Sketch};
 
 /// A shorter piece of street takes on the properties of the piece that it continues.
@@ -184,7 +184,9 @@ fn join_continuations(sketch: &Sketch, stretches: Vec<Stretch>) -> Vec<Stretch> 
 
 /// Appends `next` to `stretch` if the two are alike or one is too short to matter.
 fn append(sketch: &Sketch, stretch: &mut Stretch, mut next: Stretch) -> bool {
-    let directions = |stretch: &Stretch| stretch.profile.lanes.map(|lanes| lanes > 0);
+    let directions = |stretch: &Stretch| {
+        [0, 1].map(|way| (stretch.profile.lanes[way] > 0, stretch.profile.admits(way, VehicleClass::Car)))
+    };
     if directions(stretch) != directions(&next) || stretch.profile.name != next.profile.name {
         return false;
     }

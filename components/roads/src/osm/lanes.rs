@@ -48,6 +48,29 @@ fn admits(value: &str) -> bool {
     value.split(';').any(|value| OPEN.contains(&value.trim()))
 }
 
+/// Whether a way's tags let buses in by name.
+pub(super) fn invites_buses(way: Tags) -> bool {
+    let names_buses =
+        |key: &str| matches!(key.split_once(':').unwrap_or((key, "")), ("bus" | "psv", "" | "forward" | "backward"));
+    way.0.iter().any(|tag| names_buses(tag.0) && admits(tag.1))
+}
+
+/// Whether buses may go against the traffic of a one-way street.
+pub(super) fn has_bus_contraflow(way: Tags) -> bool {
+    way.0.iter().any(|tag| {
+        matches!(tag, ("oneway:bus" | "oneway:psv", "no")) || (tag.0.starts_with("busway") && tag.1 == "opposite_lane")
+    })
+}
+
+/// The same, without private motor traffic.
+pub(super) fn for_buses_only(access: Access) -> Access {
+    let public = |class| matches!(class, Bus | Taxi | Bicycle | Pedestrian);
+    VehicleClass::ALL
+        .into_iter()
+        .filter(|&class| !public(class))
+        .fold(access, |access, class| access.with(class, false))
+}
+
 /// Whether a node is a barrier that cars cannot pass. A gate is open unless its tags say otherwise.
 pub(super) fn stops_cars(node: Tags) -> bool {
     const FIXED: [&str; 7] = ["bollard", "block", "jersey_barrier", "planter", "cycle_barrier", "bus_trap", "debris"];
@@ -131,7 +154,7 @@ impl<'a> Direction<'a> {
         let all = (0..listed).map(|lane| (lane, self.lane_access(lane, way)));
         let kept: Vec<_> = all.filter(|lane| listed == count || carries_motors(lane.1)).collect();
         let arrows: Vec<_> = self.list("turn").into_iter().flatten().map(arrows).collect();
-        if kept.len() == count && kept.iter().any(|lane| lane.1.allows(Car)) {
+        if kept.len() == count && kept.iter().any(|lane| lane.1.allows(if way.allows(Car) { Car } else { Bus })) {
             lanes.access = kept.iter().map(|lane| lane.1).collect();
             if arrows.len() == listed {
                 lanes.arrows = kept.iter().map(|lane| arrows[lane.0]).collect();
@@ -181,8 +204,7 @@ impl LaneTags {
         }
         let access = std::array::from_fn(|lane| {
             let access = self.access.get(lane).copied().unwrap_or(way);
-            let shut_out = [Car, Truck, Motorcycle].into_iter().filter(|_| lane < self.bus_lanes);
-            shut_out.fold(access, |access, class| access.with(class, false))
+            if lane < self.bus_lanes { for_buses_only(access) } else { access }
         });
         (access, self.arrows)
     }

@@ -3,7 +3,7 @@
 use super::extract::{Kind, Member};
 use super::lanes::keys;
 use super::tags::Tags;
-use crate::rules::VehicleClass;
+use crate::rules::{Access, VehicleClass};
 use crate::sketch::{Restriction, Street};
 
 /// Real restrictions have fewer members than this, even through a large interchange.
@@ -25,6 +25,7 @@ pub(super) enum Unused {
 /// A restriction that binds cars, by the ids of its members.
 pub(super) struct Rule {
     only: bool,
+    binds: Access,
     from: Vec<i64>,
     via_node: Option<i64>,
     via_ways: Vec<i64>,
@@ -46,9 +47,11 @@ impl Rule {
                 None => Unused::Malformed,
             });
         };
-        let excepted =
-            tags.get("except").unwrap_or_default().split([';', ',']).any(|class| cars.contains(&class.trim()));
-        if excepted || !general {
+        let exceptions: Vec<_> = tags.get("except").unwrap_or_default().split([';', ',']).map(str::trim).collect();
+        let binds = VehicleClass::ALL.into_iter().fold(Access::ALL, |binds, class| {
+            binds.with(class, !keys(class).iter().any(|key| exceptions.contains(key)))
+        });
+        if !binds.allows(VehicleClass::Car) || !general {
             return Err(Unused::OtherVehicles);
         }
         if value.ends_with("_on_red") || ["hour_on", "day_on", "time"].iter().any(|key| tags.get(key).is_some()) {
@@ -70,7 +73,14 @@ impl Rule {
         if (via_ways.is_empty() && via_nodes.len() > 1) || (only && to.len() > 1) {
             return Err(Unused::Malformed);
         }
-        Ok(Self { only, from, via_node: via_nodes.first().copied().filter(|_| via_ways.is_empty()), via_ways, to })
+        Ok(Self {
+            only,
+            binds,
+            from,
+            via_node: via_nodes.first().copied().filter(|_| via_ways.is_empty()),
+            via_ways,
+            to,
+        })
     }
 
     /// One restriction for each pair of its `from` and `to` ways. `streets` are in the order of
@@ -111,7 +121,11 @@ impl Rule {
             if paths.len() > 1 {
                 return Err(Unused::Malformed);
             }
-            restrictions.extend(paths.into_iter().map(|nodes| Restriction { nodes, only: self.only }));
+            restrictions.extend(paths.into_iter().map(|nodes| Restriction {
+                nodes,
+                only: self.only,
+                binds: self.binds,
+            }));
         }
         if restrictions.is_empty() { Err(Unused::OffTheRoads) } else { Ok(restrictions) }
     }

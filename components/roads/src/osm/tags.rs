@@ -1,4 +1,4 @@
-//! What the tags of an OpenStreetMap way mean for cars.
+//! What the tags of an OpenStreetMap way mean for traffic.
 
 use super::lanes::{self, Direction, LaneTags};
 use super::speeds::{self, KM_PER_HOUR};
@@ -36,7 +36,15 @@ const CLASSES: [Class; 14] = [
     class("motorway", 14, 120.0, 2),
 ];
 
-/// A way that cars may use. Pairs are along its traffic, then against it.
+/// Ways that are roads only for buses, where their tags let those in.
+const BUS_CLASSES: [Class; 4] = [
+    class("busway", 7, 50.0, 1),
+    class("bus_guideway", 7, 50.0, 1),
+    class("service", 2, 30.0, 1),
+    class("pedestrian", 1, 20.0, 1),
+];
+
+/// A way that cars or buses may use. Pairs are along its traffic, then against it.
 pub(super) struct Reading {
     profile: Profile,
     lanes: [(Access, LaneTags); 2],
@@ -70,7 +78,7 @@ impl Reading {
 pub(super) enum Refusal {
     /// A path, track, service road or the like.
     Class,
-    /// Closed to the public's cars.
+    /// Closed to the public's cars, and not meant for buses.
     Access,
 }
 
@@ -84,8 +92,11 @@ impl<'a> Tags<'a> {
     }
 
     pub(super) fn read_road(self, highway: &str) -> Result<Reading, Refusal> {
-        let class = CLASSES.iter().find(|class| class.name == highway).ok_or(Refusal::Class)?;
-        if self.get("area") == Some("yes") {
+        let named = |class: &&Class| class.name == highway;
+        let public = CLASSES.iter().find(named);
+        let class = public.or_else(|| BUS_CLASSES.iter().find(named)).ok_or(Refusal::Class)?;
+        let for_buses = highway.starts_with("bus") || lanes::invites_buses(self);
+        if self.get("area") == Some("yes") || (public.is_none() && !for_buses) {
             return Err(Refusal::Class);
         }
         let roundabout = matches!(self.get("junction"), Some("roundabout" | "circular"));
@@ -97,14 +108,25 @@ impl<'a> Tags<'a> {
             Some("reversible") => return Err(Refusal::Access),
             _ => [true, !(roundabout || highway.starts_with("motorway"))],
         };
-        let (relevant, one_way) = (lanes::relevant(self), allowed != [true; 2]);
-        let directions = [false, true].map(|backward| Direction { tags: Tags(&relevant), backward, only: one_way });
-        let access = directions.map(|direction| direction.access(self.usual_access(highway)));
-        let open = [0, 1].map(|way| allowed[way] && access[way].allows(VehicleClass::Car));
-        let first = open.iter().position(|&open| open).ok_or(Refusal::Access)?;
+        let contraflow = lanes::has_bus_contraflow(self) && allowed != [true; 2];
+        let (relevant, one_way) = (lanes::relevant(self), allowed != [true; 2] && !contraflow);
+        let directions =
+            [0, 1].map(|way| Direction { tags: Tags(&relevant), backward: way == 1, only: !allowed[1 - way] });
+        let access = [0, 1].map(|way| match directions[way].access(self.usual_access(highway)) {
+            access if !allowed[way] => lanes::for_buses_only(access),
+            access if public.is_none() => access.with(VehicleClass::Car, false),
+            access => access,
+        });
+        let for_cars = [0, 1].map(|way| allowed[way] && access[way].allows(VehicleClass::Car));
+        let bus_may = |way: usize| if allowed[way] { for_buses } else { contraflow };
+        let open = [0, 1].map(|way| for_cars[way] || (bus_may(way) && access[way].allows(VehicleClass::Bus)));
+        let first =
+            for_cars.iter().position(|&open| open).or(open.iter().position(|&open| open)).ok_or(Refusal::Access)?;
         let order = [first, 1 - first];
 
         let marked = [0, 1].map(|way| directions[way].marked_lanes(access[way]));
+        // Unless tags say more, the lane against a one-way street's traffic is a single one.
+        let marked = [0, 1].map(|way| if contraflow && !allowed[way] { Some(1) } else { marked[way] });
         let tagged = self.lanes(one_way, first, marked);
         let counts = [0, 1].map(|way| {
             let usual = if one_way { class.one_way_lanes } else { 1 };
@@ -119,7 +141,7 @@ impl<'a> Tags<'a> {
             name: self.get("name").or(self.get("ref")).unwrap_or_default().into(),
             speed,
             roundabout,
-            narrow: single && counts == [1, 1],
+            narrow: single && counts == [1, 1] && !contraflow,
             ..Profile::new(class.name, class.rank, order.map(|way| counts[way] as u8), 0.0)
         };
         let lanes = order.map(|way| match counts[way] {
@@ -138,7 +160,7 @@ impl<'a> Tags<'a> {
             }),
             guessed_speed: limits[first].is_none(),
             guessed_lanes: tagged.is_none(),
-            closed_direction: open != allowed,
+            closed_direction: for_cars != allowed && for_cars != [false; 2],
             conditional: self.0.iter().any(|tag| tag.0.ends_with(":conditional") && !tag.0.starts_with("parking")),
         })
     }
@@ -150,6 +172,11 @@ impl<'a> Tags<'a> {
     }
 
     fn usual_access(self, highway: &str) -> Access {
+        if BUS_CLASSES.iter().any(|class| class.name == highway) {
+            let shared = !highway.starts_with("bus");
+            let access = lanes::for_buses_only(Access::ALL).with(VehicleClass::Taxi, false);
+            return access.with(VehicleClass::Bicycle, shared).with(VehicleClass::Pedestrian, shared);
+        }
         let slow = !highway.starts_with("motorway") && self.get("motorroad") != Some("yes");
         Access::ALL.with(VehicleClass::Bicycle, slow).with(VehicleClass::Pedestrian, slow)
     }

@@ -1,6 +1,5 @@
 //! Puts the roads, lanes and links of a SUMO network into the order of a [`Network`].
 
-use petgraph::graph::DiGraph;
 use simbraid_engine::{Error, Result};
 
 use super::Scenery;
@@ -9,7 +8,7 @@ use crate::conflict::Sweep;
 use crate::geometry::{Path, Point};
 use crate::network::{Junction, JunctionId, Lane, LaneId, Link, Network, Road, RoadId};
 use crate::right_of_way::{Relation, RightOfWay};
-use crate::rules::{Side, VehicleClass};
+use crate::rules::Side;
 
 /// The most lanes that one connection passes inside its junction. SUMO writes one or two.
 const MAX_CHAIN: usize = 4;
@@ -55,7 +54,6 @@ pub(super) fn assemble(net: &Net) -> Result<(Network, Scenery, Order)> {
     let rings: Vec<_> = net.roundabouts.iter().filter_map(|&edge| road_of(edge)).collect();
     rings.into_iter().for_each(|road| network.roads[road.index()].roundabout = true);
     network.conflicts.resize_with(network.links.len(), Default::default);
-    network.core = core(&network);
     Ok((network, scenery, order))
 }
 
@@ -228,15 +226,4 @@ fn link(
         keep_clear: connection.keep_clear,
     };
     (link, path.measuring(length.into()))
-}
-
-/// The largest set of roads that cars can all reach from each other.
-fn core(network: &Network) -> Vec<RoadId> {
-    let open = network.links.iter().filter(|link| link.access.allows(VehicleClass::Car));
-    let graph = DiGraph::<(), ()>::from_edges(open.map(|link| (network[link.from].road.0, network[link.to].road.0)));
-    let largest = petgraph::algo::kosaraju_scc(&graph).into_iter().max_by_key(Vec::len).unwrap_or_default();
-    let roads = largest.iter().map(|node| RoadId(node.index() as u32));
-    let mut roads: Vec<_> = roads.filter(|&road| network.car_lanes(road).next().is_some()).collect();
-    roads.sort_unstable();
-    roads
 }

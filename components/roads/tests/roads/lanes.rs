@@ -7,9 +7,13 @@ use crate::{import, road};
 
 /// The lanes of the western approach, from the kerb, that lead north, east and south.
 fn serving(map: &RoadMap) -> [Vec<u8>; 3] {
+    serving_class(map, VehicleClass::Car)
+}
+
+fn serving_class(map: &RoadMap, class: VehicleClass) -> [Vec<u8>; 3] {
     let network = map.network();
     ["4#0r", "2#0r", "3#0r"].map(|to| {
-        let links = network.links_from(map.find_one("1#0").unwrap());
+        let links = network.links_from(map.find_one("1#0").unwrap()).filter(|&link| network[link].access.allows(class));
         let links = links.filter(|&link| network[network.road_after(link)].id == to);
         let mut lanes: Vec<_> = links.map(|link| network[network[link].from].number).collect();
         lanes.dedup();
@@ -88,15 +92,47 @@ fn a_cycle_lane_in_a_list_is_not_a_lane_for_cars() {
 }
 
 #[test]
-fn bus_lanes_are_kept_and_no_link_for_cars_joins_them() {
+fn bus_lanes_have_links_that_cars_may_not_use() {
     for tags in ["bus:lanes:forward=|designated", "lanes:psv:forward=1", "busway:both=lane"] {
         let map = crossing(&format!("lanes=4,{tags}"), Side::Right);
         let (network, kerb) = (map.network(), road(&map, "1#0").lane(0));
         let allowed = [VehicleClass::Car, VehicleClass::Bus].map(|class| network[kerb].access.allows(class));
         assert_eq!(allowed, [false, true], "{tags}");
         assert_eq!(serving(&map), [[1]; 3], "{tags}");
-        assert!(network.links().iter().all(|link| network[link.to].access.allows(VehicleClass::Car)));
+        assert_eq!(serving_class(&map, VehicleClass::Bus), [vec![1], vec![0, 1], vec![0, 1]], "{tags}");
+        assert!(network.links().iter().all(|link| link.access & network[link.to].access == link.access));
     }
+}
+
+#[test]
+fn streets_for_buses_are_kept_but_cars_have_no_way_into_them() {
+    for tags in ["highway=busway", "access=no,psv=yes", "highway=service,bus=designated", "highway=pedestrian,bus=yes"]
+    {
+        let map = import(&Drawing::crossing("", "", tags));
+        assert_eq!(serving(&map), [vec![], vec![0], vec![]], "{tags}");
+        assert_eq!(serving_class(&map, VehicleClass::Bus), [[0]; 3], "{tags}");
+        assert_eq!([VehicleClass::Car, VehicleClass::Bus].map(|class| map.network().core_of(class).len()), [4, 8]);
+        assert_eq!(map.network()[map.find_one("x=0, y=150").unwrap()].class, "residential");
+    }
+    assert_eq!(import(&Drawing::crossing("", "", "motorcar=no")).facts()["dropped"]["ways_closed_to_cars"], 2);
+}
+
+#[test]
+fn buses_may_have_a_lane_against_a_one_way_street() {
+    for tags in ["oneway=yes,oneway:bus=no,lanes=3", "oneway=yes,busway:left=opposite_lane,lanes=3"] {
+        let map = import(&Drawing::street(200.0, tags));
+        let lanes = |id, class| map.network().lanes_open_to(map.find_one(id).unwrap(), class).count();
+        let counts = ["1#0", "1#0r"].map(|id| [VehicleClass::Car, VehicleClass::Bus].map(|class| lanes(id, class)));
+        assert_eq!(counts, [[2, 2], [0, 1]], "{tags}");
+    }
+}
+
+#[test]
+fn a_restriction_does_not_bind_the_classes_that_it_excepts() {
+    let tags = "restriction=no_left_turn,except=bus;bicycle";
+    let map = import(&Drawing::crossing("", "", "").restriction(1, "w1 n5 w4", tags));
+    let classes = [VehicleClass::Car, VehicleClass::Truck, VehicleClass::Bus, VehicleClass::Bicycle];
+    assert_eq!(classes.map(|class| serving_class(&map, class)[0].len()), [0, 0, 1, 1]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::import;
 fn exits<'a>(map: &'a RoadMap, route: &[&str]) -> Vec<&'a str> {
     let network = map.network();
     let route: Vec<_> = route.iter().map(|id| map.find_one(id).unwrap()).collect();
-    let after = network.stages_after(network.stage_at_end_of(&route));
+    let after = network.stages_after(network.stage_at_end_of(&route), simbraid_roads::VehicleClass::Car);
     let mut ids: Vec<_> = after.map(|stage| network[network.road_of(stage)].id.as_str()).collect();
     ids.sort_unstable();
     ids.dedup();

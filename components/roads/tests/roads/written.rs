@@ -81,3 +81,33 @@ fn mistakes_name_the_part_and_the_cause() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn signals_are_actuated_by_a_setting_or_by_a_phase_with_a_range() {
+    let ranges = |settings| {
+        let map = load(settings).unwrap();
+        let plan = &map.network().signals()[0];
+        assert!(plan.actuation.is_some());
+        plan.phases.iter().map(|phase| phase.range).collect::<Vec<_>>()
+    };
+    let grid = json!({"grid": {"columns": 3, "rows": 3, "signals": true}, "signals": "actuated"});
+    assert_eq!(ranges(grid), [[5.0, 50.0], [3.0; 2], [5.0, 50.0], [3.0; 2]]);
+    let main = json!({"duration": "8s", "max_duration": "40s", "green": ["west", "east"]});
+    assert_eq!(ranges(tee(json!([main, {"duration": "9s", "green": ["south"]}]))), [[8.0, 40.0], [9.0; 2]]);
+}
+
+#[test]
+fn rotating_lights_give_one_street_after_another_green_at_every_junction() {
+    let map = load(json!({"grid": {"columns": 3, "rows": 3}, "signals": "rotating", "green_time": "20s"})).unwrap();
+    let network = map.network();
+    assert_eq!(network.signals().len(), 9);
+    for (number, plan) in (0..).zip(network.signals()) {
+        assert!((plan.offset - 0.2 * f64::from(number)).abs() < 1e-9);
+        assert_eq!(plan.phases.iter().map(|phase| phase.duration).collect::<Vec<_>>(), [20.0; 2]);
+        for (index, &link) in plan.links.iter().enumerate() {
+            let row = network[network[network[link].from].road].name.starts_with("row");
+            let lights = if row { [Light::Red, Light::Green] } else { [Light::Green, Light::Red] };
+            assert_eq!([0, 1].map(|phase| plan.phases[phase].lights[index]), lights);
+        }
+    }
+}

@@ -35,8 +35,12 @@ pub(super) struct Step {
 
 impl Step {
     #[inline]
-    pub(super) fn weight(self, network: &Network, surcharges: &[Cost]) -> Weight {
-        let surcharge = surcharges.get(network.road_of(Stage(self.to)).index()).copied().unwrap_or(0);
+    pub(super) fn surcharge(self, network: &Network, surcharges: &[Cost]) -> Cost {
+        if surcharges.is_empty() { 0 } else { surcharges[network.road_of(Stage(self.to)).index()] }
+    }
+
+    #[inline]
+    pub(super) fn weight(self, surcharge: Cost) -> Weight {
         Weight::from(self.cost.saturating_add(surcharge)) << FRACTION_BITS | Weight::from(self.fraction)
     }
 }

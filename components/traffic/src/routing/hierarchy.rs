@@ -77,6 +77,16 @@ impl Hierarchy {
         hierarchy
     }
 
+    /// About how long a query takes, in visits of a search with landmarks.
+    pub(super) fn work(&self) -> f64 {
+        let mut above = vec![0; self.ranks.len()];
+        for rank in (0..self.ranks.len() as u32).rev() {
+            let own = self.shortcuts(rank, UP).len() + self.shortcuts(rank, DOWN).len();
+            above[rank as usize] = own + above.get(self.nodes[rank as usize].parent as usize).unwrap_or(&0);
+        }
+        40.0 + above.iter().sum::<usize>() as f64 / above.len() as f64 / 50.0
+    }
+
     #[inline]
     fn shortcuts(&self, rank: u32, way: usize) -> std::ops::Range<usize> {
         self.nodes[rank as usize].first[way] as usize..self.nodes[rank as usize + 1].first[way] as usize

@@ -34,18 +34,9 @@ pub(super) struct Search {
 #[derive(Clone, Copy, Default)]
 struct Label {
     weight: Weight,
+    /// The search that set it, plus one if its steps have been followed since. Searches count in twos.
     round: u32,
-    remaining: Cost,
     previous: u32,
-    /// Whether its steps have been followed since its weight last fell.
-    visited: bool,
-}
-
-impl Label {
-    /// No route through its stage weighs less.
-    fn estimate(self) -> Weight {
-        self.weight + (Weight::from(self.remaining) << FRACTION_BITS)
-    }
 }
 
 fn whole(weight: Weight) -> Cost {
@@ -85,29 +76,32 @@ impl Landmarks {
         };
         let round = search.begin(graph.len());
         let Search { labels, frontier, .. } = search;
-        labels[from.0 as usize] = Label { round, remaining: remaining(from.0), ..Label::default() };
+        labels[from.0 as usize] = Label { round, ..Label::default() };
         frontier.restart(remaining(from.0), from.0);
         let road_of = |stage| network.road_of(Stage(stage));
         let (mut best, mut last, mut visits) = (NO_WAY, None, 0);
         while let Some((_, stage)) = frontier.pop(whole(best)) {
-            let here = labels[stage as usize];
-            if here.visited || here.estimate() >= best {
+            let here = &mut labels[stage as usize];
+            if here.round != round {
                 continue;
             }
-            labels[stage as usize].visited = true;
+            here.round += 1;
             visits += 1;
+            let so_far = here.weight;
             if road_of(stage) == to {
-                (best, last) = (here.weight, Some(stage));
+                if so_far < best {
+                    (best, last) = (so_far, Some(stage));
+                }
                 continue;
             }
             for step in graph.steps(stage) {
                 // Every route pays for its last road alike. Leaving that out keeps the search short.
-                let weight = here.weight + step.weight(network, if road_of(step.to) == to { &[] } else { surcharges });
-                let label = &mut labels[step.to as usize];
-                if label.round != round || weight < label.weight {
-                    let remaining = if label.round == round { label.remaining } else { remaining(step.to) };
-                    *label = Label { weight, round, remaining, previous: stage, visited: false };
-                    frontier.push(whole(label.estimate()), step.to);
+                let surcharge = step.surcharge(network, surcharges);
+                let weight = so_far + step.weight(if surcharge > 0 && road_of(step.to) == to { 0 } else { surcharge });
+                let (label, weight) = (&mut labels[step.to as usize], weight.min(NO_WAY));
+                if (label.round < round) | (weight < label.weight) {
+                    *label = Label { weight, round, previous: stage };
+                    frontier.push(whole(weight).saturating_add(remaining(step.to)), step.to);
                 }
             }
         }
@@ -120,10 +114,10 @@ impl Landmarks {
 
 impl Search {
     fn begin(&mut self, stages: usize) -> u32 {
-        if self.labels.len() != stages || self.round == u32::MAX {
+        if self.labels.len() != stages || self.round > u32::MAX - 4 {
             (self.labels, self.round) = (vec![Label::default(); stages], 0);
         }
-        self.round += 1;
+        self.round += 2;
         self.round
     }
 }

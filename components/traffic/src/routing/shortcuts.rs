@@ -71,7 +71,7 @@ impl Shortcuts {
 
     /// About how long customising takes, in visits of a search with landmarks.
     pub(super) fn work(&self) -> f64 {
-        self.uppers.len() as f64 * (1.5 + self.uppers.len() as f64 / self.stages.len() as f64 / 40.0)
+        self.uppers.len() as f64 * (2.0 + self.uppers.len() as f64 / self.stages.len() as f64 / 15.0)
     }
 
     /// For going up and for coming down, the needed shortcuts, each after its lower end.
@@ -81,7 +81,8 @@ impl Shortcuts {
             let (from, to) = (self.ranks[from as usize], self.ranks[step.to as usize]);
             let (start, end) = (self.starts[from.min(to) as usize], self.starts[from.min(to) as usize + 1]);
             if let Ok(index) = self.uppers[start..end].binary_search(&from.max(to)) {
-                weights[usize::from(from > to)][start + index] = step.weight(network, surcharges).min(NO_WAY);
+                weights[usize::from(from > to)][start + index] =
+                    step.weight(step.surcharge(network, surcharges)).min(NO_WAY);
             }
         }
         self.go_through_lower_ranks(&mut weights);

@@ -25,7 +25,9 @@ fn dijkstra(network: &Network, graph: &Graph, surcharges: &[Cost], query: Query)
             return Some(stages.map(|at| network.road_of(Stage(at))).collect::<Vec<_>>().into_iter().rev().collect());
         }
         let steps = graph.steps(stage).iter();
-        queue.extend(steps.map(|step| Reverse((weight + step.weight(network, surcharges), step.to, stage))));
+        queue.extend(
+            steps.map(|step| Reverse((weight + step.weight(step.surcharge(network, surcharges)), step.to, stage))),
+        );
     }
     None
 }
@@ -69,8 +71,8 @@ fn both_searches_find_the_routes_that_dijkstra_does() {
 fn only_many_queries_bring_the_hierarchy() {
     let network = grid(40, 40);
     let mut router = Router::new(&network);
-    router.routes(&queries(&network, VehicleClass::Car, 100, 1));
+    router.routes(&queries(&network, VehicleClass::Car, 5, 1));
     assert!(router.guides[0].shortcuts.is_none());
     router.routes(&queries(&network, VehicleClass::Car, 20_000, 2));
-    assert!(router.guides[0].hierarchy.is_some());
+    assert!(router.guides[0].shortcuts.is_some());
 }
