@@ -34,8 +34,8 @@ pub struct Scenery {
     pub stops: FxHashMap<(StopKind, SmolStr), StoppingPlace>,
     /// The id and `programID` of each signal program that was read.
     pub programs: FxHashSet<(SmolStr, SmolStr)>,
-    /// Each road that shares its ground with one in the opposite direction, and that one.
-    pub single_tracks: FxHashMap<RoadId, RoadId>,
+    /// For each road that shares a lane with one in the opposite direction, that road and who may use the lane.
+    pub single_tracks: FxHashMap<RoadId, (RoadId, Access)>,
     /// Rules that are not modelled and bind only these classes: the error for a run that has one.
     pub unmodelled: Vec<(Access, Error)>,
 }
@@ -57,14 +57,20 @@ pub(crate) fn read(path: &Path, additional: &[&Path]) -> Result<Import> {
     let (mut network, mut scenery, order) = assembly::assemble(&net).map_err(|error| error.context(path.display()))?;
     let mut programs = std::mem::take(&mut net.programs);
     for path in additional {
+        let mut last = None;
         xml::read(path, &mut |tag: &Tag| {
+            let lane = || {
+                let lane = order.lane(net.lane_named(tag.required("lane")?)?);
+                lane.ok_or_else(|| tag.invalid("lane", "a lane of a road"))
+            };
             if let Some(kind) = StopKind::named(tag.name).filter(|_| tag.depth == 1) {
-                let (lane, id) = (tag.required("lane")?, tag.required("id")?);
-                let lane = order.lane(net.lane_named(lane)?).ok_or_else(|| tag.invalid("lane", "a lane of a road"))?;
-                let place = StoppingPlace::read(tag, kind, lane, &network)?;
-                if scenery.stops.insert((kind, id.into()), place).is_some() {
+                let key = last.insert((kind, SmolStr::from(tag.required("id")?))).clone();
+                if scenery.stops.insert(key, StoppingPlace::read(tag, kind, lane()?, &network)?).is_some() {
                     return Err(tag.repeated());
                 }
+            } else if let ("access", Some(place)) = (tag.name, last.as_ref().and_then(|key| scenery.stops.get_mut(key)))
+            {
+                place.add_access(tag, lane()?, &network);
             }
             programs.read(tag)
         })?;
@@ -103,6 +109,6 @@ impl crate::RoadMap {
     pub fn road_with_id(&self, id: &str) -> Result<RoadId> {
         let network = self.network();
         let unknown = || Error::unknown("edge", id, network.roads().iter().map(|road| &road.id));
-        self.directory.ids(network).get(id).copied().ok_or_else(unknown)
+        self.directory.ids(network).get(id.trim_ascii()).copied().ok_or_else(unknown)
     }
 }

@@ -142,3 +142,37 @@ pub struct Detector {
     /// The seconds that each report covers; without it, the component's `interval`.
     pub period: Option<f64>,
 }
+
+/// One person's way on foot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Walk {
+    /// The person's name.
+    pub id: Text,
+    /// When they set out.
+    pub requested: Time,
+    /// The road where they set out, and the distance from its start.
+    pub from: (RoadId, f32),
+    /// What they do, in order.
+    pub legs: Vec<Leg>,
+}
+
+/// A part of a [`Walk`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Leg {
+    /// Going somewhere by the shortest way, along either direction of each road.
+    Walk {
+        /// Roads to pass on the way. It may begin with the first road and end with the last.
+        via: Arc<[RoadId]>,
+        /// The last road, and the distance from its start.
+        to: (RoadId, f32),
+        /// The speed that they want.
+        speed: f32,
+    },
+    /// Standing still.
+    Wait {
+        /// The least seconds that it lasts.
+        duration: f32,
+        /// It does not end before this time.
+        until: Option<Time>,
+    },
+}

@@ -9,6 +9,7 @@ mod metrics;
 mod ports;
 mod random_trips;
 pub mod routing;
+pub mod sumo;
 mod traffic;
 pub mod vehicle_type;
 mod world;

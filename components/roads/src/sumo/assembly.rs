@@ -8,7 +8,7 @@ use crate::conflict::Sweep;
 use crate::geometry::{Path, Point};
 use crate::network::{Junction, JunctionId, Lane, LaneId, Link, Network, Road, RoadId};
 use crate::right_of_way::{Relation, RightOfWay};
-use crate::rules::Side;
+use crate::rules::{Access, Side};
 
 /// The most lanes that one connection passes inside its junction. SUMO writes one or two.
 const MAX_CHAIN: usize = 4;
@@ -49,12 +49,21 @@ pub(super) fn assemble(net: &Net) -> Result<(Network, Scenery, Order)> {
     add_links(net, &mut network, &mut order)?;
     let road_of = |edge: u32| Some(network[order.lane(net.edges[edge as usize].lanes.start)?].road);
     let opposite = |street: &Street| road_of(*net.edge_ids.get(street.opposite.as_ref()?)?);
-    scenery.single_tracks =
-        net.streets.iter().filter_map(|street| road_of(street.edge).zip(opposite(street))).collect();
+    let pairs = net.streets.iter().filter_map(|street| road_of(street.edge).zip(opposite(street)));
+    scenery.single_tracks = pairs.map(|(road, other)| (road, (other, shared_access(&network, road, other)))).collect();
     let rings: Vec<_> = net.roundabouts.iter().filter_map(|&edge| road_of(edge)).collect();
     rings.into_iter().for_each(|road| network.roads[road.index()].roundabout = true);
     network.conflicts.resize_with(network.links.len(), Default::default);
     Ok((network, scenery, order))
+}
+
+/// Who may use the lanes of `road` that are also lanes of `other`, in the opposite direction.
+fn shared_access(network: &Network, road: RoadId, other: RoadId) -> Access {
+    let coincide = |ours: &Path, theirs: &Path| theirs.locate(ours.at(ours.length() / 2.0)).1 < 0.5;
+    let shared = |&lane: &LaneId| {
+        network[other].lanes().any(|theirs| coincide(network.lane_path(lane), network.lane_path(theirs)))
+    };
+    network[road].lanes().filter(shared).fold(Access::NONE, |access, lane| access | network[lane].access)
 }
 
 /// The junctions along a Hilbert curve, so that any run of them lies close together.

@@ -4,6 +4,7 @@ use simbraid_engine::Result;
 
 use super::xml::Tag;
 use crate::network::{LaneId, Network};
+use crate::rules::VehicleClass;
 
 /// The shortest range that a stop covers: SUMO's.
 const SHORTEST: f32 = 0.2;
@@ -43,12 +44,28 @@ pub struct StoppingPlace {
     pub range: [f32; 2],
     /// Whether vehicles wait beside the road.
     pub off_road: bool,
+    /// The lane, and the distance along it, at which people on foot reach it.
+    pub entrance: (LaneId, f32),
 }
 
 impl StoppingPlace {
+    /// A stretch of the carriageway, which people reach at its middle.
+    pub fn new(lane: LaneId, range: [f32; 2]) -> Self {
+        Self { lane, range, off_road: false, entrance: (lane, (range[0] + range[1]) / 2.0) }
+    }
+
     pub(super) fn read(tag: &Tag, kind: StopKind, lane: LaneId, network: &Network) -> Result<Self> {
         let off_road = kind == StopKind::Parking && tag.flag("onRoad")? != Some(true);
-        Ok(Self { lane, range: range_on(tag, network[lane].length, f32::INFINITY)?, off_road })
+        Ok(Self { off_road, ..Self::new(lane, range_on(tag, network[lane].length, f32::INFINITY)?) })
+    }
+
+    /// Reads an `access`. It is the entrance if there is none yet that people can walk to.
+    pub(super) fn add_access(&mut self, tag: &Tag, lane: LaneId, network: &Network) {
+        let mut lanes = network[network[self.entrance.0].road].lanes();
+        if !lanes.any(|lane| network[lane].access.allows(VehicleClass::Pedestrian)) {
+            let length = network[lane].length;
+            self.entrance = (lane, position_on(tag, "pos", length).ok().flatten().unwrap_or(length / 2.0));
+        }
     }
 }
 

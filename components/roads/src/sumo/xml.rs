@@ -122,14 +122,14 @@ impl<V: Visitor> Walk<'_, V> {
                     });
                     match event {
                         Event::Start(_) => depth += 1,
-                        _ => outcome = outcome.and_then(|()| self.visitor.close(depth)),
+                        _ => outcome = outcome.and_then(|()| self.close(depth, base)),
                     }
                     (spare, seen_root) = (emptied(list), true);
                     outcome
                 }
                 Ok(Event::End(_)) => {
                     depth -= 1;
-                    self.visitor.close(depth)
+                    self.close(depth, base)
                 }
                 Ok(Event::Eof) if !seen_root => return Err(Error::file(file, "it is not an XML file")),
                 Ok(Event::Eof) if depth == base => return Ok(()),
@@ -147,9 +147,14 @@ impl<V: Visitor> Walk<'_, V> {
             return Err(Error::new(format!("elements nest deeper than the limit of {MAX_DEPTH}")));
         }
         if tag.name == "include" && tag.depth > base {
-            return self.include(tag);
+            self.include(tag)?;
         }
         if self.nesting > 0 && tag.depth == base { Ok(()) } else { self.visitor.open(tag) }
+    }
+
+    #[inline]
+    fn close(&mut self, depth: usize, base: usize) -> Result<()> {
+        if self.nesting > 0 && depth == base { Ok(()) } else { self.visitor.close(depth) }
     }
 
     #[cold]
