@@ -15,14 +15,14 @@ const NONE: u32 = u32::MAX;
 struct Entry {
     cost: Cost,
     road: u32,
-    /// The entry after it in its bucket.
-    next: u32,
+    /// The entry below it in its bucket.
+    below: u32,
 }
 
 pub(super) struct Frontier {
     entries: Vec<Entry>,
-    /// The first and last entry of each bucket. First in, first out keeps revisits rare.
-    ends: Box<[[u32; 2]; BUCKETS as usize]>,
+    /// The top entry of each bucket.
+    tops: Box<[u32; BUCKETS as usize]>,
     /// The number of the cheapest bucket that may have entries.
     current: u32,
     in_ring: usize,
@@ -32,8 +32,8 @@ pub(super) struct Frontier {
 
 impl Default for Frontier {
     fn default() -> Self {
-        let ends = Box::new([[NONE; 2]; BUCKETS as usize]);
-        Self { entries: Vec::new(), ends, current: 0, in_ring: 0, beyond: BinaryHeap::new() }
+        let tops = Box::new([NONE; BUCKETS as usize]);
+        Self { entries: Vec::new(), tops, current: 0, in_ring: 0, beyond: BinaryHeap::new() }
     }
 }
 
@@ -41,7 +41,7 @@ impl Frontier {
     /// Starts again with `road` alone.
     pub(super) fn restart(&mut self, cost: Cost, road: u32) {
         self.entries.clear();
-        self.ends.fill([NONE; 2]);
+        self.tops.fill(NONE);
         self.beyond.clear();
         (self.current, self.in_ring) = (cost / BUCKET_WIDTH, 0);
         self.push(cost, road);
@@ -53,10 +53,8 @@ impl Frontier {
         if bucket - self.current >= BUCKETS {
             return self.beyond.push(Reverse((cost, road)));
         }
-        let ([first, last], new) = (&mut self.ends[(bucket % BUCKETS) as usize], self.entries.len() as u32);
-        *if *first == NONE { first } else { &mut self.entries[*last as usize].next } = new;
-        *last = new;
-        self.entries.push(Entry { cost, road, next: NONE });
+        let below = std::mem::replace(&mut self.tops[(bucket % BUCKETS) as usize], self.entries.len() as u32);
+        self.entries.push(Entry { cost, road, below });
         self.in_ring += 1;
     }
 
@@ -64,9 +62,9 @@ impl Frontier {
     #[inline]
     pub(super) fn pop(&mut self, limit: Cost) -> Option<(Cost, u32)> {
         while self.current <= limit / BUCKET_WIDTH {
-            let [first, _] = &mut self.ends[(self.current % BUCKETS) as usize];
-            if let Some(entry) = self.entries.get(*first as usize) {
-                *first = entry.next;
+            let top = &mut self.tops[(self.current % BUCKETS) as usize];
+            if let Some(entry) = self.entries.get(*top as usize) {
+                *top = entry.below;
                 self.in_ring -= 1;
                 return Some((entry.cost, entry.road));
             }

@@ -46,13 +46,14 @@ fn whole(weight: Weight) -> Cost {
 impl Landmarks {
     pub(super) fn new(network: &Network, graph: &Graph) -> Self {
         let reversed = graph.reversed();
-        let searches = outermost(network).map(|road| [(graph, road), (&reversed, road)]);
+        let landmarks = outermost(network);
+        let greatest = costs_from(graph, landmarks[0], 1).into_iter().filter(|&cost| cost != UNREACHABLE).max();
+        let unit = (greatest.unwrap_or(0) / 28_000 + 1).next_power_of_two();
+        let searches = landmarks.map(|road| [(graph, road), (&reversed, road)]);
         let columns: Vec<_> =
-            searches.as_flattened().par_iter().map(|&(graph, road)| costs_from(graph, road)).collect();
-        let greatest = columns.iter().flatten().filter(|&&cost| cost != UNREACHABLE).max();
-        let unit = greatest.map_or(0, |cost| cost / i16::MAX as Cost) + 1;
+            searches.as_flattened().par_iter().map(|&(graph, road)| costs_from(graph, road, unit)).collect();
         let bearing = |stage: usize, column: usize| {
-            (columns[column][stage] / unit).min(i16::MAX as Cost) as i16 * if column % 2 == 0 { 1 } else { -1 }
+            (columns[column][stage] >> unit.ilog2()).min(i16::MAX as Cost) as i16 * if column % 2 == 0 { 1 } else { -1 }
         };
         let bearings = (0..graph.len()).map(|stage| std::array::from_fn(|column| bearing(stage, column))).collect();
         Self { bearings, unit }
@@ -71,8 +72,7 @@ impl Landmarks {
         });
         let remaining = |stage: u32| {
             let rises = goal.iter().zip(&self.bearings[stage as usize]).map(|(goal, at)| goal - at);
-            // One unit less makes up for the rounding.
-            (rises.fold(1, i16::max) - 1) as Cost * self.unit
+            rises.fold(0, i16::max) as Cost * self.unit
         };
         let round = search.begin(graph.len());
         let Search { labels, frontier, .. } = search;
@@ -122,8 +122,9 @@ impl Search {
     }
 }
 
-/// The cost from `origin` to every stage, by Dijkstra's search.
-fn costs_from(graph: &Graph, origin: RoadId) -> Vec<Cost> {
+/// The cost from `origin` to every stage, by Dijkstra's search. Each step is rounded down to whole
+/// units, a power of two, so that no bound falls along a step by more than the step costs.
+fn costs_from(graph: &Graph, origin: RoadId, unit: Cost) -> Vec<Cost> {
     let mut costs = vec![UNREACHABLE; graph.len()];
     costs[origin.index()] = 0;
     let mut frontier = Frontier::default();
@@ -131,7 +132,7 @@ fn costs_from(graph: &Graph, origin: RoadId) -> Vec<Cost> {
     while let Some((so_far, stage)) = frontier.pop(UNREACHABLE) {
         if so_far == costs[stage as usize] {
             for step in graph.steps(stage) {
-                let cost = so_far.saturating_add(step.cost);
+                let cost = so_far.saturating_add(step.cost & !(unit - 1));
                 if cost < costs[step.to as usize] {
                     costs[step.to as usize] = cost;
                     frontier.push(cost, step.to);
