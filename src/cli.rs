@@ -83,6 +83,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         Command::Graph { file, changes } => say(&graph::dot(&Pipeline::load(&file, &changes.overrides()?, registry)?)),
         Command::Inspect { file, geojson: true, .. } => say(&simbraid_roads::RoadMap::read(&file)?.geojson()),
         Command::Inspect { file, json, .. } => say(&inspect::inspect(&file, json)?),
+        Command::Convert { file } => say(&crate::convert(&file)?),
         Command::New { dir } => say(&starter::create(&dir, registry)?),
         Command::Components { name: Some(name), .. } => say(&reference::page(registry, &name)?),
         Command::Components { all: true, .. } => say(&reference::manual(registry)),

@@ -25,6 +25,7 @@
 //! [`Registry`], and hand that to [`cli::main`].
 
 pub mod cli;
+mod convert;
 mod diagnostic;
 mod folder;
 mod pipeline;
@@ -37,6 +38,7 @@ pub mod snapshot;
 mod sweep;
 mod watch;
 
+pub use convert::convert;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use pipeline::{Document, Override, Pipeline};
 pub use registry::Registry;

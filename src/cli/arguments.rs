@@ -24,7 +24,7 @@ pub(super) struct Arguments {
 pub(super) enum Command {
     /// Run a pipeline and write its results.
     Run {
-        /// The pipeline file.
+        /// The pipeline file, or a file that `convert` takes.
         file: PathBuf,
         #[command(flatten)]
         destination: Destination,
@@ -66,6 +66,11 @@ pub(super) enum Command {
         /// Write a map's lanes, links, signals and places as GeoJSON instead.
         #[arg(long, conflicts_with = "json")]
         geojson: bool,
+    },
+    /// Write a SUMO configuration as a pipeline, to standard output.
+    Convert {
+        /// The `.sumocfg` file.
+        file: PathBuf,
     },
     /// Run every combination in a pipeline's `sweep` section, giving one table of metrics.
     Sweep {

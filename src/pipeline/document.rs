@@ -7,6 +7,7 @@ use simbraid_engine::{Error, InputFile, nearest, read_text};
 use super::connections;
 use super::format::VERSION;
 use super::tree::{Entry, Node, Source, Yaml};
+use crate::convert::{convert, is_convertible};
 use crate::{Diagnostic, Diagnostics};
 
 const SIZE_LIMIT: u64 = 16 << 20;
@@ -23,10 +24,10 @@ pub struct Document {
 }
 
 impl Document {
-    /// Reads a file.
+    /// Reads a pipeline file, or another tool's file that can be [converted](crate::convert).
     pub fn read(path: &Path) -> Result<Self, Diagnostics> {
         InputFile::new(path).check_exists()?;
-        Self::parse(&read_text(path, SIZE_LIMIT)?, path)
+        Self::parse(&text_of(path)?, path)
     }
 
     /// Reads a text as if it were the file at `path`, which need not exist.
@@ -63,9 +64,14 @@ impl Document {
     }
 }
 
+fn text_of(path: &Path) -> Result<String, Diagnostics> {
+    if is_convertible(path) { convert(path) } else { Ok(read_text(path, SIZE_LIMIT)?) }
+}
+
 fn load(text: &str, path: &Path, files: &mut Vec<PathBuf>, diagnostics: &mut Diagnostics) -> Result<Node, Diagnostic> {
     files.push(path.to_owned());
-    let source = Source::new(path.display(), path.parent().unwrap_or(Path::new("")), text);
+    let name = format!("{}{}", path.display(), if is_convertible(path) { " (converted)" } else { "" });
+    let source = Source::new(name, path.parent().unwrap_or(Path::new("")), text);
     let mut root = Node::parse(text, &source)?;
     if root.map().is_none() {
         let error =
@@ -85,7 +91,10 @@ fn load(text: &str, path: &Path, files: &mut Vec<PathBuf>, diagnostics: &mut Dia
         );
         return Err(extends.report(Error::new(error)));
     }
-    let text = read_text(&base, SIZE_LIMIT).map_err(|error| extends.report(error))?;
+    let text = text_of(&base).map_err(|more| {
+        diagnostics.extend(more);
+        extends.report(Error::new("the file that this extends cannot be read"))
+    })?;
     let mut base = load(&text, &base, files, diagnostics)?;
     overlay(&mut base, root, diagnostics);
     Ok(base)

@@ -23,6 +23,7 @@ use self::drives::Drive;
 use self::flows::{Progress, Rhythm};
 use self::persons::Outing;
 use self::reader::Reader;
+pub use self::types::ACTIVE_DEVICES;
 use crate::demand::{Detector, Trip, Walk};
 use crate::vehicle_type::{Model, VehicleType};
 

@@ -90,6 +90,16 @@ pub fn root(path: &Path) -> Option<SmolStr> {
     }
 }
 
+/// Whether a file may have an element whose name begins so. It is far quicker than reading the file.
+pub fn may_have(path: &Path, name: &str) -> bool {
+    let (starts, mut text) = ([format!("<{name}"), "<include".into()], String::new());
+    Source::open(path).into_iter().flatten().flatten().any(|piece| {
+        text.drain(..text.floor_char_boundary(text.len().saturating_sub(name.len() + 8)));
+        text.push_str(&piece);
+        starts.iter().any(|start| text.contains(start.as_str()))
+    })
+}
+
 struct Walk<'a, V> {
     visitor: &'a mut V,
     includes: usize,

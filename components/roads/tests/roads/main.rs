@@ -7,6 +7,7 @@ mod lanes;
 mod places;
 mod positions;
 mod restrictions;
+mod sumo;
 mod tags;
 mod tiger;
 mod written;

@@ -104,7 +104,7 @@ impl OpenDrive {
         let outside = || Error::new("`departEdge` and `arrivalEdge` must be indices into the route, in order");
         let roads = route.roads.get(range).filter(|roads| !roads.is_empty()).ok_or_else(outside)?;
         let stops = route.stops().iter().filter(|halt| roads.contains(&halt.road(network)));
-        let mut part = Route::along(roads.into(), network);
+        let mut part = Route::unchecked(roads.into());
         part.stops = Some(stops.cloned().collect::<Vec<_>>().into());
         Ok(part)
     }
@@ -125,7 +125,7 @@ impl OpenDrive {
             _ => return Err(Error::new("it needs a route, or `from` and `to`")),
         }
         roads.dedup();
-        Ok(Route::through(roads.into()))
+        Ok(Route::unchecked(roads.into()))
     }
 }
 

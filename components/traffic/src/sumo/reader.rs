@@ -12,7 +12,7 @@ use super::drives::{Drive, OpenDrive};
 use super::flows::Rhythm;
 use super::persons::Outing;
 use super::pick::{Pick, listed, probability};
-use super::routes::{OpenRoute, Route};
+use super::routes::{Checked, OpenRoute, Route};
 use super::stops::Halt;
 use super::types::{Types, USUAL_PERSON, USUAL_VEHICLE, equips_for_rerouting};
 use super::zones::Zones;
@@ -60,7 +60,7 @@ pub(super) struct Reader<'a> {
     ids: FxHashSet<(u8, Text)>,
     /// The single tracks that routes use.
     tracks: FxHashSet<RoadId>,
-    repeated: usize,
+    checked: Checked,
     flowing: f64,
     roads: Vec<RoadId>,
     classes: Vec<VehicleClass>,
@@ -72,18 +72,16 @@ pub(super) struct Reader<'a> {
 
 impl Visitor for Reader<'_> {
     fn open(&mut self, tag: &Tag) -> Result<()> {
-        let open = match self.open.pop() {
+        let mut stack = std::mem::take(&mut self.open);
+        let open = match stack.last_mut() {
             None if matches!(tag.name, "net" | "configuration" | "sumoConfiguration" | "osm") => {
                 return Err(Error::new(format!("this is not a route or additional file: its root is {tag}")));
             }
             None => Open::Group([None; 2]),
-            Some((mut parent, spot)) => {
-                let open = self.child(&mut parent, tag)?;
-                self.open.push((parent, spot));
-                open
-            }
+            Some((parent, _)) => self.child(parent, tag)?,
         };
-        self.open.push((open, tag.spot()));
+        stack.push((open, tag.spot()));
+        self.open = stack;
         Ok(())
     }
 
@@ -96,10 +94,10 @@ impl Visitor for Reader<'_> {
 impl<'a> Reader<'a> {
     #[rustfmt::skip]
     pub(super) fn new(map: &'a RoadMap, types: &'a mut Vec<VehicleType>, defaults: Defaults) -> Self {
-        let (zones, routes, open, ids, tracks, repeated, flowing, roads, classes) = Default::default();
+        let (zones, routes, open, ids, tracks, checked, flowing, roads, classes) = Default::default();
         let (types, (entries, singles, flows, detectors)) = (Types::new(types, defaults), Default::default());
         Self {
-            map, defaults, types, zones, routes, open, ids, tracks, repeated, flowing, roads, classes, entries, singles,
+            map, defaults, types, zones, routes, open, ids, tracks, checked, flowing, roads, classes, entries, singles,
             flows, detectors,
         }
     }
@@ -252,7 +250,7 @@ impl<'a> Reader<'a> {
                 if let Some((Open::Drive(_, drive), _)) = self.open.last_mut().filter(|_| !route.repeats()) {
                     drive.stops.append(&mut route.stops);
                 }
-                let route = route.finish(self.map.network(), &mut self.repeated)?;
+                let route = route.finish(self.map.network(), &mut self.checked)?;
                 self.add_route(id, weight, Pick::One(route))
             }
             Open::Drive(header, drive) => {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use simbraid_engine::{Error, Result};
 use simbraid_roads::sumo::classes::name_of;
 use simbraid_roads::sumo::xml::Tag;
@@ -16,7 +17,7 @@ const MAX_REPEATED: usize = 20_000_000;
 #[derive(Clone)]
 pub(super) struct Route {
     pub(super) roads: Arc<[RoadId]>,
-    /// Who can drive all of it.
+    /// Who is known to be able to drive all of it.
     open: Access,
     /// Their `until` counts from the departure.
     pub(super) stops: Option<Arc<Vec<Halt>>>,
@@ -28,6 +29,24 @@ pub(super) struct OpenRoute {
     repeat: usize,
     cycle: Option<f64>,
     pub(super) stops: Vec<Halt>,
+}
+
+/// What is kept from one route to the next.
+#[derive(Default)]
+pub(super) struct Checked {
+    /// What repetition has added to all routes.
+    repeated: usize,
+    /// Who may go from one road to another. Routes take the same few turns many times.
+    turns: FxHashMap<(RoadId, RoadId), Access>,
+}
+
+impl Checked {
+    fn access(&mut self, roads: &[RoadId], network: &Network) -> Access {
+        roads.windows(2).fold(on(roads[0], network), |open, pair| {
+            let find = || between(pair[0], pair[1], network).unwrap_or(Access::NONE);
+            open & *self.turns.entry((pair[0], pair[1])).or_insert_with(find)
+        })
+    }
 }
 
 /// Appends the roads in a list of ids.
@@ -53,12 +72,11 @@ impl OpenRoute {
         self.repeat > 0
     }
 
-    /// `repeated` counts what repetition has added to all routes.
-    pub(super) fn finish(self, network: &Network, repeated: &mut usize) -> Result<Route> {
+    pub(super) fn finish(self, network: &Network, checked: &mut Checked) -> Result<Route> {
         let Self { mut roads, repeat, cycle, mut stops } = self;
         if repeat > 0 {
-            *repeated = repeated.saturating_add(repeat.saturating_mul(roads.len() + 4 * stops.len()));
-            if *repeated > MAX_REPEATED {
+            checked.repeated = checked.repeated.saturating_add(repeat.saturating_mul(roads.len() + 4 * stops.len()));
+            if checked.repeated > MAX_REPEATED {
                 return Err(Error::new(format!(
                     "`repeat` makes the routes longer than the limit of {MAX_REPEATED} edges"
                 )));
@@ -71,19 +89,13 @@ impl OpenRoute {
             stops = (0..=repeat).flat_map(round).collect();
         }
         check_order(stops.iter(), &roads, network)?;
-        Ok(Route { stops: (!stops.is_empty()).then(|| stops.into()), ..Route::along(roads, network) })
+        Ok(Route { open: checked.access(&roads, network), roads, stops: (!stops.is_empty()).then(|| stops.into()) })
     }
 }
 
 impl Route {
-    pub(super) fn along(roads: Arc<[RoadId]>, network: &Network) -> Self {
-        let steps = roads.windows(2).map(|pair| between(pair[0], pair[1], network).unwrap_or(Access::NONE));
-        let open = steps.fold(on(roads[0], network), |open, step| open & step);
-        Self { open, roads, stops: None }
-    }
-
-    /// The first road, any to pass, and the last.
-    pub(super) fn through(roads: Arc<[RoadId]>) -> Self {
+    /// One whose roads have not been found to be joined.
+    pub(super) fn unchecked(roads: Arc<[RoadId]>) -> Self {
         Self { roads, open: Access::NONE, stops: None }
     }
 
@@ -125,9 +137,7 @@ pub(super) fn on(road: RoadId, network: &Network) -> Access {
 }
 
 /// Who may go from one road to the next, if any link leads there.
-#[inline]
 fn between(from: RoadId, to: RoadId, network: &Network) -> Option<Access> {
-    let (first, count) = (network[to].lane(0).0, network[to].lanes().len() as u32);
-    let links = network.links_from(from).map(|link| &network[link]);
-    links.filter(|link| link.to.0.wrapping_sub(first) < count).map(|link| link.access).reduce(|a, b| a | b)
+    let links = network.links_from(from).filter(|&link| network.road_after(link) == to);
+    links.map(|link| network[link].access).reduce(|a, b| a | b)
 }

@@ -36,7 +36,8 @@ const UNMODELLED: [(&str, &str); 31] = [
     ("jmStopSignWait", "0"), ("jmAllwayStopWait", "0"), ("laneChangeModel", "LC2013"),
 ];
 /// The devices that steer a vehicle. The others only watch it.
-const ACTIVE_DEVICES: [&str; 7] = ["bluelight", "driverstate", "glosa", "stationfinder", "taxi", "toc", "fcd-replay"];
+pub const ACTIVE_DEVICES: [&str; 7] =
+    ["bluelight", "driverstate", "glosa", "stationfinder", "taxi", "toc", "fcd-replay"];
 
 /// What is known of a type besides its [`VehicleType`].
 #[derive(Clone, Default)]
