@@ -12,6 +12,7 @@ pub mod routing;
 pub mod sumo;
 mod traffic;
 pub mod vehicle_type;
+pub mod walking;
 mod world;
 
 pub use random_trips::RandomTripsConfig;

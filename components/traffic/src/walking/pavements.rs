@@ -1,0 +1,134 @@
+//! The graph that people walk on: pavements and crossings, between the corners of junctions.
+
+use simbraid_roads::{Crossing, LaneId, Network, Path, Point, RoadId, Side, VehicleClass};
+
+use super::corners;
+
+/// How far outside the kerb people walk where the map has no lane for them.
+const CLEARANCE: f64 = 1.0;
+
+/// A pavement or crossing, and a distance along it.
+pub(super) type Place = (u32, f32);
+
+/// Each road has two pavements, by its kerb and on its far side; the crossings follow these.
+pub(super) fn pavement(road: RoadId, far: bool) -> u32 {
+    2 * road.0 + u32::from(far)
+}
+
+/// What a source of corners provides.
+pub(super) struct Layout {
+    /// The corners at the start and end of each pavement that exists.
+    pub(super) ends: Vec<Option<[u32; 2]>>,
+    /// For each road, the pavement across the street that stands for it too.
+    pub(super) across: Vec<Option<u32>>,
+    pub(super) crossings: Vec<Crossing>,
+}
+
+pub(super) struct Pavements {
+    paths: Vec<Option<Path>>,
+    layout: Layout,
+    side: Side,
+    /// For each corner, the ways that end there and which of their ends does.
+    pub(super) exits: Vec<Vec<(u32, usize)>>,
+    /// The middle of the ends that meet at each corner.
+    pub(super) positions: Vec<Point>,
+}
+
+impl Pavements {
+    pub(super) fn new(network: &Network) -> Self {
+        let layout = if network.corners().is_empty() { corners::derive(network) } else { spelled_out(network) };
+        let path = |(way, ends): (usize, &Option<_>)| {
+            (way % 2 == 0 || ends.is_some()).then(|| beside(network, RoadId(way as u32 / 2), way % 2 == 1))
+        };
+        let paths = layout.ends.iter().enumerate().map(path).collect();
+        let mut pavements = Self { paths, layout, side: network.side(), exits: Vec::new(), positions: Vec::new() };
+        for way in 0..(pavements.paths.len() + pavements.layout.crossings.len()) as u32 {
+            let is_open = |lane: LaneId| network[lane].access.allows(VehicleClass::Pedestrian);
+            if network.roads().get(way as usize / 2).is_some_and(|road| !road.lanes().any(is_open)) {
+                pavements.layout.ends[way as usize] = None;
+            }
+            for (end, corner) in pavements.ends(way).into_iter().flatten().enumerate() {
+                pavements.exits.resize(pavements.exits.len().max(corner as usize + 1), Vec::new());
+                pavements.exits[corner as usize].push((way, end));
+            }
+        }
+        let middle = |exits: &Vec<(u32, usize)>| {
+            let sum =
+                exits.iter().fold(Point::default(), |sum, &(way, end)| sum + pavements.point(pavements.end(way, end)));
+            sum * (1.0 / exits.len().max(1) as f64)
+        };
+        Self { positions: pavements.exits.iter().map(middle).collect(), ..pavements }
+    }
+
+    pub(super) fn crossing(&self, way: u32) -> Option<&Crossing> {
+        self.layout.crossings.get((way as usize).checked_sub(self.paths.len())?)
+    }
+
+    /// 1 if a pavement has its road on its left, -1 if on its right, and 0 for a crossing.
+    pub(super) fn road_side(&self, way: u32) -> f64 {
+        if self.crossing(way).is_some() { 0.0 } else { rightward(self.side, way % 2 == 1) }
+    }
+
+    pub(super) fn path(&self, way: u32) -> &Path {
+        let crossing = self.crossing(way).map(|crossing| &crossing.path);
+        crossing.or_else(|| self.paths[way as usize].as_ref()).expect("every kerb, and every way with ends, has a path")
+    }
+
+    pub(super) fn ends(&self, way: u32) -> Option<[u32; 2]> {
+        self.crossing(way).map_or_else(|| self.layout.ends[way as usize], |crossing| Some(crossing.corners))
+    }
+
+    /// The place at the start (0) or end (1) of a way.
+    pub(super) fn end(&self, way: u32, end: usize) -> Place {
+        (way, if end == 0 { 0.0 } else { self.path(way).length() as f32 })
+    }
+
+    pub(super) fn point(&self, (way, along): Place) -> Point {
+        self.path(way).at(along.into())
+    }
+
+    /// The place by a road's kerb that is level with a distance along the road.
+    pub(super) fn place(&self, network: &Network, (road, along): (RoadId, f32)) -> Place {
+        let (way, length) = self.end(pavement(road, false), 1);
+        (way, (along / network[road].length).clamp(0.0, 1.0) * length)
+    }
+
+    /// The middle of each pavement of a road's street.
+    pub(super) fn middles(&self, road: RoadId) -> Vec<Place> {
+        let ways = [Some(pavement(road, false)), self.layout.across[road.index()]].into_iter().flatten();
+        ways.map(|way| (way, self.end(way, 1).1 / 2.0)).collect()
+    }
+}
+
+/// A pavement that meets no walking area ends in a corner of its own.
+fn spelled_out(network: &Network) -> Layout {
+    let given = network.corners().iter().flatten().flatten();
+    let mut next =
+        given.chain(network.crossings().iter().flat_map(|crossing| &crossing.corners)).copied().max().unwrap_or(0);
+    let mut or_new = |corner: Option<u32>| {
+        next += u32::from(corner.is_none());
+        corner.unwrap_or(next)
+    };
+    Layout {
+        ends: network.corners().iter().flat_map(|ends| [Some(ends.map(&mut or_new)), None]).collect(),
+        across: vec![None; network.roads().len()],
+        crossings: network.crossings().to_vec(),
+    }
+}
+
+/// 1 if a pavement lies to the right of its road, and -1 if to the left.
+fn rightward(side: Side, far: bool) -> f64 {
+    if far == (side == Side::Left) { 1.0 } else { -1.0 }
+}
+
+/// The line that people follow by a road's kerb, or on its far side.
+pub(super) fn beside(network: &Network, road: RoadId, far: bool) -> Path {
+    let (road, allows) = (&network[road], |lane: LaneId, class| network[lane].access.allows(class));
+    let is_footway = |&lane: &LaneId| allows(lane, VehicleClass::Pedestrian) && !allows(lane, VehicleClass::Car);
+    if let Some(lane) = road.lanes().find(is_footway).filter(|&lane| !far && !allows(lane, VehicleClass::Bus)) {
+        return network.lane_path(lane).clone();
+    }
+    let lane = road.lane(if far { road.lanes().len() - 1 } else { 0 });
+    let distance = rightward(network.side(), far) * (f64::from(network[lane].width) / 2.0 + CLEARANCE);
+    Path::new(network.lane_path(lane).points()).shifted(distance).measuring(network[lane].length.into())
+}
