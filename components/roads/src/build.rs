@@ -79,7 +79,6 @@ impl Network {
         let used_signals = signals::add(&mut network, &graph, &layout, &origins)?;
         clearing::clear_lanes(&mut network);
         storeys.add(&mut network, &graph, &origins, &off_ground);
-        network.conflicts.resize_with(network.links.len(), Default::default);
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),

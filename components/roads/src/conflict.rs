@@ -1,15 +1,12 @@
 //! Where two links of a junction come too close for two cars, and which of them gives way.
 
-use std::sync::OnceLock;
-
 use crate::geometry::{Path, Point};
 use crate::network::{LinkId, Network, Turn};
 use crate::right_of_way::Relation;
 use crate::rules::Side;
 
-/// The body that the clearances are made for: the default car, with a margin to either side.
-const BODY_LENGTH: f64 = 5.0;
-const BODY_WIDTH: f64 = 2.2;
+/// The length of the body that the clearances are made for: the default car.
+pub(crate) const BODY_LENGTH: f64 = 5.0;
 /// The greatest distance between the points at which two paths are compared.
 const SPACING: f64 = 0.75;
 
@@ -29,48 +26,59 @@ pub struct Conflict {
     pub lag: f32,
 }
 
-/// A link's conflict with each link of its junction, each worked out when it is first needed.
-pub(crate) type Conflicts = Box<[OnceLock<Option<Conflict>>]>;
-
-/// The ground that cars cover on a link.
+/// The line that vehicles follow along a link.
 #[derive(Debug)]
 pub(crate) struct Sweep {
     pub(crate) path: Path,
-    discs: OnceLock<Box<[Disc]>>,
 }
 
-/// A point of a path, measured from its junction, and how far from it a body can reach.
+impl Sweep {
+    pub(crate) fn new(path: Path) -> Box<Self> {
+        Box::new(Self { path })
+    }
+}
+
+/// A point of a path, and how far from it a body can reach.
 #[derive(Clone, Copy, Debug)]
-struct Disc {
+pub(crate) struct Disc {
     x: f32,
     y: f32,
     radius: f32,
     along: f32,
 }
 
-impl Sweep {
-    pub(crate) fn new(path: Path) -> Box<Self> {
-        Box::new(Self { path, discs: OnceLock::new() })
-    }
+/// The ground that bodies of this `width` cover on `path`, which they reach from `before` and leave
+/// for `after`. Distances along it are stretched to make it `length` long.
+pub(crate) fn ground(path: &Path, [before, after]: [Point; 2], length: f64, width: f64) -> Box<[Disc]> {
+    let point_at = |along: f64| match along {
+        _ if along < 0.0 => path.start().towards(before, -along / (BODY_LENGTH / 2.0)),
+        _ if along > path.length() => path.end().towards(after, (along - path.length()) / (BODY_LENGTH / 2.0)),
+        _ => path.at(along),
+    };
+    let pieces = (path.length().max(length) / SPACING).ceil().max(1.0);
+    let disc = |piece: u32| {
+        let share = f64::from(piece) / pieces;
+        let point = point_at(share * path.length());
+        // A body spans its front and rear, so in a bend it lies inside the path.
+        let chord = [-0.5, 0.5].map(|side| point_at(share * path.length() + side * BODY_LENGTH));
+        let inward = chord[0].towards(chord[1], 0.5) - point;
+        let overhang = (BODY_LENGTH - chord[0].distance(chord[1])) / 2.0;
+        let Point { x, y } = point + inward * 0.5;
+        let radius = (width + inward.norm()) / 2.0 + overhang;
+        Disc { x: x as f32, y: y as f32, radius: radius as f32, along: (share * length) as f32 }
+    };
+    (0..=pieces as u32).map(disc).collect()
 }
 
-impl Network {
-    /// How `link` meets `foe`, another link of its junction; `None` if cars on them cannot touch.
-    #[inline]
-    pub fn conflict(&self, link: LinkId, foe: LinkId) -> Option<&Conflict> {
-        let junction = &self[self[link].junction];
-        let row = self.conflicts[link.index()].get_or_init(|| junction.links().map(|_| OnceLock::new()).collect());
-        row[junction.number_of(foe)].get_or_init(|| self.find_conflict(link, foe)).as_ref()
-    }
-
-    fn find_conflict(&self, link: LinkId, foe: LinkId) -> Option<Conflict> {
+impl Conflict {
+    /// Where bodies on the two grounds come within `margin` of each other, if they do.
+    pub(crate) fn between(ours: &[Disc], theirs: &[Disc], margin: f32) -> Option<Self> {
         const FAR: f32 = f32::INFINITY;
         let (mut enter, mut leave, mut foe_enter, mut foe_leave) = (FAR, -FAR, FAR, -FAR);
         let mut lag = FAR;
-        let theirs = self.discs(foe);
-        for ours in self.discs(link) {
+        for ours in ours {
             let touches = |other: &&Disc| {
-                let (dx, dy, reach) = (ours.x - other.x, ours.y - other.y, ours.radius + other.radius);
+                let (dx, dy, reach) = (ours.x - other.x, ours.y - other.y, ours.radius + other.radius + margin);
                 dx * dx + dy * dy < reach * reach
             };
             let Some(first) = theirs.iter().find(touches) else { continue };
@@ -79,40 +87,22 @@ impl Network {
             (foe_enter, foe_leave) = (foe_enter.min(first.along), foe_leave.max(last.along));
             lag = lag.min(ours.along - last.along);
         }
-        let margin = SPACING as f32 / 2.0;
-        (enter < FAR).then_some(Conflict {
-            enter: enter - margin,
-            leave: leave + margin,
-            foe_enter: foe_enter - margin,
-            foe_leave: foe_leave + margin,
-            lag: lag - margin,
+        let slack = SPACING as f32 / 2.0;
+        (enter < FAR).then_some(Self {
+            enter: enter - slack,
+            leave: leave + slack,
+            foe_enter: foe_enter - slack,
+            foe_leave: foe_leave + slack,
+            lag: lag - slack,
         })
     }
+}
 
-    fn discs(&self, id: LinkId) -> &[Disc] {
-        let (link, sweep) = (&self[id], self.sweep(id));
-        sweep.discs.get_or_init(|| {
-            let length = sweep.path.length();
-            let (before, after) = (self.lane_path(link.from), self.lane_path(link.to));
-            let point_at = |along: f64| match along {
-                _ if along < 0.0 => before.at(before.length() + along),
-                _ if along > length => after.at(along - length),
-                _ => sweep.path.at(along),
-            };
-            let pieces = (length / SPACING).ceil().max(1.0);
-            let disc = |piece: u32| {
-                let along = length * f64::from(piece) / pieces;
-                let point = point_at(along);
-                // A body spans its front and rear, so in a bend it lies inside the path.
-                let chord = [-0.5, 0.5].map(|side| point_at(along + side * BODY_LENGTH));
-                let inward = chord[0].towards(chord[1], 0.5) - point;
-                let overhang = (BODY_LENGTH - chord[0].distance(chord[1])) / 2.0;
-                let Point { x, y } = point + inward * 0.5 - self[link.junction].position;
-                let radius = (BODY_WIDTH + inward.norm()) / 2.0 + overhang;
-                Disc { x: x as f32, y: y as f32, radius: radius as f32, along: along as f32 }
-            };
-            (0..=pieces as u32).map(disc).collect()
-        })
+impl Network {
+    /// How `link` meets `foe`, another link of its junction; `None` if cars on them cannot touch.
+    pub fn conflict(&self, link: LinkId, foe: LinkId) -> Option<&Conflict> {
+        let junction = self[link].junction;
+        self.interior(junction).conflict(self[junction].number_of(link), self[junction].number_of(foe))
     }
 
     /// Whether `link` gives way to `foe` when both may go: a U-turn last, then by rank; among equals,

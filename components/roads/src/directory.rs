@@ -10,7 +10,7 @@ use simbraid_engine::{Error, Text};
 
 use crate::addresses::plain;
 use crate::geometry::Point;
-use crate::network::{JunctionId, Network, RoadId};
+use crate::network::{JunctionId, Network, RoadId, SignalId};
 
 type Segment = GeomWithData<Line<[f64; 2]>, RoadId>;
 
@@ -20,6 +20,7 @@ pub(crate) struct Directory {
     /// Street names in lower case, and the ids of ways.
     groups: OnceLock<BTreeMap<String, Vec<RoadId>>>,
     plain_names: OnceLock<BTreeMap<String, Vec<RoadId>>>,
+    signals: OnceLock<BTreeMap<String, SignalId>>,
     by_junction: OnceLock<Vec<Vec<RoadId>>>,
     segments: OnceLock<RTree<Segment>>,
 }
@@ -51,6 +52,11 @@ impl Directory {
         names.sort_unstable();
         names.dedup();
         Error::unknown("road", text, names)
+    }
+
+    pub(crate) fn signal(&self, network: &Network, id: &str) -> Option<SignalId> {
+        let plans = || network.signals().iter().map(|plan| plan.id.to_string()).zip((0..).map(SignalId)).collect();
+        self.signals.get_or_init(plans).get(id).copied()
     }
 
     /// The roads that start or end at a junction.

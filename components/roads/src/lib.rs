@@ -16,6 +16,7 @@ mod generated;
 mod geojson;
 mod geometry;
 mod hilbert;
+mod interior;
 mod levels;
 mod map;
 mod network;
@@ -40,6 +41,7 @@ pub use component::RoadMapConfig;
 pub use conflict::Conflict;
 pub use generated::{Grid, Ring};
 pub use geometry::{Path, Point};
+pub use interior::{CLEARANCE, Interior, Priority};
 pub use map::RoadMap;
 pub use network::{
     Crossing, Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, Rule,

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::bans::Stages;
-use crate::conflict::{Conflicts, Sweep};
+use crate::conflict::Sweep;
 use crate::geometry::{Curve, Path, Point};
+use crate::interior::Interiors;
 use crate::levels::Levels;
 use crate::right_of_way::RightOfWay;
 use crate::rules::{Access, Side, VehicleClass};
@@ -213,6 +214,12 @@ impl Junction {
         self.links.clone().map(LinkId)
     }
 
+    /// The link at this position among [`Junction::links`].
+    #[inline]
+    pub fn link(&self, number: usize) -> LinkId {
+        LinkId(self.links.start + number as u32)
+    }
+
     /// The position of `link` among [`Junction::links`].
     #[inline]
     pub fn number_of(&self, link: LinkId) -> usize {
@@ -246,7 +253,7 @@ pub struct Network {
     pub(crate) lane_paths: Vec<Path>,
     /// Most links are plain curves that a run never looks at closely, so these fill on first use.
     pub(crate) sweeps: Vec<OnceLock<Box<Sweep>>>,
-    pub(crate) conflicts: Vec<OnceLock<Conflicts>>,
+    pub(crate) interiors: Interiors,
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
     pub(crate) cores: crate::connected::Cores,

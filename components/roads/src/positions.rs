@@ -8,7 +8,7 @@ use simbraid_engine::{Error, Result};
 use crate::addresses::plain;
 use crate::geometry::Point;
 use crate::map::RoadMap;
-use crate::network::{JunctionId, RoadId};
+use crate::network::{JunctionId, RoadId, SignalId};
 
 /// A position further than this from every road is not on the map.
 const MAX_DISTANCE: f64 = 500.0;
@@ -60,6 +60,20 @@ impl RoadMap {
             Position::Point(point, _) => point,
             Position::Junctions(junctions) => self.network()[junctions[0]].position,
         })
+    }
+
+    /// How far along `road` the point is that `text` gives; nothing if it stands for roads or an intersection.
+    pub fn along(&self, text: &str, road: RoadId) -> Option<f32> {
+        if self.directory.find(self.network(), text).is_some() {
+            return None;
+        }
+        let Ok(Position::Point(point, _)) = self.position(text) else { return None };
+        Some(self.network().lane_path(self.network()[road].lane(0)).locate(point).0 as f32)
+    }
+
+    /// The signal plan with this id.
+    pub fn signal(&self, id: &str) -> Option<SignalId> {
+        self.directory.signal(self.network(), id)
     }
 
     fn foremost(&self, roads: &[RoadId]) -> RoadId {

@@ -3,7 +3,7 @@
 use crate::network::LinkId;
 
 /// What a link is to another of its junction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Relation {
     /// Their paths neither cross nor merge.
     Apart,

@@ -1,105 +1,255 @@
-//! The car-following model of Krauß (1998), with the parameters of SUMO's default car.
+//! How a driver picks a speed, by each of the three models, for steps of one length.
+//!
+//! A vehicle holds its new speed for the whole step, and brakes by the same amount in each.
 
-/// The length of a car.
-pub(crate) const LENGTH: f32 = 5.0;
-/// The width of a car.
-pub(crate) const WIDTH: f64 = 1.8;
-/// The gap between standing cars.
-pub(crate) const MIN_GAP: f32 = 2.5;
-/// How far before the stop line a car halts.
-pub(crate) const STOP_OFFSET: f32 = 1.0;
-/// The standard deviation of drivers' desired speeds, as a share of the limit.
-pub(crate) const SPEED_DEVIATION: f64 = 0.1;
+use crate::energy::Consumption;
+use crate::vehicle_type::{Eagerness, Model, VehicleType};
+use simbraid_roads::VehicleClass;
 
-const ACCELERATION: f32 = 2.6;
-const DECELERATION: f32 = 4.5;
-/// The time gap that a driver keeps, Krauß's tau. No step may be longer.
-pub(crate) const HEADWAY: f32 = 1.0;
-/// How much of the acceleration a driver may lose by dawdling, Krauß's sigma.
-const IMPERFECTION: f32 = 0.5;
-/// How much of the minimum gap may be used up when the leader stops dead.
-const EMERGENCY_RESERVE: f32 = 2.0;
+/// Below this speed a vehicle counts as standing.
+pub(crate) const STANDING: f32 = 0.1;
+/// What is left of the gap if the leader stops dead.
+const LAST_RESERVE: f32 = 0.2;
+/// The automaton's unit of speed: a cell of 7.5 m in a step of one second.
+const CELL: f32 = 7.5;
+/// The automaton halts from any speed in one step.
+const INSTANT_BRAKING: f32 = 100.0;
+/// The Intelligent Driver Model is integrated in steps of about this many seconds.
+const IDM_STEP: f32 = 0.25;
 
-/// Chooses speeds for steps of one length. A car holds its new speed for the whole step.
+/// The vehicle ahead, as its follower sees it.
 #[derive(Clone, Copy, Debug)]
+pub(crate) struct Lead {
+    /// From the follower's front to its rear.
+    pub(crate) space: f32,
+    pub(crate) speed: f32,
+    pub(crate) deceleration: f32,
+}
+
+/// The driver of one type of vehicle.
+#[derive(Clone, Debug)]
 pub(crate) struct Driver {
+    pub(crate) model: Model,
+    pub(crate) class: VehicleClass,
     /// The step, in seconds.
     pub(crate) step: f32,
     per_step: f32,
+    pub(crate) min_gap: f32,
+    pub(crate) deceleration: f32,
+    acceleration: f32,
+    headway: f32,
+    imperfection: f32,
+    /// The speed lost in a step of braking, and its inverse.
+    braking: f32,
+    per_braking: f32,
+    half_per_deceleration: f32,
+    pub(crate) time_gap: f32,
+    pub(crate) impatience: f32,
+    pub(crate) eagerness: Eagerness,
+    pub(crate) consumption: Consumption,
 }
 
 impl Driver {
-    pub(crate) fn new(step: f32) -> Self {
-        Self { step, per_step: 1.0 / step }
+    pub(crate) fn new(kind: &VehicleType, step: f32) -> Self {
+        let (acceleration, deceleration, headway) = match kind.model {
+            Model::Automaton => (CELL, INSTANT_BRAKING, step),
+            Model::Krauss | Model::Idm => (kind.acceleration, kind.deceleration, kind.headway),
+        };
+        Self {
+            model: kind.model,
+            class: kind.class,
+            step,
+            per_step: 1.0 / step,
+            min_gap: kind.min_gap,
+            deceleration,
+            acceleration,
+            headway,
+            imperfection: if kind.model == Model::Idm { 0.0 } else { kind.imperfection },
+            braking: deceleration * step,
+            per_braking: 1.0 / (deceleration * step),
+            half_per_deceleration: 0.5 / deceleration,
+            time_gap: kind.time_gap,
+            impatience: kind.impatience,
+            eagerness: kind.eagerness,
+            consumption: Consumption::new(kind),
+        }
     }
 
     /// The speed after a step on an empty road.
-    pub(crate) fn free(self, speed: f32, desired: f32) -> f32 {
-        (speed + ACCELERATION * self.step).min(desired.max(self.braked(speed)))
+    #[inline]
+    pub(crate) fn free(&self, speed: f32, desired: f32) -> f32 {
+        match self.model {
+            Model::Krauss => self.speeding_up(speed, desired),
+            Model::Idm => self.intelligent(speed, desired, f32::INFINITY, 0.0).max(self.braked(speed)),
+            Model::Automaton if desired < STANDING => 0.0,
+            Model::Automaton => (speed + CELL).min(whole(desired / CELL + 0.5).max(1.0) * CELL),
+        }
+    }
+
+    /// The most that any model's speed can be after a step.
+    #[inline]
+    pub(crate) fn speeding_up(&self, speed: f32, desired: f32) -> f32 {
+        least(speed + self.acceleration * self.step, most(desired, self.braked(speed)))
     }
 
     /// The speed after a step of firm but ordinary braking.
-    pub(crate) fn braked(self, speed: f32) -> f32 {
-        speed - DECELERATION * self.step
+    #[inline]
+    pub(crate) fn braked(&self, speed: f32) -> f32 {
+        speed - self.braking
     }
 
-    /// The highest safe speed with `space` between this car's front and its leader's rear.
-    pub(crate) fn follow(self, space: f32, leader_speed: f32) -> f32 {
-        let gap = space - MIN_GAP;
-        safe_speed(gap, leader_speed, HEADWAY).min((gap + EMERGENCY_RESERVE) * self.per_step)
+    /// Lowers `safe` for a leader, by the driver's own model.
+    #[inline]
+    pub(crate) fn follow(&self, safe: f32, (speed, desired): (f32, f32), lead: Lead) -> f32 {
+        if self.model == Model::Idm {
+            let calm = self.intelligent(speed, desired, lead.space, lead.speed);
+            return least(safe, calm).min(self.behind(lead.space - LAST_RESERVE, lead, self.step));
+        }
+        if lead.space > self.horizon(safe) { safe } else { least(safe, self.safe_speed(lead)) }
+    }
+
+    /// Krauß's safe speed: the highest from which the driver, after its headway, can halt behind the leader.
+    #[inline]
+    pub(crate) fn safe_speed(&self, lead: Lead) -> f32 {
+        self.behind(lead.space - self.min_gap, lead, self.headway)
+    }
+
+    #[inline]
+    fn behind(&self, gap: f32, lead: Lead, reaction: f32) -> f32 {
+        let braking = most(lead.deceleration, self.deceleration) * self.step;
+        let room = if lead.speed > braking { gap + run_out(lead.speed, braking, self.step) } else { gap };
+        least(self.halting_within(room, reaction), (lead.space - LAST_RESERVE) * self.per_step)
     }
 
     /// The highest speed that stays behind a moving point `gap` ahead, even if that stops dead.
-    pub(crate) fn trail(self, gap: f32, its_speed: f32) -> f32 {
-        safe_speed(gap, its_speed, HEADWAY).min(gap * self.per_step)
+    #[inline]
+    pub(crate) fn trail(&self, gap: f32, speed: f32, deceleration: f32) -> f32 {
+        self.behind(gap, Lead { space: gap + LAST_RESERVE, speed, deceleration }, self.step)
     }
 
-    /// The highest speed from which a car can halt within `distance`.
-    pub(crate) fn stop(self, distance: f32) -> f32 {
-        safe_speed(distance.max(0.0), 0.0, self.step)
+    /// The highest speed from which the vehicle can halt within `distance`.
+    #[inline]
+    pub(crate) fn stop(&self, distance: f32) -> f32 {
+        self.halting_within(distance, self.step)
     }
 
-    /// The highest speed from which a car can slow to `target` within `distance`.
-    pub(crate) fn slow_to(self, target: f32, distance: f32) -> f32 {
-        safe_speed(distance.max(0.0), target, self.step).max(target)
+    /// The highest speed from which it can slow to `target` within `distance`.
+    #[inline]
+    pub(crate) fn slow_to(&self, target: f32, distance: f32) -> f32 {
+        let lag = self.braking / 2.0;
+        most(((target + lag) * (target + lag) + 2.0 * self.deceleration * most(distance, 0.0)).sqrt() - lag, target)
     }
 
-    /// The distance within which a halt holds a car below `speed`.
-    pub(crate) fn stopping_distance(self, speed: f32) -> f32 {
-        speed * (self.step + speed / (2.0 * DECELERATION))
+    /// Solves `v * reaction + run_out(v) = room` for `v`. The left side is linear between whole steps of braking.
+    #[inline]
+    fn halting_within(&self, room: f32, reaction: f32) -> f32 {
+        let (room, reaction) = (most(room, 0.0) * self.per_step, reaction * self.per_step);
+        if room <= self.braking * reaction {
+            return room / reaction;
+        }
+        let lag = reaction - 0.5;
+        let steps = whole((lag * lag + 2.0 * room * self.per_braking).sqrt() - lag);
+        steps * self.braking + (room - self.braking * steps * (lag + steps / 2.0)) / (reaction + steps)
     }
 
-    /// The distance beyond which nothing, not even a standing car, holds a car below `speed`.
-    pub(crate) fn horizon(self, speed: f32) -> f32 {
-        speed * (HEADWAY + speed / (2.0 * DECELERATION)) + MIN_GAP
+    /// The distance that it still covers if it brakes from the next step on.
+    #[inline]
+    pub(crate) fn run_out(&self, speed: f32) -> f32 {
+        run_out(speed, self.braking, self.step)
     }
 
-    /// Whether a car at `speed` can take a new leader without braking harder than is ordinary.
-    pub(crate) fn can_follow(self, speed: f32, space: f32, leader_speed: f32) -> bool {
-        // Standing cars close up to the minimum gap and, by rounding, a hair beyond it.
-        space > MIN_GAP - 0.5 && self.follow(space, leader_speed).max(0.0) >= self.braked(speed)
+    /// A halt further off than this does not hold it below `speed`.
+    #[inline]
+    pub(crate) fn stopping_distance(&self, speed: f32) -> f32 {
+        speed * self.step + self.run_out(speed)
     }
 
-    /// Takes a random amount off the `safe` speed; `chance` is uniform between 0 and 1.
-    pub(crate) fn dawdle(self, speed: f32, safe: f32, chance: f32) -> f32 {
-        // Scaling with the speed at a crawl means that dawdling never keeps a car from starting.
-        let loss = IMPERFECTION * safe.min(ACCELERATION) * self.step * chance;
-        let dawdled = (safe - loss).max(self.braked(speed).min(safe));
+    /// Nothing further off than this, not even a standing vehicle, holds it below `speed`.
+    #[inline]
+    pub(crate) fn horizon(&self, speed: f32) -> f32 {
+        speed * (most(self.headway, self.step) + speed * self.half_per_deceleration) + self.min_gap
+    }
+
+    /// Whether it can take a new leader at `speed`, with no need to brake.
+    #[inline]
+    pub(crate) fn is_secure(&self, speed: f32, lead: Lead) -> bool {
+        // Standing vehicles close up to the minimum gap and, by rounding, a hair beyond it.
+        lead.space > self.horizon(speed) || (lead.space > self.min_gap - 0.05 && self.safe_speed(lead) >= speed - 0.05)
+    }
+
+    /// The speed that it really takes when `safe` is the most; `chance` is uniform between 0 and 1.
+    #[inline]
+    pub(crate) fn dawdle(&self, speed: f32, safe: f32, chance: f32) -> f32 {
+        let dawdled = if self.model == Model::Automaton {
+            let cells = whole(safe / CELL + 1e-3);
+            let slowed = f32::from(u8::from(chance < self.imperfection));
+            // Lanes are no whole number of cells long, so a last part of one is driven too.
+            if cells == 0.0 { safe * (1.0 - slowed) } else { least((cells - slowed) * CELL, safe) }
+        } else {
+            // Scaling with the speed at a crawl means that dawdling never keeps a vehicle from starting.
+            let loss = self.imperfection * least(safe, self.acceleration) * self.step * chance;
+            most(safe - loss, least(self.braked(speed), safe))
+        };
         if dawdled < 1e-3 { 0.0 } else { dawdled }
     }
+
+    /// The time that it needs for `distance` from `speed`, speeding up to at most `limit`.
+    pub(crate) fn travel_time(&self, distance: f32, speed: f32, limit: f32) -> f32 {
+        let (distance, limit) = (most(distance, 0.0), most(most(limit, speed), STANDING));
+        let reached = least((speed * speed + 2.0 * self.acceleration * distance).sqrt(), limit);
+        let speeding_up = (reached * reached - speed * speed) / (2.0 * self.acceleration);
+        (reached - speed) / self.acceleration + most(distance - speeding_up, 0.0) / limit
+    }
+
+    /// A step of the Intelligent Driver Model, with the exponent 4.
+    fn intelligent(&self, mut speed: f32, desired: f32, mut space: f32, leader_speed: f32) -> f32 {
+        let parts = whole(self.step / IDM_STEP + 0.5).max(1.0);
+        let (step, comfort) = (self.step / parts, 2.0 * (self.acceleration * self.deceleration).sqrt());
+        for _ in 0..parts as u32 {
+            let wanted = self.min_gap + most(speed * (self.headway + (speed - leader_speed) / comfort), 0.0);
+            let (pace, crowding) = (speed / most(desired, 1e-3), wanted / most(space, 1e-3));
+            let pace = pace * pace;
+            speed = most(speed + step * self.acceleration * (1.0 - pace * pace - crowding * crowding), 0.0);
+            space -= most(speed - leader_speed, 0.0) * step;
+        }
+        speed
+    }
 }
 
-/// Solves `v * reaction + v² / 2b = gap + leader² / 2b` for `v`.
-fn safe_speed(gap: f32, leader_speed: f32, reaction: f32) -> f32 {
-    let lag = DECELERATION * reaction;
-    (lag * lag + leader_speed * leader_speed + 2.0 * DECELERATION * gap).max(0.0).sqrt() - lag
+/// The distance covered while losing `braking` of `speed` before each step.
+#[inline]
+fn run_out(speed: f32, braking: f32, step: f32) -> f32 {
+    let steps = whole(speed / braking);
+    step * steps * (speed - braking * (steps + 1.0) / 2.0)
 }
 
-/// The time that a car at `speed` needs for `distance`, speeding up to at most `limit`.
-pub(crate) fn travel_time(distance: f32, speed: f32, limit: f32) -> f32 {
-    let acceleration = ACCELERATION * (1.0 - IMPERFECTION / 2.0);
-    let limit = limit.max(speed);
-    let reached = (speed * speed + 2.0 * acceleration * distance.max(0.0)).sqrt().min(limit);
-    let speeding_up = (reached * reached - speed * speed) / (2.0 * acceleration);
-    (reached - speed) / acceleration + (distance - speeding_up).max(0.0) / limit
+/// The whole part of a number that is not negative. `floor` would be a library call.
+#[inline]
+fn whole(number: f32) -> f32 {
+    number as i32 as f32
+}
+
+/// `f32::min`, as the one instruction that does not care about NaN.
+#[inline]
+pub(crate) fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
+}
+
+/// `f32::max`, in the same way.
+#[inline]
+pub(crate) fn most(a: f32, b: f32) -> f32 {
+    if a > b { a } else { b }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_speed_to_stop_with_covers_exactly_the_distance() {
+        let car = Driver::new(&VehicleType::usual("car".into(), VehicleClass::Car), 1.0);
+        // 11 + 6.5 + 2 m in three steps.
+        assert!((car.stop(19.5) - 11.0).abs() < 1e-4 && (car.stopping_distance(11.0) - 19.5).abs() < 1e-4);
+        assert_eq!([car.stop(3.0), car.stop(0.0), car.stop(-1.0)], [3.0, 0.0, 0.0]);
+    }
 }

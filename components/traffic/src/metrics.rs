@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use simbraid_engine::Value;
 
-use crate::world::{Arrival, World};
+use crate::world::{Arrival, Intervention, World};
 
 /// Sums over the whole run. Nothing is kept of a single trip.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -14,15 +14,15 @@ pub(crate) struct Totals {
     duration: f64,
     time_loss: f64,
     depart_delay: f64,
+    energy: f64,
+    co2: f64,
     pub(crate) vehicle_updates: u64,
     pub(crate) overlaps: u64,
-    pub(crate) teleports: u64,
-    pub(crate) diverted: u64,
     pub(crate) lane_changes: u64,
+    pub(crate) stops: u64,
     pub(crate) rerouted: u64,
-    pub(crate) cut_short: u64,
-    pub(crate) moved_starts: u64,
-    pub(crate) cancelled: u64,
+    /// How often each [`Intervention`] was made.
+    interventions: [u64; 6],
     pub(crate) command_conflicts: u64,
     pub(crate) commands_to_departed: u64,
 }
@@ -33,6 +33,16 @@ impl Totals {
         self.duration += arrival.duration;
         self.time_loss += arrival.time_loss;
         self.depart_delay += arrival.depart_delay;
+        self.energy += arrival.energy;
+        self.co2 += arrival.co2;
+    }
+
+    pub(crate) fn count(&mut self, intervention: Intervention) {
+        self.interventions[intervention as usize] += 1;
+    }
+
+    fn made(&self, intervention: Intervention) -> Value {
+        self.interventions[intervention as usize].into()
     }
 
     fn mean(&self, sum: f64) -> Value {
@@ -49,17 +59,29 @@ pub(crate) const METRICS: &[Metric] = &[
     ("mean_duration", "s", "The mean time from departure to arrival.", |t, _| t.mean(t.duration)),
     ("vehicle_updates", "", "Vehicles on the network, summed over all steps.", |t, _| t.vehicle_updates.into()),
     ("overlaps", "", "Pairs that overlap on a lane or in a junction, summed over all steps.", |t, _| t.overlaps.into()),
-    ("teleports", "", "Vehicles lifted to their next road after standing for 300 s.", |t, _| t.teleports.into()),
+    ("teleports", "", "Vehicles lifted to their next road after standing for `teleport_after`.", |t, _| {
+        t.made(Intervention::Teleport)
+    }),
     ("mean_time_loss", "s", "The mean time lost by driving below the desired speed.", |t, _| t.mean(t.time_loss)),
     ("mean_depart_delay", "s", "The mean wait for room to depart, of those arrived.", |t, _| t.mean(t.depart_delay)),
-    ("running", "", "Vehicles on the network now.", |_, world| (world.running() as u64).into()),
+    ("energy", "J", "The energy used on the trips that have ended.", |t, _| t.energy.into()),
+    ("co2", "kg", "The CO2 from those trips.", |t, _| t.co2.into()),
+    ("running", "", "Vehicles that have departed, and have yet to arrive.", |_, world| {
+        ((world.unfinished() - world.waiting()) as u64).into()
+    }),
     ("waiting", "", "Vehicles that wait for room to enter it.", |_, world| (world.waiting() as u64).into()),
     ("lane_changes", "", "Lane changes.", |t, _| t.lane_changes.into()),
-    ("diverted", "", "Times that a blocked driver took another exit.", |t, _| t.diverted.into()),
-    ("rerouted", "", "Routes changed because of a closure.", |t, _| t.rerouted.into()),
-    ("cut_short", "", "Trips that ended at a closure, with no open way on.", |t, _| t.cut_short.into()),
-    ("moved_starts", "", "Trips that began further on, as their first road was closed.", |t, _| t.moved_starts.into()),
-    ("cancelled", "", "Trips not made, as every road of their route was closed.", |t, _| t.cancelled.into()),
+    ("stops", "", "Stays at stops.", |t, _| t.stops.into()),
+    ("gridlocks", "", "Circles of full roads, each waiting for the next.", |t, _| t.made(Intervention::Gridlock)),
+    ("diverted", "", "Times that a blocked driver took another exit.", |t, _| t.made(Intervention::Divert)),
+    ("rerouted", "", "Routes changed because of a closure or the travel times.", |t, _| t.rerouted.into()),
+    ("cut_short", "", "Trips that ended at a closure, with no open way on.", |t, _| t.made(Intervention::CutShort)),
+    ("moved_starts", "", "Trips that began further on, as their first road was closed.", |t, _| {
+        t.made(Intervention::MoveStart)
+    }),
+    ("cancelled", "", "Trips not made, for closed roads or after `max_depart_delay`.", |t, _| {
+        t.made(Intervention::Cancel)
+    }),
     ("command_conflicts", "", "Commands overruled within a step, per road or vehicle.", |t, _| {
         t.command_conflicts.into()
     }),

@@ -1,79 +1,61 @@
-//! The ports of `traffic`, each beside the code that fills it.
+//! The event and decision ports of `traffic`, each beside the code that reads or fills it.
 
-use std::sync::{Arc, LazyLock};
-
-use simbraid_engine::{Batch, Column, Field, Kind, LazyColumn, Port, Result, Table, Value};
+use simbraid_engine::{Batch, Error, Field, Kind, Port, Result, Table, Value};
 use simbraid_roads::Network;
 
-use crate::driver::WIDTH;
-use crate::world::{Affected, Arrival, Body, Sighting};
+use crate::world::{Affected, Arrival, Guest, Incident, Intervention};
 
 pub(crate) fn trips() -> Port {
+    let optional = |name, doc| Field::text(name).optional().doc(doc);
     let fields = [
         Field::text("id").doc("The vehicle's name. No two vehicles under way may share one."),
-        Field::text("from").doc(
-            "The road at whose start the trip begins: its id, a street, an address, an intersection or coordinates.",
+        optional("from", "Where the trip begins: a road's id, a street, an address, an intersection or coordinates."),
+        optional("to", "Where it ends, given in the same ways."),
+        optional("type", "The name of a vehicle type. Without it, `car`."),
+        optional("via", "Places to pass on the way, split by `;`."),
+        optional("route", "The ids of all its roads, split by spaces, in place of `from` and `to`."),
+        optional(
+            "stops",
+            "Places or bus stops to halt at, split by `;`: each for 20 s, or as in `Kaivokatu 8 for 45s`.",
         ),
-        Field::text("to").doc("The road at whose end the trip ends, given in the same ways."),
+        optional(
+            "roam",
+            "`walk` to go on by random turns, or `sightseeing` to keep returning. Such a trip does not end.",
+        ),
     ];
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
 }
 
-pub(crate) fn commands() -> Port {
-    let fields = [
-        Field::text("command").doc("`close` or `open` a road, or set the `speed` of a road or a vehicle."),
-        Field::text("road")
-            .optional()
-            .doc("A road's id; or a way's id or a street's name, for all its roads; or a position."),
-        Field::text("vehicle").optional().doc("A vehicle's id."),
-        Field::float("speed", "m/s").optional().doc("The new limit. Without it, `speed` lifts an earlier one."),
-    ];
-    Port::events("commands", fields).strict().doc("Commands for the next step. Of conflicting ones, the last wins.")
-}
-
-pub(crate) fn vehicles(map: &str) -> Port {
+pub(crate) fn external(map: &str) -> Port {
     let columns = [
         Field::float("x", "m").doc("The middle of its body, east of the map's origin."),
         Field::float("y", "m").doc("The middle of its body, north of the map's origin."),
         Field::float("heading", "rad").doc("Its direction, counter-clockwise from east."),
         Field::float("speed", "m/s").doc("Its speed."),
-        Field::float("length", "m").doc("The length of its body."),
-        Field::float("width", "m").doc("The width of its body."),
-        Field::new("level", Kind::Int).doc("0 on the ground, more on a bridge and less in a tunnel."),
+        Field::float("length", "m").default(5.0).doc("The length of its body."),
+        Field::float("width", "m").default(1.8).doc("The width of its body."),
     ];
-    Port::table("vehicles", columns).frame(map).doc("The vehicles on the network, in the order of their trips.")
+    Port::table("external", columns)
+        .frame(map)
+        .extrapolated()
+        .doc("Vehicles that are moved from outside. The others react to them.")
 }
 
-/// The bodies are worked out once, and only if `x`, `y` or `heading` is read.
-pub(crate) fn vehicle_table(network: &Arc<Network>, sightings: Vec<Sighting>) -> Table {
-    let keys: Vec<_> = sightings.iter().map(|sighting| sighting.key).collect();
-    let sightings = Arc::new(sightings);
-    let (map, levelled) = (network.clone(), sightings.clone());
-    let levels = move || Column::Int(levelled.iter().map(|sighting| sighting.location.level(&map).into()).collect());
-    let (network, located) = (network.clone(), sightings.clone());
-    let bodies = Arc::new(LazyLock::new(move || {
-        located.iter().map(|sighting| sighting.location.body(&network)).collect::<Vec<_>>()
-    }));
-    let of_body = |value: fn(&Body) -> f64| {
-        let bodies = bodies.clone();
-        LazyColumn::new(move || Column::Float(bodies.iter().map(value).collect()))
+/// The rows of `external`, carried on for `ahead` seconds.
+pub(crate) fn guests(table: &Table, ahead: f64) -> Result<Vec<Guest>> {
+    let guest = |row: usize| {
+        let values @ [x, y, heading, speed, length, width] =
+            [1, 2, 3, 4, 5, 6].map(|field| table.column(field).floats()[row]);
+        let id = table.ids()[row].clone();
+        if !(values.iter().all(|value| value.abs() < 1e8) && length > 0.0 && width > 0.0) {
+            return Err(Error::new(format!(
+                "the outside vehicle `{id}` needs a finite position, heading, speed and size"
+            )));
+        }
+        let centre = [x + libm::cos(heading) * speed * ahead, y + libm::sin(heading) * speed * ahead];
+        Ok(Guest { id, centre, heading, speed: speed.max(0.0) as f32, length: length as f32, width: width as f32 })
     };
-    let of_sighting = |value: fn(&Sighting) -> f64| {
-        let sightings = sightings.clone();
-        LazyColumn::new(move || Column::Float(sightings.iter().map(value).collect()))
-    };
-    let named = sightings.clone();
-    let columns = [
-        LazyColumn::new(move || Column::Text(named.iter().map(|sighting| sighting.id.clone()).collect())),
-        of_body(|body| body.centre.x),
-        of_body(|body| body.centre.y),
-        of_body(|body| libm::atan2(body.direction.y, body.direction.x)),
-        of_sighting(|sighting| sighting.speed.into()),
-        of_sighting(|sighting| sighting.location.length.into()),
-        of_sighting(|_| WIDTH),
-        LazyColumn::new(levels),
-    ];
-    Table::new(keys, columns)
+    (0..table.len()).map(guest).collect()
 }
 
 pub(crate) fn arrivals() -> Port {
@@ -83,13 +65,50 @@ pub(crate) fn arrivals() -> Port {
         Field::float("distance", "m").doc("How far it drove."),
         Field::float("time_loss", "s").doc("The time that it lost by driving below its desired speed."),
         Field::float("depart_delay", "s").doc("The time from the trip's request to its departure."),
+        Field::text("type").doc("Its type."),
+        Field::float("energy", "J").doc("The energy that it drew from its tank, its battery or its rider."),
+        Field::float("co2", "kg").doc("The CO2 from its exhaust."),
     ];
     Port::events("arrivals", fields).doc("One event for each trip that ends.")
 }
 
-pub(crate) fn arrival_event(arrival: &Arrival) -> [Value; 5] {
-    let Arrival { id, duration, distance, time_loss, depart_delay, .. } = arrival.clone();
-    [id.into(), duration.into(), distance.into(), time_loss.into(), depart_delay.into()]
+pub(crate) fn arrival_event(arrival: Arrival) -> [Value; 8] {
+    let Arrival { id, kind, duration, distance, time_loss, depart_delay, energy, co2, .. } = arrival;
+    [
+        id.into(),
+        duration.into(),
+        distance.into(),
+        time_loss.into(),
+        depart_delay.into(),
+        kind.into(),
+        energy.into(),
+        co2.into(),
+    ]
+}
+
+pub(crate) fn interventions() -> Port {
+    let fields = [
+        Field::text("id").doc("The vehicle's name."),
+        Field::text("kind").doc("`gridlock`, `divert`, `teleport`, `move_start`, `cut_short` or `cancel`."),
+        Field::text("cause").doc("Why."),
+        Field::text("road").doc("Where."),
+        Field::float("waited", "s").doc("How long the vehicle had stood."),
+    ];
+    Port::events("interventions", fields)
+        .doc("Each gridlock, and each time that a trip was changed to keep the traffic going.")
+}
+
+pub(crate) fn intervention_event(network: &Network, incident: Incident) -> [Value; 5] {
+    let kind = match incident.intervention {
+        Intervention::Gridlock => "gridlock",
+        Intervention::Divert => "divert",
+        Intervention::Teleport => "teleport",
+        Intervention::MoveStart => "move_start",
+        Intervention::CutShort => "cut_short",
+        Intervention::Cancel => "cancel",
+    };
+    let road = network[incident.road].id.clone();
+    [incident.id.into(), kind.into(), incident.cause.into(), road.into(), f64::from(incident.waited).into()]
 }
 
 pub(crate) fn detour() -> Port {

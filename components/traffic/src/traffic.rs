@@ -2,153 +2,184 @@
 
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Advanced, Build, Component, Config, Describe, Error, Events, Input, Interface, Io, Output, Period, Result, Time,
-    Timing, Value,
+    Advanced, Build, Component, Error, Events, Input, InputFile, Io, Output, Result, Time, Value, state,
 };
 use simbraid_roads::{RoadId, RoadMap};
 
-use crate::commands::{self, Setting, Target};
-use crate::driver::HEADWAY;
+use crate::commands::{self, Command};
+use crate::config::{Patience, TrafficConfig};
+use crate::demand::Way;
 use crate::metrics::METRICS;
-use crate::ports;
-use crate::world::{Trip, World};
+use crate::reports::Reports;
+use crate::sumo::Schedule;
+use crate::vehicle_type::VehicleType;
+use crate::world::{Request, Settings, World};
+use crate::{ports, requests, tables};
 
-/// In a shorter step, a car's movement would be lost in the rounding of its position.
-const MIN_STEP: f64 = 0.01;
-
-/// Cars on a road map, each with its own route. They follow each other by the Krauss model, change
-/// lanes for their turns, obey signals, give way, and find a way round closed roads.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TrafficConfig {
-    /// The name of a `road-map` component.
-    pub map: String,
-    /// The time between updates of the vehicles, from `10ms` to `1s`.
-    #[serde(default = "default_step")]
-    pub step: Period,
-}
-
-fn default_step() -> Period {
-    Period::from_millis(500)
-}
-
-impl Config for TrafficConfig {
-    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        describe.resource("map", &self.map, Some(RoadMap::KIND));
-        if !(MIN_STEP..=HEADWAY.into()).contains(&self.step.seconds()) {
-            let error = Error::new(format!("the step is {}, but must be from 10ms to 1s", self.step));
-            describe.problem("step", error.help("drivers keep a gap of one second, and must react within it"));
-        }
-        let interface = Interface::new(Timing::Advance(self.step))
-            .input(ports::trips())
-            .input(ports::commands())
-            .output(ports::vehicles(&self.map))
-            .output(ports::arrivals())
-            .output(ports::detour());
-        Some(METRICS.iter().fold(interface, |interface, (name, unit, doc, _)| interface.metric(name, unit, doc)))
-    }
-
-    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        let map = build.resource::<RoadMap>(&self.map)?;
-        Ok(Box::new(Traffic {
-            world: World::new(map.network().clone(), build.clock().start, self.step.seconds(), build.random()),
-            map,
-            trips: (build.input("trips")?, Events::default()),
-            commands: (build.input("commands")?, Events::default()),
-            vehicles: build.output("vehicles")?,
-            arrivals: build.output("arrivals")?,
-            detour: build.output("detour")?,
-        }))
-    }
-}
-
-struct Traffic {
+pub(crate) struct Traffic {
     map: Arc<RoadMap>,
+    types: Arc<[VehicleType]>,
     world: World,
-    trips: (Input, Events),
-    commands: (Input, Events),
+    schedule: Schedule,
+    reports: Reports,
+    events: Events,
+    trips: Input,
+    commands: Input,
+    external: Input,
     vehicles: Output,
+    signals: Output,
     arrivals: Output,
+    interventions: Output,
     detour: Output,
 }
 
 impl Traffic {
-    fn take_trips(&mut self, io: &mut Io) -> Result<()> {
-        let (input, events) = &mut self.trips;
-        if !io.receive(*input, events) {
-            return Ok(());
-        }
-        let [ids, from, to] = [0, 1, 2].map(|field| events.rows().column(field).texts());
-        let trip = |row: usize| {
-            let id = ids[row].clone();
-            let found = |road: Result<_>| road.map_err(|error| error.context(format!("trip `{id}`")));
-            Ok(Trip {
-                from: found(self.map.find_start(&from[row]))?,
-                to: found(self.map.find_one(&to[row]))?,
-                requested: events.time(row),
-                id,
-            })
+    pub(crate) fn new(config: &TrafficConfig, map: Arc<RoadMap>, build: &mut Build) -> Result<Self> {
+        let (mut types, start) = (config.vehicle_types(|_, _| {}), build.clock().start);
+        let files: Vec<_> = config.routes.iter().map(InputFile::path).collect();
+        let schedule = Schedule::read(&files, &map, &mut types, config.model, start, build.random().named("routes"))?;
+        let (reports, loops) = Reports::new(config, &map, schedule.detectors(), build)?;
+        let settings = Settings {
+            start,
+            step: config.step.seconds() as f32,
+            teleport_after: if let Patience::For(span) = config.teleport_after {
+                span.seconds() as f32
+            } else {
+                f32::INFINITY
+            },
+            max_depart_delay: config.max_depart_delay,
+            rerouting: config.rerouting,
+            loops,
         };
-        self.world.request((0..ids.len()).map(trip).collect::<Result<_>>()?)
+        let types: Arc<[_]> = types.into();
+        Ok(Self {
+            world: World::new(map.network().clone(), types.clone(), settings, build.random()),
+            events: Events::default(),
+            trips: build.input("trips")?,
+            commands: build.input("commands")?,
+            external: build.input("external")?,
+            vehicles: build.output("vehicles")?,
+            signals: build.output("signals")?,
+            arrivals: build.output("arrivals")?,
+            interventions: build.output("interventions")?,
+            detour: build.output("detour")?,
+            map,
+            types,
+            schedule,
+            reports,
+        })
+    }
+
+    fn take_trips(&mut self, io: &mut Io, until: Time) -> Result<()> {
+        let (mut trips, mut walks) = (Vec::new(), Vec::new());
+        self.schedule.due(until, &mut trips, &mut walks);
+        // As in SUMO, a trip of a route file is routed by the travel times at its departure.
+        if trips.iter().any(|trip| matches!(trip.way, Way::Through(_))) {
+            self.world.watch_travel_times();
+        }
+        let mut requests: Vec<_> =
+            trips.into_iter().map(|trip| Request { trip, roaming: None, steadfast: true }).collect();
+        if io.receive(self.trips, &mut self.events) {
+            requests::read(&self.map, &self.types, &self.events, &mut requests)?;
+        }
+        if requests.is_empty() { Ok(()) } else { self.world.request(requests) }
     }
 
     fn take_commands(&mut self, io: &mut Io) -> Result<()> {
-        let (input, events) = &mut self.commands;
-        if !io.receive(*input, events) {
+        if !io.receive(self.commands, &mut self.events) {
             return Ok(());
         }
-        let resolved = commands::resolve(&self.map, events.rows())?;
+        let resolved = commands::resolve(&self.map, self.events.rows())?;
         self.world.totals_mut().command_conflicts += resolved.conflicts;
-        let mut closed = Vec::new();
-        for (target, setting) in resolved.commands {
-            match target {
-                Target::Closure(road) => {
-                    let close = setting == Setting::Closed;
-                    if self.world.set_closed(road, close) && close {
-                        closed.push(road);
-                    }
-                }
-                Target::RoadLimit(road) => self.world.set_limit(road, setting.limit()),
-                Target::VehicleLimit(id) => self.world.set_top_speed(&id, setting.limit()),
+        let (mut closed, mut orders, mut opened, mut limited) = (Vec::new(), Vec::new(), false, false);
+        for (_, command) in resolved.commands {
+            match command {
+                Command::Close(road) => closed.extend(self.world.set_closed(road, true).then_some(road)),
+                Command::Open(road) => opened |= self.world.set_closed(road, false),
+                Command::Limit(road, limit) => limited |= self.world.set_limit(road, limit),
+                Command::Phase(signal, phase, seconds) => self.world.set_phase(signal, phase, seconds, io.now()),
+                Command::Vehicle(id, order) => orders.push((id, order)),
             }
         }
-        if closed.is_empty() { Ok(()) } else { self.announce(io, closed) }
+        if opened || limited || !closed.is_empty() {
+            self.world.update_costs();
+        }
+        if opened || !closed.is_empty() {
+            self.announce(io, closed)?;
+        }
+        if orders.is_empty() { Ok(()) } else { self.world.give_orders(orders) }
     }
 
     /// Lets the `detour` port decide who reroutes now.
     fn announce(&mut self, io: &mut Io, mut closed: Vec<RoadId>) -> Result<()> {
         closed.sort_unstable();
-        let affected = self.world.affected_by(&closed);
-        if affected.is_empty() {
+        let affected = self.world.announce_closures(&closed);
+        if !affected.is_empty() {
+            let answers = io.ask(self.detour, &ports::detour_questions(self.map.network(), &affected)?)?;
+            let reroutes = |row: &usize| answers.as_ref().is_none_or(|answers| answers.column(0).bools()[*row]);
+            self.world.detour((0..affected.len()).filter(reroutes).map(|row| &affected[row]));
+        }
+        Ok(())
+    }
+
+    fn take_guests(&mut self, io: &mut Io, until: Time) -> Result<()> {
+        if !io.has_source(self.external) {
             return Ok(());
         }
-        let answers = io.ask(self.detour, &ports::detour_questions(self.map.network(), &affected)?)?;
-        for (row, vehicle) in affected.iter().enumerate() {
-            self.world.detour(vehicle.slot, answers.as_ref().is_none_or(|answers| answers.column(0).bools()[row]));
+        let guests = ports::guests(&io.table(self.external), (until - io.now()).seconds())?;
+        let taken = |id| Error::new(format!("the outside vehicle `{id}` has the id of a vehicle that is under way"));
+        self.world.host(&self.map, guests, io.now()).map_err(taken)
+    }
+
+    fn publish(&mut self, io: &mut Io) -> Result<()> {
+        let network = self.map.network();
+        for arrival in self.world.arrivals.drain(..) {
+            if io.is_connected(self.arrivals) {
+                io.emit(self.arrivals, ports::arrival_event(arrival))?;
+            }
+        }
+        for incident in self.world.incidents.drain(..) {
+            io.emit(self.interventions, ports::intervention_event(network, incident))?;
+        }
+        if io.is_connected(self.vehicles) {
+            io.publish(self.vehicles, tables::vehicle_table(network, &self.types, self.world.sightings()))?;
+        }
+        Ok(())
+    }
+
+    fn publish_signals(&self, io: &mut Io, time: Time) -> Result<()> {
+        if io.is_connected(self.signals) {
+            io.publish(self.signals, tables::signal_table(self.map.network(), &self.world, time))?;
         }
         Ok(())
     }
 }
 
 impl Component for Traffic {
+    fn start(&mut self, io: &mut Io) -> Result<()> {
+        self.publish_signals(io, io.now())
+    }
+
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
         // Trips come first, so that a command can address a vehicle that was only just requested.
-        self.take_trips(io)?;
+        self.take_trips(io, until)?;
         self.take_commands(io)?;
-        for arrival in self.world.step(io.now(), until) {
-            io.emit(self.arrivals, ports::arrival_event(arrival))?;
-        }
-        if io.is_connected(self.vehicles) {
-            io.publish(self.vehicles, ports::vehicle_table(self.map.network(), self.world.sightings()))?;
-        }
+        self.take_guests(io, until)?;
+        self.reports.prepare(io, &mut self.world);
+        self.world.step(io.now(), until);
+        self.publish(io)?;
+        self.publish_signals(io, until)?;
+        self.reports.emit_due(io, self.map.network(), self.world.readings(), until)?;
         Ok(Advanced::Fully)
     }
 
+    fn finish(&mut self, io: &mut Io) -> Result<()> {
+        self.reports.emit_rest(io, self.map.network(), self.world.readings())
+    }
+
     fn busy(&self) -> bool {
-        self.world.running() + self.world.waiting() > 0
+        self.world.unfinished() > 0 || !self.schedule.is_spent()
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
@@ -156,10 +187,13 @@ impl Component for Traffic {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        self.world.save()
+        state::encode(&(self.world.save()?, self.schedule.cursor(), &self.reports.progress))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        self.world.restore(bytes)
+        let (world, cursor, progress): (Vec<u8>, _, _) = state::decode(bytes)?;
+        self.schedule.resume(cursor);
+        self.reports.progress = progress;
+        self.world.restore(&world)
     }
 }

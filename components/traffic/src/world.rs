@@ -1,253 +1,255 @@
 //! The vehicles on a network, and the step that moves them.
 //!
-//! A step has two halves. First every lane is [driven](driving) from the previous state alone, in
-//! parallel. Then the commit moves cars between lanes and [grants passages](admission) through
-//! junctions, in the order of the vehicles' keys.
+//! A step has two halves, and each runs on all [regions](region) at once. First every car
+//! [drives](driving), from a [snapshot](snapshot) of the step before. Then each region
+//! [settles](settling): it takes in the cars that have reached it, and [grants](granting) passages
+//! through its junctions. Between steps, the world as a whole looks after trips, stops and jams.
 
-mod admission;
+mod approach;
+mod car;
+mod claims;
 mod closures;
+mod departures;
 mod driving;
 mod fleet;
-mod gridlock;
-mod junctions;
+mod granting;
+mod guests;
+mod jams;
 mod lane_changes;
-mod lane_choice;
-mod lanes;
+mod lane_wishes;
+mod measuring;
+mod neighbours;
+mod orders;
 mod overlaps;
+mod planning;
 mod poses;
+mod region;
+mod rerouting;
+mod roadway;
+mod scene;
+mod settling;
+mod sightings;
+mod signals;
+mod snapshot;
+mod spots;
 mod squeezing;
+mod stepping;
+mod stops;
 mod trips;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Error, RandomKey, Result, Text, Time, state};
-use simbraid_roads::{LaneId, Network, RoadId};
+use simbraid_engine::{Error, RandomKey, Result, Span, Text, Time, Timers, state};
+use simbraid_roads::{LaneId, LinkId, Network, RoadId};
 
+use car::Car;
 pub(crate) use closures::Affected;
-use driving::{Report, View};
-pub(crate) use fleet::Slot;
-use fleet::{Fleet, Place};
-use junctions::Junctions;
-use lanes::{Car, Lanes};
-use overlaps::OverlapCounter;
-pub(crate) use poses::{Body, Location};
-pub(crate) use trips::{Arrival, Trip};
+use fleet::{Fleet, Slot};
+pub(crate) use guests::Guest;
+pub(crate) use measuring::{LoopReading, Readings, RoadReading};
+pub(crate) use orders::Order;
+pub(crate) use poses::Body;
+use region::{Outbox, Region};
+use roadway::Roadway;
+use scene::{Scene, View};
+pub(crate) use sightings::{Sighting, Sightings, SignalState};
+use signals::Signals;
+use snapshot::Snapshot;
+pub(crate) use trips::{Arrival, Request};
 
-use crate::driver::Driver;
+use crate::config::Rerouting;
 use crate::metrics::Totals;
 use crate::routing::{Cost, Router};
+use crate::vehicle_type::VehicleType;
 
-/// Everything that changes during a run.
-#[derive(Serialize, Deserialize)]
-struct State {
-    lanes: Lanes,
-    junctions: Junctions,
-    fleet: Fleet,
-    /// The cars that wait for room to enter each road.
-    waiting: BTreeMap<RoadId, VecDeque<Car>>,
-    /// What closures and lowered limits add to the cost of each road.
-    surcharges: Vec<Cost>,
-    totals: Totals,
+/// What stays the same throughout a run.
+pub(crate) struct Settings {
+    pub(crate) start: Time,
+    /// In seconds.
+    pub(crate) step: f32,
+    pub(crate) teleport_after: f32,
+    pub(crate) max_depart_delay: Option<Span>,
+    pub(crate) rerouting: Option<Rerouting>,
+    /// The loops that users have asked for. They are the first of the [`Readings`].
+    pub(crate) loops: Vec<(LaneId, f32)>,
 }
 
-/// Memory that one step leaves to the next, so that stepping does not allocate.
-#[derive(Default)]
-struct Scratch {
-    reports: Vec<Report>,
-    merged: Report,
-    /// The new speed of each vehicle that holds a passage, by slot.
-    speeds: Vec<f32>,
-    overlaps: OverlapCounter,
+/// Something that the simulation did to a trip, or found, which real traffic would not have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Intervention {
+    Gridlock,
+    Divert,
+    Teleport,
+    MoveStart,
+    CutShort,
+    Cancel,
 }
 
-/// A vehicle on the network, as others see it.
-pub(crate) struct Sighting {
-    pub(crate) key: u64,
+/// The record of an [`Intervention`].
+pub(crate) struct Incident {
     pub(crate) id: Text,
-    pub(crate) speed: f32,
-    pub(crate) location: Location,
+    pub(crate) intervention: Intervention,
+    pub(crate) cause: &'static str,
+    pub(crate) road: RoadId,
+    pub(crate) waited: f32,
+}
+
+/// What changes between steps, apart from the cars and what they read.
+#[derive(Serialize, Deserialize)]
+struct Ledger {
+    totals: Totals,
+    signals: Signals,
+    readings: Readings,
+    /// When each vehicle at a stop goes on.
+    stays: Timers<(Slot, LaneId)>,
+    parked: BTreeMap<Slot, Car>,
+    guests: Vec<(Slot, Guest)>,
+    /// The lanes of the gridlocks that were last found.
+    locked: BTreeSet<LaneId>,
+    /// The links that people are crossing.
+    crossed: Vec<LinkId>,
+    /// For each road; empty until they are needed.
+    mean_speeds: Vec<f32>,
+    surcharges: Vec<Cost>,
 }
 
 /// The traffic on one network.
 pub(crate) struct World {
-    network: Arc<Network>,
+    scene: Scene,
+    regions: Vec<Region>,
+    ledger: Ledger,
+    settings: Settings,
+    types: Arc<[VehicleType]>,
     router: Router,
-    driver: Driver,
     random: RandomKey,
-    start: Time,
-    state: State,
     slots: FxHashMap<Text, Slot>,
-    /// The trips that ended in the last step, by key.
-    arrivals: Vec<Arrival>,
-    scratch: Scratch,
+    /// The memory for the next snapshot, and for each region's mail.
+    spare: Snapshot,
+    outboxes: Vec<Outbox>,
+    placed_guests: Vec<Car>,
+    /// What has happened since these were last taken.
+    pub(crate) arrivals: Vec<Arrival>,
+    pub(crate) incidents: Vec<Incident>,
 }
 
 impl World {
-    /// An empty network at `start`, to be moved in steps of `step` seconds.
-    pub(crate) fn new(network: Arc<Network>, start: Time, step: f64, random: RandomKey) -> Self {
-        let state = State {
-            lanes: Lanes::new(&network),
-            junctions: Junctions::new(&network),
-            fleet: Fleet::default(),
-            waiting: BTreeMap::new(),
-            surcharges: vec![0; network.roads().len()],
-            totals: Totals::default(),
-        };
-        Self {
+    /// An empty network.
+    pub(crate) fn new(network: Arc<Network>, types: Arc<[VehicleType]>, settings: Settings, random: RandomKey) -> Self {
+        let mut scene = Scene::new(network.clone(), &types, settings.step, jams::NOTICED.min(settings.teleport_after));
+        let mut loops = settings.loops.clone();
+        let signals = Signals::new(&network, settings.start.seconds(), &mut scene.roadway.gates, |lane, position| {
+            loops.push((lane, position));
+            loops.len() as u32 - 1
+        });
+        let readings = Readings::new(loops.len());
+        scene.instruments.loops =
+            loops.iter().zip(0..).map(|(&(lane, position), index)| (lane, position, index)).collect();
+        scene.instruments.loops.sort_by_key(|at| at.0);
+        loops.iter().for_each(|at| scene.roadway.tracks[at.0.index()].watched = true);
+        let (totals, stays, parked, guests, locked, crossed, mean_speeds, surcharges) = Default::default();
+        let is_informed = settings.rerouting.is_some();
+        let mut world = Self {
+            regions: vec![Region::new(&network, 0..network.junctions().len() as u32)],
+            ledger: Ledger {
+                totals,
+                signals,
+                readings,
+                stays,
+                parked,
+                guests,
+                locked,
+                crossed,
+                mean_speeds,
+                surcharges,
+            },
             router: Router::new(&network),
-            network,
-            driver: Driver::new(step as f32),
-            random,
-            start,
-            state,
+            spare: Snapshot::new(&network),
             slots: FxHashMap::default(),
+            outboxes: Vec::new(),
+            placed_guests: Vec::new(),
             arrivals: Vec::new(),
-            scratch: Scratch::default(),
-        }
-    }
-
-    /// Moves everything from `now` to `until`, one step later, and returns the trips that ended.
-    pub(crate) fn step(&mut self, now: Time, until: Time) -> &[Arrival] {
-        self.arrivals.clear();
-        self.depart(now);
-        self.state.totals.vehicle_updates += self.running() as u64;
-        let mut report = self.drive();
-        self.commit(&mut report, until);
-        self.scratch.merged = report;
-        self.arrivals.sort_unstable_by_key(|arrival| arrival.key);
-        self.arrivals.iter().for_each(|arrival| self.state.totals.add(arrival));
-        self.state.totals.overlaps += self.scratch.overlaps.count(&self.network, &self.state.lanes.queues);
-        &self.arrivals
-    }
-
-    fn drive(&mut self) -> Report {
-        let State { lanes, junctions, fleet, .. } = &mut self.state;
-        lanes.publish_tails(&self.network);
-        squeezing::slow_for_oncoming(lanes, &self.network, self.driver);
-        let view = View { network: &self.network, states: &lanes.states, junctions, driver: self.driver };
-        view.drive(&mut lanes.queues, &mut self.scratch.reports);
-        self.scratch.speeds.resize(fleet.capacity(), 0.0);
-        let mut merged = std::mem::take(&mut self.scratch.merged);
-        for report in &mut self.scratch.reports {
-            report.speeds.drain(..).for_each(|(slot, speed)| self.scratch.speeds[slot.index()] = speed);
-            merged.leaving.append(&mut report.leaving);
-            merged.requests.append(&mut report.requests);
-            merged.changing.append(&mut report.changing);
-            merged.stuck.append(&mut report.stuck);
-        }
-        merged
-    }
-
-    fn commit(&mut self, report: &mut Report, until: Time) {
-        self.state.junctions.advance(&self.scratch.speeds, self.driver.step);
-        for (lane, car) in report.leaving.drain(..) {
-            self.move_on(lane, car, until);
-        }
-        self.state.junctions.switch_signals(&self.network, (until - self.start).seconds());
-        self.stop_for_signals();
-        self.free_stuck_cars(&mut report.stuck);
-        self.change_lanes(&mut report.changing);
-        self.admit(&mut report.requests);
-    }
-
-    /// Takes a car from `lane` to the one that its front has reached, or ends its trip.
-    fn move_on(&mut self, mut lane: LaneId, mut car: Car, now: Time) {
-        loop {
-            let beyond = car.position - self.network[lane].length;
-            match car.links().first() {
-                Some(&link) if beyond > self.network[link].length => {
-                    (lane, car.position) = (self.network[link].to, beyond - self.network[link].length);
-                    car.links.rotate_left(1);
-                    car.passages -= 1;
-                    car.entered_by = Some(link);
-                }
-                None if car.has_arrived(beyond) => return self.arrive(lane, &car, now),
-                _ => break,
-            }
-        }
-        self.state.fleet[car.slot].place = Place::Lane(lane);
-        self.state.lanes.insert(lane, car);
-    }
-
-    fn key(&self, slot: Slot) -> u64 {
-        self.state.fleet.get(slot).map_or(u64::MAX, |vehicle| vehicle.key)
-    }
-
-    fn car(&self, slot: Slot) -> &Car {
-        let car = match self.state.fleet[slot].place {
-            Place::Lane(lane) => self.state.lanes.cars(lane).iter().find(|car| car.slot == slot),
-            Place::Waiting(road) => self.state.waiting[&road].iter().find(|car| car.slot == slot),
+            incidents: Vec::new(),
+            scene,
+            settings,
+            types,
+            random,
         };
-        car.expect("a vehicle's place holds its car")
+        if is_informed {
+            world.watch_travel_times();
+        }
+        world
     }
 
-    fn car_mut(&mut self, slot: Slot) -> &mut Car {
-        let is_it = |car: &&mut Car| car.slot == slot;
-        let car = match self.state.fleet[slot].place {
-            Place::Lane(lane) => self.state.lanes.queue_mut(lane).cars.iter_mut().find(is_it),
-            Place::Waiting(road) => self.state.waiting.entry(road).or_default().iter_mut().find(is_it),
-        };
-        car.expect("a vehicle's place holds its car")
-    }
-
-    /// Limits the speed of the vehicle with this `id`, or lifts its limit.
-    pub(crate) fn set_top_speed(&mut self, id: &str, speed: Option<f32>) {
-        let Some(&slot) = self.slots.get(id) else {
-            self.state.totals.commands_to_departed += 1;
-            return;
-        };
-        let car = self.car_mut(slot);
-        // Time spent standing by command does not count towards a teleport.
-        if std::mem::replace(&mut car.top_speed, speed.unwrap_or(f32::INFINITY)) == 0.0 {
-            car.standing = 0.0;
+    /// Measures every road from now on.
+    pub(crate) fn measure_roads(&mut self) {
+        if !std::mem::replace(&mut self.scene.instruments.roads, true) {
+            self.scene.roadway.tracks.iter_mut().for_each(|track| track.watched = true);
+            self.ledger.readings.roads.resize_with(self.scene.network.roads().len(), Default::default);
         }
     }
 
-    /// The vehicles on the network, by key.
-    pub(crate) fn sightings(&self) -> Vec<Sighting> {
-        let mut sightings = Vec::with_capacity(self.running());
-        for queue in &self.state.lanes.queues {
-            sightings.extend(queue.cars.iter().map(|car| {
-                let (vehicle, location) = (&self.state.fleet[car.slot], Location::of(queue.lane, car));
-                Sighting { key: vehicle.key, id: vehicle.id.clone(), speed: car.speed, location }
-            }));
-        }
-        sightings.sort_unstable_by_key(|sighting| sighting.key);
-        sightings
+    pub(crate) fn readings(&mut self) -> &mut Readings {
+        &mut self.ledger.readings
     }
 
-    /// How many vehicles are on the network.
-    pub(crate) fn running(&self) -> usize {
-        self.state.fleet.len() - self.waiting()
+    /// Keeps cars out of these links, and of no others, because people are crossing them.
+    pub(crate) fn hold_for_walkers(&mut self, links: &[LinkId]) {
+        let gates = &mut self.scene.roadway.gates;
+        self.ledger.crossed.drain(..).for_each(|link| gates[link.index()].crossed = false);
+        self.ledger.crossed.extend(links);
+        links.iter().for_each(|link| gates[link.index()].crossed = true);
     }
 
-    /// How many vehicles wait for room to enter it.
+    fn log(&mut self, car: &Car, intervention: Intervention, cause: &'static str) {
+        let vehicle = &self.scene.fleet[car.slot];
+        let (id, road) = (vehicle.id.clone(), vehicle.route[car.leg as usize]);
+        self.ledger.totals.count(intervention);
+        self.incidents.push(Incident { id, intervention, cause, road, waited: car.standing });
+    }
+
+    fn on_network(&self) -> usize {
+        self.regions.iter().map(|region| region.cars.len()).sum()
+    }
+
+    /// How many trips have been asked for and are not over.
+    pub(crate) fn unfinished(&self) -> usize {
+        self.scene.fleet.len() - self.ledger.guests.len()
+    }
+
+    /// How many of those have yet to depart.
     pub(crate) fn waiting(&self) -> usize {
-        self.state.waiting.values().map(VecDeque::len).sum()
+        self.scene.fleet.iter().filter(|(_, vehicle)| vehicle.departed.is_none()).count()
     }
 
     pub(crate) fn totals(&self) -> &Totals {
-        &self.state.totals
+        &self.ledger.totals
     }
 
     pub(crate) fn totals_mut(&mut self) -> &mut Totals {
-        &mut self.state.totals
+        &mut self.ledger.totals
     }
 
     pub(crate) fn save(&self) -> Result<Vec<u8>> {
-        state::encode(&self.state)
+        let Scene { roadway, fleet, snapshot, longest, .. } = &self.scene;
+        state::encode(&(roadway, fleet, snapshot, longest, &self.regions, &self.ledger))
     }
 
     pub(crate) fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let state: State = state::decode(bytes)?;
-        if state.lanes.states.len() != self.network.lanes().len() {
-            return Err(Error::new("the saved traffic is on another map"));
+        let (roadway, fleet, snapshot, longest, regions, ledger): (Roadway, Fleet, _, _, _, _) = state::decode(bytes)?;
+        let scene = &mut self.scene;
+        if (roadway.tracks.len(), roadway.gates.len()) != (scene.roadway.tracks.len(), scene.roadway.gates.len()) {
+            return Err(Error::new("the saved traffic is from another map"));
         }
-        self.slots = state.fleet.iter().map(|(slot, vehicle)| (vehicle.id.clone(), slot)).collect();
-        self.state = state;
+        self.slots = fleet.iter().map(|(slot, vehicle)| (vehicle.id.clone(), slot)).collect();
+        (scene.roadway, scene.fleet, scene.snapshot, scene.longest) = (roadway, fleet, snapshot, longest);
+        (self.regions, self.ledger, self.spare) = (regions, ledger, Snapshot::new(&scene.network));
+        self.note_borders();
+        let mut surcharges = self.ledger.surcharges.clone();
+        surcharges.resize(self.scene.network.roads().len(), 0);
+        self.router.set_surcharges(&surcharges);
         Ok(())
     }
 }

@@ -53,7 +53,6 @@ pub(super) fn assemble(net: &Net) -> Result<(Network, Scenery, Order)> {
     scenery.single_tracks = pairs.map(|(road, other)| (road, (other, shared_access(&network, road, other)))).collect();
     let rings: Vec<_> = net.roundabouts.iter().filter_map(|&edge| road_of(edge)).collect();
     rings.into_iter().for_each(|road| network.roads[road.index()].roundabout = true);
-    network.conflicts.resize_with(network.links.len(), Default::default);
     Ok((network, scenery, order))
 }
 

@@ -4,11 +4,12 @@
 //! and where it cannot avoid the closure it leads as near to the destination as open roads go.
 
 use simbraid_engine::Text;
-use simbraid_roads::{RoadId, Stage};
+use simbraid_roads::RoadId;
 
-use super::fleet::{Place, Slot};
-use super::lanes::Next;
-use super::{World, lane_choice};
+use super::car::{Car, End};
+use super::spots::Spot;
+use super::{Intervention, World};
+use crate::demand::Ends;
 use crate::routing::{Cost, cost};
 
 /// The surcharge on a closed road, about six hours. That on a slowed road stays below it.
@@ -17,7 +18,7 @@ const CLOSED: Cost = 1 << 21;
 /// A vehicle whose route crosses a road that has just closed.
 #[derive(Clone, Debug)]
 pub(crate) struct Affected {
-    pub(crate) slot: Slot,
+    spot: Spot,
     pub(crate) id: Text,
     /// The first such road.
     pub(crate) road: RoadId,
@@ -26,101 +27,105 @@ pub(crate) struct Affected {
 }
 
 impl World {
-    pub(super) fn is_closed(&self, road: RoadId) -> bool {
-        self.state.surcharges[road.index()] >= CLOSED
+    fn is_closed(&self, road: RoadId) -> bool {
+        self.scene.roadway.tracks[self.scene.network[road].lane(0).index()].closed
     }
 
     /// Closes or opens a road, and tells whether that is a change.
     pub(crate) fn set_closed(&mut self, road: RoadId, closed: bool) -> bool {
         let changed = self.is_closed(road) != closed;
-        let surcharge = &mut self.state.surcharges[road.index()];
-        *surcharge = *surcharge % CLOSED + if closed { CLOSED } else { 0 };
+        self.scene.network[road].lanes().for_each(|lane| self.scene.roadway.tracks[lane.index()].closed = closed);
         changed
     }
 
-    /// Sets a road's speed limit, or restores the map's. Routes found from now on allow for it.
-    pub(crate) fn set_limit(&mut self, id: RoadId, limit: Option<f32>) {
-        let road = &self.network[id];
-        for lane in road.lanes() {
-            self.state.lanes.states[lane.index()].limit = limit.unwrap_or(self.network[lane].speed);
-        }
-        let delay = limit.map_or(0, |limit| cost(road.length / limit - road.length / road.speed));
-        let surcharge = &mut self.state.surcharges[id.index()];
-        *surcharge = *surcharge / CLOSED * CLOSED + delay.min(CLOSED - 1);
+    /// Sets a road's speed limit, or restores the map's, and tells whether that is a change.
+    pub(crate) fn set_limit(&mut self, road: RoadId, limit: Option<f32>) -> bool {
+        self.scene.network[road].lanes().fold(false, |changed, lane| {
+            let limit = limit.unwrap_or(self.scene.network[lane].speed);
+            changed | (std::mem::replace(&mut self.scene.roadway.tracks[lane.index()].limit, limit) != limit)
+        })
     }
 
-    /// The vehicles that are bound for any of the `closed` roads, which are in ascending order.
-    /// Those that have not departed plan again at once; the others are returned, by key.
-    pub(crate) fn affected_by(&mut self, closed: &[RoadId]) -> Vec<Affected> {
+    /// Makes the routes that are found from now on allow for closures, limits and the current speeds.
+    pub(crate) fn update_costs(&mut self) {
+        let (network, tracks) = (&self.scene.network, &self.scene.roadway.tracks);
+        let surcharges = network.roads().iter().enumerate().map(|(index, road)| {
+            let limit = road.lanes().map(|lane| tracks[lane.index()].limit).fold(0.0, f32::max);
+            let speed = self.ledger.mean_speeds.get(index).map_or(limit, |mean| mean.min(limit));
+            let delay = cost(road.length / speed - road.length / road.speed).min(CLOSED - 1);
+            delay + if tracks[road.lane(0).index()].closed { CLOSED } else { 0 }
+        });
+        self.ledger.surcharges = surcharges.collect();
+        self.router.set_surcharges(&self.ledger.surcharges);
+    }
+
+    /// Lets every driver know that roads have closed or opened. Of the vehicles that are bound for the
+    /// newly `closed`, which are in ascending order, those under way are returned and the others rerouted.
+    pub(crate) fn announce_closures(&mut self, closed: &[RoadId]) -> Vec<Affected> {
+        self.leave_closed_roads();
         let (mut affected, mut waiting) = (Vec::new(), Vec::new());
-        for (slot, vehicle) in self.state.fleet.iter() {
-            let ahead = &vehicle.ahead()[1..];
-            let Some(index) = ahead.iter().position(|road| closed.binary_search(road).is_ok()) else {
+        for spot in self.spots(|_| true) {
+            let car = *self.car(spot);
+            self.scene.fleet[car.slot].resigned = false;
+            self.replan(spot);
+            let (vehicle, network) = (&self.scene.fleet[car.slot], &self.scene.network);
+            let (ahead, committed) = (&vehicle.route[car.leg as usize..], usize::from(car.held) + 1);
+            let Some(index) = (committed..ahead.len()).find(|&index| closed.binary_search(&ahead[index]).is_ok())
+            else {
                 continue;
             };
-            let Place::Lane(lane) = vehicle.place else {
-                waiting.push(slot);
-                continue;
-            };
-            let car = self.car(slot);
-            let between = &vehicle.route[vehicle.leg + 1 - car.links().len()..=vehicle.leg + index];
-            let between: f32 = between.iter().map(|&road| self.network[road].length).sum();
-            let distance = (self.network[lane].length - car.position).max(0.0) + between;
-            if car.next != Next::Arrive {
-                let (id, road) = (vehicle.id.clone(), ahead[index]);
-                affected.push(Affected { slot, id, road, distance: distance.into() });
+            if let Spot::Lane(..) = spot {
+                let between: f32 = ahead[1..index].iter().map(|&road| network[road].length).sum();
+                let distance = ((network[car.lane].length - car.position).max(0.0) + between).into();
+                affected.push(Affected { spot, id: vehicle.id.clone(), road: ahead[index], distance });
+            } else {
+                waiting.push(spot);
             }
         }
-        waiting.into_iter().for_each(|slot| self.reroute(slot));
-        affected.sort_unstable_by_key(|vehicle| self.key(vehicle.slot));
+        self.reroute(&waiting);
         affected
     }
 
-    /// Tells a vehicle of a closure: it finds a new route `now`, or else when it gets there.
-    pub(crate) fn detour(&mut self, slot: Slot, now: bool) {
-        if now {
-            self.reroute(slot);
+    /// Gives new routes now. The other affected vehicles look for one on the road before the closure.
+    pub(crate) fn detour<'a>(&mut self, vehicles: impl Iterator<Item = &'a Affected>) {
+        self.reroute(&vehicles.map(|vehicle| vehicle.spot).collect::<Vec<_>>());
+    }
+
+    /// A car on the last road before a closure looks for another way. If there is none its trip ends there.
+    pub(super) fn face_closure(&mut self, spot: Spot) {
+        let is_barred = |car: &Car| car.end == End::Barred && car.planned == car.held;
+        if is_barred(self.car(spot)) {
+            self.reroute(&[spot]);
         }
-        self.plan_ahead(slot);
-    }
-
-    /// Where a vehicle is along its route, as far as turn restrictions care.
-    pub(super) fn stage(&self, slot: Slot) -> Stage {
-        let vehicle = &self.state.fleet[slot];
-        self.network.stage_at_end_of(&vehicle.route[..=vehicle.leg])
-    }
-
-    pub(super) fn route(&mut self, from: Stage, to: RoadId) -> Option<Vec<RoadId>> {
-        self.router.set_surcharges(&self.state.surcharges);
-        self.router.route(crate::routing::Query { from, to, class: simbraid_roads::VehicleClass::Car })
-    }
-
-    fn reroute(&mut self, slot: Slot) {
-        let vehicle = &self.state.fleet[slot];
-        let Some(route) = self.route(self.stage(slot), vehicle.destination()) else { return };
-        let vehicle = &mut self.state.fleet[slot];
-        if vehicle.ahead() != route {
-            vehicle.route.splice(vehicle.leg.., route);
-            self.state.totals.rerouted += 1;
+        if is_barred(self.car(spot)) {
+            let slot = self.car(spot).slot;
+            self.scene.fleet[slot].resigned = true;
+            self.replan(spot);
         }
     }
 
-    /// Decides what a car does at the first stop line that it has no passage for. Before a closed
-    /// road it looks for another way; if there is none its trip ends, unless it is driving out.
-    pub(super) fn plan_ahead(&mut self, slot: Slot) {
-        let next_is_closed =
-            |world: &Self| world.state.fleet[slot].ahead().get(1).is_some_and(|&road| world.is_closed(road));
-        let mut barred = false;
-        if next_is_closed(self) {
-            self.reroute(slot);
-            barred = next_is_closed(self) && !self.is_closed(self.state.fleet[slot].ahead()[0]);
+    /// Makes the vehicles that wait at closed roads start from the first open road of their routes.
+    pub(super) fn leave_closed_roads(&mut self) {
+        if self.ledger.surcharges.is_empty() {
+            return;
         }
-        let vehicle = &self.state.fleet[slot];
-        let Place::Lane(lane) = vehicle.place else { return };
-        let index = self.state.lanes.index_of(lane, slot);
-        let car = &mut self.state.lanes.queue_mut(lane).cars[index];
-        let route = if barred { &vehicle.ahead()[..1] } else { vehicle.ahead() };
-        let lane = car.last_lane(&self.network, lane);
-        (car.next, car.shift) = lane_choice::choose(&self.network, route, lane, vehicle.taste);
+        let tracks = &self.scene.roadway.tracks;
+        let queues = self
+            .regions
+            .iter_mut()
+            .flat_map(|region| region.waiting.extract_if(.., |queue| tracks[queue.0.index()].closed));
+        for mut departure in queues.flat_map(|queue| queue.1).collect::<Vec<_>>() {
+            let (car, route) = (departure.car, self.scene.fleet[departure.car.slot].route.clone());
+            let Some(leg) = (car.leg..route.len() as u32).find(|&leg| !self.is_closed(route[leg as usize])) else {
+                self.cancel(&car, "closed road");
+                continue;
+            };
+            self.log(&car, Intervention::MoveStart, "closed road");
+            if let Some(errands) = &mut self.scene.fleet[car.slot].errands {
+                errands.stops.retain(|stop| stop.0 >= leg);
+            }
+            (departure.car.leg, departure.ends, departure.lanes) = (leg, Ends::default(), 0);
+            self.queue(route[leg as usize]).push_back(departure);
+        }
     }
 }

@@ -1,52 +1,70 @@
-//! The part of each vehicle that only departures, junctions and commands need.
+//! The part of each vehicle that only departures, new roads and commands need.
 
+use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{RandomKey, Text, Time};
-use simbraid_roads::{LaneId, RoadId};
+use simbraid_engine::{Random, Text, Time};
+use simbraid_roads::RoadId;
+
+use crate::demand::Stop;
+use crate::itinerary::Itinerary;
 
 /// A vehicle's place in the [`Fleet`]. It passes to another vehicle when the trip is over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Slot(u32);
 
 impl Slot {
+    /// No vehicle.
+    pub(super) const NONE: Self = Self(u32::MAX);
+
     pub(super) fn index(self) -> usize {
         self.0 as usize
     }
 }
 
-/// Where a vehicle's [`Car`](super::lanes::Car) is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Place {
-    /// Off the network, until there is room on this road.
-    Waiting(RoadId),
-    Lane(LaneId),
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Vehicle {
+    pub(super) route: Arc<[RoadId]>,
+    /// Where along the last road it arrives; infinite for the end.
+    pub(super) finish: f32,
+    /// Decides between equally good lanes.
+    pub(super) taste: u32,
+    /// Whether it has found no way round a closure, and ends its trip there.
+    pub(super) resigned: bool,
+    /// Whether it keeps to its route in a jam.
+    pub(super) steadfast: bool,
+    /// Whether it looks for a faster route from time to time.
+    pub(super) informed: bool,
+    pub(super) errands: Option<Box<Errands>>,
     pub(super) id: Text,
     /// Counts the trips in the order of their requests.
     pub(super) key: u64,
-    pub(super) place: Place,
-    pub(super) route: Vec<RoadId>,
-    /// The index in the route of the road to which the car's passages bring it.
-    pub(super) leg: usize,
-    /// Decides between equally good lanes.
-    pub(super) taste: RandomKey,
     pub(super) requested: Time,
     pub(super) departed: Option<Time>,
 }
 
+/// What some vehicles have to do on their way.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Errands {
+    /// The stops to come, each with the index of its road in the route.
+    pub(super) stops: VecDeque<(u32, Stop)>,
+    /// The indices in the route of other roads that any new route must pass.
+    pub(super) waypoints: Vec<u32>,
+    /// What makes its route, piece by piece, if it has no destination.
+    pub(super) roaming: Option<(Itinerary, Random)>,
+}
+
 impl Vehicle {
-    pub(super) fn destination(&self) -> RoadId {
-        self.route[self.route.len() - 1]
+    #[inline]
+    pub(super) fn next_stop(&self) -> Option<&(u32, Stop)> {
+        self.errands.as_ref()?.stops.front()
     }
 
-    /// The road whose end it has yet to be let through, and those after it.
-    pub(super) fn ahead(&self) -> &[RoadId] {
-        &self.route[self.leg..]
+    #[inline]
+    pub(super) fn roams(&self) -> bool {
+        self.errands.as_ref().is_some_and(|errands| errands.roaming.is_some())
     }
 }
 
@@ -55,6 +73,8 @@ impl Vehicle {
 pub(super) struct Fleet {
     vehicles: Vec<Option<Vehicle>>,
     free: Vec<Slot>,
+    /// Slots given up in this step. Others may still see their last vehicles in the next.
+    released: Vec<Slot>,
 }
 
 impl Fleet {
@@ -68,12 +88,13 @@ impl Fleet {
     }
 
     pub(super) fn remove(&mut self, slot: Slot) -> Vehicle {
-        self.free.push(slot);
+        self.released.push(slot);
         self.vehicles[slot.index()].take().expect("a slot in use holds a vehicle")
     }
 
-    pub(super) fn get(&self, slot: Slot) -> Option<&Vehicle> {
-        self.vehicles[slot.index()].as_ref()
+    /// Lets new vehicles take the slots that have been given up.
+    pub(super) fn recycle(&mut self) {
+        self.free.append(&mut self.released);
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Slot, &Vehicle)> {
@@ -81,20 +102,16 @@ impl Fleet {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.vehicles.len() - self.free.len()
-    }
-
-    /// One more than the highest slot that has been used.
-    pub(super) fn capacity(&self) -> usize {
-        self.vehicles.len()
+        self.vehicles.len() - self.free.len() - self.released.len()
     }
 }
 
 impl Index<Slot> for Fleet {
     type Output = Vehicle;
 
+    #[inline]
     fn index(&self, slot: Slot) -> &Vehicle {
-        self.get(slot).expect("a slot in use holds a vehicle")
+        self.vehicles[slot.index()].as_ref().expect("a slot in use holds a vehicle")
     }
 }
 

@@ -1,88 +1,170 @@
-//! Moves cars into the lanes that their routes need. A change takes no time.
+//! Moves cars into the lanes that they want, or helps them to a gap. A change takes no time.
 
-use simbraid_roads::LaneId;
+use super::View;
+use super::approach::LEAST_OFFSET;
+use super::car::{Car, Status};
+use super::fleet::Slot;
+use super::lane_wishes::Shift;
+use super::neighbours::{Gap, emboldened};
+use crate::driver::{Lead, least, most};
 
-use super::World;
-use super::fleet::{Place, Slot};
-use super::lanes::{Car, Next, Tail};
-use crate::driver::STOP_OFFSET;
+/// The share of its deceleration with which a driver makes room for another.
+const HELP: f32 = 0.5;
+/// A driver who has to fall in behind another aims to be this much slower.
+const FALLING_BEHIND: f32 = 2.0;
+/// Two cars that have stood this many seconds side by side, each in the other's way, trade places.
+const SWAP_AFTER: f32 = 1.0;
 
-/// Within this distance of its lane's end, a car that has to change is let in by the others.
-const URGENT: f32 = 80.0;
-
-impl World {
-    /// Tries each change in the order of the vehicles' keys, each against the result of the last.
-    pub(super) fn change_lanes(&mut self, slots: &mut Vec<Slot>) {
-        slots.sort_unstable_by_key(|&slot| self.key(slot));
-        for slot in slots.drain(..) {
-            let Some(Place::Lane(lane)) = self.state.fleet.get(slot).map(|vehicle| vehicle.place) else {
+impl View<'_> {
+    /// Makes the changes on one road, each against the result of the last, and counts them.
+    #[inline]
+    pub(super) fn change_lanes(&self, cars: &mut [Car], changers: &mut Vec<(Slot, Shift)>) -> u64 {
+        for index in 0..cars.len() {
+            let car = &cars[index];
+            if car.status == Status::Driving && car.position <= self.tracks[car.lane.index()].length {
+                let slot = car.slot;
+                changers.extend(self.wanted_shift(cars, index).map(|shift| (slot, shift)));
+            }
+        }
+        let mut changes = 0;
+        let mut swapped = Slot::NONE;
+        for (slot, shift) in changers.drain(..) {
+            let index = cars.iter().position(|car| car.slot == slot).expect("a car stays on its road");
+            if slot == swapped || cars[index].cap == 0.0 {
                 continue;
-            };
-            let car = *self.car(slot);
-            if car.shift != 0 && !car.in_passage() {
-                self.try_change(lane, car);
+            } else if self.try_change(cars, index, shift) {
+                changes += 1;
+            } else if shift.urgent {
+                match self.swap(cars, index, shift) {
+                    Some(other) => (changes, swapped) = (changes + 2, other),
+                    None => self.seek_gap(cars, index, shift),
+                }
             }
         }
+        changes
     }
 
-    fn try_change(&mut self, lane: LaneId, car: Car) {
-        let target = LaneId(lane.0.wrapping_add_signed(car.shift.into()));
-        let (length, target_length) = (self.network[lane].length, self.network[target].length);
-        let beside = Car { position: car.position * target_length / length, entered_by: None, ..car };
-        let forced = car.next == Next::ChangeLane;
-        if self.fits(target, &beside) && (forced || self.has_room(target, car.length)) {
-            self.state.lanes.remove(lane, car.slot);
-            self.put(target, beside);
-            self.state.totals.lane_changes += 1;
-        } else if forced && !self.swap_at_line(lane, target, &car) && length - car.position < URGENT {
-            let merging = &mut self.state.lanes.queue_mut(target).merging;
-            if merging.is_none_or(|other| other.rear < beside.rear()) {
-                *merging = Some(Tail::of(&beside));
-            }
-        }
+    /// The car as it would be in the next lane.
+    fn beside(&self, car: &Car, shift: Shift) -> Car {
+        let lane = shift.lane_from(car.lane);
+        let [own, other] = [car.lane, lane].map(|lane| self.tracks[lane.index()].length);
+        let position = least(car.position * other / own, other);
+        Car { lane, position, distance: car.distance + car.position - position, held: 0, urge: 0, kerb_urge: 0, ..*car }
     }
 
-    /// Two cars that stand side by side at the line, each in the other's way, trade places.
-    fn swap_at_line(&mut self, lane: LaneId, target: LaneId, car: &Car) -> bool {
-        let at_line = |car: &Car, lane: LaneId| {
-            car.standing > 0.0 && self.network[lane].length - car.position < 2.0 * STOP_OFFSET
-        };
-        let Some(&other) = self.state.lanes.cars(target).iter().find(|other| other.held()) else {
-            return false;
-        };
-        let opposed = other.next == Next::ChangeLane && other.shift == -car.shift;
-        if !(opposed && at_line(car, lane) && at_line(&other, target) && other.length == car.length) {
+    fn try_change(&self, cars: &mut [Car], index: usize, shift: Shift) -> bool {
+        let (car, driver) = (&cars[index], self.driver(&cars[index]));
+        let track = &self.tracks[car.lane.index()];
+        // It loses its passages, so it must be able to stop at the line, and should not have to brake for it.
+        let needed = if shift.urgent { driver.run_out(car.speed) } else { driver.stopping_distance(car.speed) };
+        let can_stop = needed <= most(track.length - car.position - LEAST_OFFSET, 0.0) || car.ends_after(0);
+        let is_clear = car.rear() >= 0.0 || (shift.urgent && (car.standing > 0.0 || track.length < 3.0 * car.length));
+        if !(can_stop && is_clear) {
             return false;
         }
-        self.state.lanes.remove(lane, car.slot);
-        self.state.lanes.remove(target, other.slot);
-        self.put(target, Car { position: other.position, entered_by: None, ..*car });
-        self.put(lane, Car { position: car.position, entered_by: None, ..other });
-        self.state.totals.lane_changes += 2;
+        let mut moved = self.beside(car, shift);
+        let gap = Gap::at(cars, moved.lane, moved.position);
+        if !self.fits(&gap, &moved) {
+            return false;
+        }
+        let place = gap.before.len();
+        self.plan(&mut moved);
+        cars[index] = moved;
+        if place > index {
+            cars[index..place].rotate_left(1)
+        } else {
+            cars[place..=index].rotate_right(1)
+        }
         true
     }
 
-    /// Whether `car` can appear on `lane` without anyone braking hard, and without getting ahead
-    /// of a car that already holds a passage through the lane's end.
-    pub(super) fn fits(&self, lane: LaneId, car: &Car) -> bool {
-        let (driver, junctions) = (self.driver, &self.state.junctions);
-        let length = self.network[lane].length;
-        let can_follow = |rear: f32, speed| driver.can_follow(car.speed, rear - car.position, speed);
-        let can_lead = |front: f32, speed| driver.can_follow(speed, car.rear() - front, car.speed);
-        let cars = self.state.lanes.cars(lane);
-        let (ahead, behind) = cars.split_at(cars.partition_point(|other| other.position >= car.position));
-        let mut leaving = junctions.passages(self.network[lane].junction).iter();
-        ahead.last().is_none_or(|leader| can_follow(leader.rear(), leader.speed))
-            && behind.first().is_none_or(|follower| can_lead(follower.position, follower.speed))
-            && behind.iter().all(|follower| follower.passages == 0)
-            && leaving.all(|p| p.from != lane || p.front < 0.0 || can_follow(length + p.rear(), p.speed))
-            && (junctions.inbound(&self.network, lane)).all(|p| !p.onward && can_lead(p.front - p.link_length, p.speed))
+    fn fits(&self, gap: &Gap, car: &Car) -> bool {
+        let driver = self.driver(car);
+        let boldness = driver.eagerness.assertive;
+        self.lead_at(gap).is_none_or(|lead| driver.is_secure(car.speed, emboldened(lead, driver, boldness)))
+            && self.is_safe_behind(gap, car, boldness)
     }
 
-    /// Puts a car that holds no passage on `lane`.
-    pub(super) fn put(&mut self, lane: LaneId, car: Car) {
-        self.state.fleet[car.slot].place = Place::Lane(lane);
-        self.state.lanes.insert(lane, car);
-        self.plan_ahead(car.slot);
+    /// Lets a standing car trade places with one beside it that wants its lane, and returns that one.
+    fn swap(&self, cars: &mut [Car], index: usize, shift: Shift) -> Option<Slot> {
+        let car = cars[index];
+        if car.standing < SWAP_AFTER {
+            return None;
+        }
+        let ours = self.beside(&car, shift);
+        let is_opposed = |other: &Car| {
+            (other.lane == ours.lane && other.prospects[1].need.signum() as i8 == -shift.way)
+                && (other.status == Status::Driving
+                    && other.standing > 0.0
+                    && other.position <= self.tracks[other.lane.index()].length)
+                && (other.position > ours.rear() - self.driver(other).min_gap
+                    && other.rear() - self.driver(&car).min_gap < ours.position)
+        };
+        let other = cars.iter().position(is_opposed)?;
+        let theirs = self.beside(&cars[other], Shift { way: -shift.way, ..shift });
+        let rest: Vec<_> =
+            cars.iter().filter(|rest| rest.slot != ours.slot && rest.slot != theirs.slot).copied().collect();
+        // Standing cars can squeeze closer than they would like.
+        let has_room = |car: &Car| {
+            let gap = Gap::at(&rest, car.lane, car.position);
+            self.lead_at(&gap).is_none_or(|lead| lead.space > 0.0)
+                && gap.followers().next().is_none_or(|behind| behind.position + behind.speed * self.step < car.rear())
+        };
+        if !(has_room(&ours) && has_room(&theirs)) {
+            return None;
+        }
+        for (index, mut car) in [(index, ours), (other, theirs)] {
+            self.plan(&mut car);
+            cars[index] = Car { cap: 0.0, ..car };
+        }
+        cars.sort_by_key(Car::order);
+        Some(theirs.slot)
+    }
+
+    /// Slows a car that finds no gap, to fall in behind the one beside it, and slows the first that can let it in.
+    fn seek_gap(&self, cars: &mut [Car], index: usize, shift: Shift) {
+        let car = &cars[index];
+        let own = car.prospects[1];
+        let left = most(f32::from(own.reach) - car.position, 0.0);
+        let seconds = most(left / most(car.pace, 0.1) / f32::from(own.need.abs().max(1)) / 2.0, self.step);
+        let gap = Gap::at(cars, shift.lane_from(car.lane), car.position);
+        let mut cap = f32::INFINITY;
+        if let Some(leader) = gap.leader().filter(|leader| leader.status == Status::Driving) {
+            let lead = self.lead(leader, car.position);
+            let to_pass = leader.position - car.rear() + self.driver(leader).horizon(leader.speed);
+            let is_opposed = leader.prospects[1].need.signum() as i8 == -shift.way;
+            if is_opposed || to_pass > left || to_pass > (car.speed - leader.speed) * seconds {
+                cap = self.falling_in(car, lead, seconds);
+            }
+        }
+        let rear = car.rear();
+        let helps = gap.followers().take(2).enumerate().find_map(|(number, follower)| {
+            let (helper, lead) = (self.driver(follower), self.lead(car, follower.position));
+            let braked = follower.speed - helper.deceleration * HELP * self.step;
+            // It must be able to drop back in the time that is left, or else it had better pass.
+            let later = Lead { space: lead.space + (car.speed - braked) * least(seconds, 3.0), ..lead };
+            let can_help = follower.position < rear
+                && later.space > helper.min_gap - 0.1
+                && helper.safe_speed(later) >= braked - helper.deceleration * HELP * self.step;
+            (can_help && helper.eagerness.cooperative > 0.0)
+                .then(|| (number, most(helper.safe_speed(lead) - 0.1, braked)))
+        });
+        let first_follower = gap.before.len();
+        cars[index].cap = least(cars[index].cap, cap);
+        if let Some((number, cap)) = helps {
+            let follower = &mut cars[first_follower + number];
+            follower.cap = least(follower.cap, cap);
+        }
+    }
+
+    /// The speed for the next step that brings a car behind `lead` within `seconds`.
+    fn falling_in(&self, car: &Car, lead: Lead, seconds: f32) -> f32 {
+        let driver = self.driver(car);
+        let target = most(driver.safe_speed(lead), least(lead.speed - FALLING_BEHIND, car.speed));
+        if target >= car.speed {
+            return target;
+        }
+        let deceleration = least(most((car.speed - target) / seconds, FALLING_BEHIND), driver.deceleration);
+        most(car.speed - deceleration * self.step, most(target, 0.0))
     }
 }

@@ -1,154 +1,182 @@
 //! The two ends of a trip: its request and departure, and its arrival.
 
+use std::sync::Arc;
+
 use simbraid_engine::{Error, Result, Text, Time};
-use simbraid_roads::{LaneId, RoadId};
+use simbraid_roads::RoadId;
 
-use super::fleet::{Place, Vehicle};
-use super::junctions::RELEASE;
-use super::lanes::Car;
-use super::{World, lane_choice};
-use crate::driver::MIN_GAP;
+use super::car::Car;
+use super::departures::Departure;
+use super::fleet::{Errands, Slot, Vehicle};
+use super::rerouting::Journey;
+use super::{Intervention, World};
+use crate::demand::{Ends, Finish, Stop, Trip, Way};
+use crate::itinerary::Itinerary;
 
-/// A wish to drive from the start of one road to the end of another.
-#[derive(Clone, Debug)]
-pub(crate) struct Trip {
-    pub(crate) id: Text,
-    pub(crate) from: RoadId,
-    pub(crate) to: RoadId,
-    pub(crate) requested: Time,
+/// A trip with what `traffic` knows of it beyond what was asked.
+pub(crate) struct Request {
+    pub(crate) trip: Trip,
+    /// How it goes on after its way, if it has no destination.
+    pub(crate) roaming: Option<Itinerary>,
+    /// Whether it keeps to its route in a jam.
+    pub(crate) steadfast: bool,
 }
 
-/// A trip that is over. Times are in seconds.
+/// A trip that is over. Values are SI.
 #[derive(Clone, Debug)]
 pub(crate) struct Arrival {
     pub(crate) key: u64,
     pub(crate) id: Text,
+    pub(crate) kind: Text,
     pub(crate) duration: f64,
     pub(crate) distance: f64,
     pub(crate) time_loss: f64,
     pub(crate) depart_delay: f64,
+    pub(crate) energy: f64,
+    pub(crate) co2: f64,
 }
 
 impl World {
     /// Routes the trips, and lines them up to depart.
-    pub(crate) fn request(&mut self, trips: Vec<Trip>) -> Result<()> {
-        let ends: Vec<_> = trips
-            .iter()
-            .map(|trip| crate::routing::Query {
-                from: trip.from.into(),
-                to: trip.to,
-                class: simbraid_roads::VehicleClass::Car,
-            })
-            .collect();
-        self.router.set_surcharges(&self.state.surcharges);
-        let routes = self.router.routes(&ends);
-        for (trip, route) in trips.into_iter().zip(routes) {
-            let route = route.ok_or_else(|| {
-                let (from, to) = (&self.network[trip.from].id, &self.network[trip.to].id);
-                Error::new(format!("trip `{}`: no route leads from road `{from}` to road `{to}`", trip.id))
-                    .help("choose roads that are `connected`: near a map's edge, some lead only in or out")
-            })?;
-            self.add_vehicle(trip, route)?;
+    pub(crate) fn request(&mut self, requests: Vec<Request>) -> Result<()> {
+        let journeys = requests.iter().filter_map(|Request { trip, .. }| match &trip.way {
+            Way::Route(_) => None,
+            Way::Through(roads) => {
+                Some(Journey::new(&roads[..1], &roads[1..], self.types[usize::from(trip.kind.0)].class))
+            }
+        });
+        let mut journeys: Vec<_> = journeys.collect();
+        self.complete(&mut journeys);
+        let mut journeys = journeys.into_iter();
+        for request in requests {
+            let named = |error: Error| error.context(format!("trip `{}`", request.trip.id));
+            let (route, waypoints) = match &request.trip.way {
+                Way::Route(route) => (route.clone(), Vec::new()),
+                Way::Through(_) => {
+                    let journey = journeys.next().expect("each such trip has a journey");
+                    journey.check(&self.scene.network).map_err(named)?;
+                    (journey.route.into(), journey.legs[..journey.legs.len().saturating_sub(1)].to_vec())
+                }
+            };
+            self.add_vehicle(&request, route, waypoints).map_err(named)?;
         }
+        self.leave_closed_roads();
         Ok(())
     }
 
-    fn add_vehicle(&mut self, trip: Trip, route: Vec<RoadId>) -> Result<()> {
+    fn add_vehicle(&mut self, request: &Request, route: Arc<[RoadId]>, waypoints: Vec<u32>) -> Result<()> {
+        let (trip, first) = (&request.trip, route[0]);
         if self.slots.contains_key(&trip.id) {
-            let error = Error::new(format!("trip `{}`: a vehicle with this id is still under way", trip.id));
-            return Err(error.help("give each trip its own id"));
+            return Err(Error::new("a vehicle with this id is still under way").help("give each trip its own id"));
         }
         let random = self.random.named(&trip.id);
-        let slot = self.state.fleet.add(Vehicle {
-            id: trip.id.clone(),
-            key: self.state.totals.requested,
-            place: Place::Waiting(trip.from),
+        let mut choices = random.named("choices").stream();
+        let stops = self.place_stops(&route, &trip.stops)?;
+        let roaming = request.roaming.clone().map(|itinerary| (itinerary, random.named("roaming").stream()));
+        let has_errands = !(stops.is_empty() && waypoints.is_empty()) || roaming.is_some();
+        let slot = self.scene.fleet.add(Vehicle {
+            taste: choices.bits() as u32,
+            informed: self.settings.rerouting.is_some_and(|rerouting| choices.uniform() < rerouting.share),
+            finish: match trip.ends.finish {
+                Finish::End => f32::INFINITY,
+                Finish::At(position) => position,
+                Finish::Random => self.scene.network[route[route.len() - 1]].length * choices.uniform() as f32,
+            },
             route,
-            leg: 0,
-            taste: random.named("lanes"),
+            resigned: false,
+            steadfast: request.steadfast,
+            errands: has_errands.then(|| Box::new(Errands { stops: stops.into(), waypoints, roaming })),
+            id: trip.id.clone(),
+            key: self.ledger.totals.requested,
             requested: trip.requested,
             departed: None,
         });
-        self.state.totals.requested += 1;
-        self.slots.insert(trip.id, slot);
-        self.state.waiting.entry(trip.from).or_default().push_back(Car::new(slot, random));
+        self.ledger.totals.requested += 1;
+        self.slots.insert(trip.id.clone(), slot);
+        let car = Car::new(slot, (trip.kind, &self.types[usize::from(trip.kind.0)]), trip.speed_factor, random);
+        self.scene.longest = self.scene.longest.max(car.length);
+        self.extend_route(&car);
+        self.queue(first).push_back(Departure { car, ends: trip.ends, lanes: 0 });
         Ok(())
     }
 
-    /// Lets waiting cars onto their roads, in order, wherever there is room.
-    pub(super) fn depart(&mut self, now: Time) {
-        let mut waiting = std::mem::take(&mut self.state.waiting);
-        waiting.retain(|&road, cars| {
-            if self.is_closed(road) {
-                cars.drain(..).for_each(|car| self.move_start(car));
-            }
-            while cars.pop_front_if(|car| self.enter(car, now)).is_some() {}
-            !cars.is_empty()
-        });
-        for (road, mut moved) in std::mem::replace(&mut self.state.waiting, waiting) {
-            self.state.waiting.entry(road).or_default().append(&mut moved);
-        }
-    }
-
-    /// Starts a car from rest at the start of a lane that suits its route, if one has room.
-    fn enter(&mut self, car: &Car, now: Time) -> bool {
-        let vehicle = &self.state.fleet[car.slot];
-        let position = (car.length + RELEASE).min(self.network[vehicle.ahead()[0]].length);
-        let car = Car { position, speed: 0.0, standing: 0.0, passages: 0, entered_by: None, ..*car };
-        let free = |&lane: &LaneId| self.fits(lane, &car) && self.has_room_to_spare(lane, &car);
-        let lanes = self.network.car_lanes(vehicle.ahead()[0]).filter(free);
-        let Some(lane) = lane_choice::starting_lane(&self.network, vehicle.ahead(), lanes, vehicle.taste) else {
-            return false;
+    /// Gives each stop the index in `route` of its road.
+    fn place_stops(&self, route: &[RoadId], stops: &[Stop]) -> Result<Vec<(u32, Stop)>> {
+        let (network, mut leg, mut position) = (&self.scene.network, 0, 0.0);
+        let place = |stop: &Stop| {
+            let road = network[stop.lane].road;
+            let is_ahead = |&index: &usize| route[index] == road && (index > leg || stop.range[1] >= position);
+            let missing =
+                || Error::new(format!("its stop on road `{}` is not on the rest of its route", network[road].id));
+            (leg, position) = ((leg..route.len()).find(is_ahead).ok_or_else(missing)?, stop.range[0]);
+            Ok((leg as u32, stop.clone()))
         };
-        let departed = &mut self.state.fleet[car.slot].departed;
-        self.state.totals.departed += u64::from(departed.is_none());
-        departed.get_or_insert(now);
-        self.put(lane, car);
-        true
+        stops.iter().map(place).collect()
     }
 
-    /// A departing car leaves room for one more, on its lane or, if that holds only one, beyond it.
-    /// Departures could otherwise fill a circle of roads, in which nobody would move again.
-    fn has_room_to_spare(&self, lane: LaneId, car: &Car) -> bool {
-        let two_cars = 2.0 * car.length + MIN_GAP;
-        let room_beyond = || self.network[lane].links().all(|link| self.has_room(self.network[link].to, car.length));
-        self.has_room(lane, two_cars)
-            && (self.network[lane].length > two_cars + MIN_GAP || room_beyond())
-            && self.claimant(lane).is_none()
+    /// The vehicles that wait to enter `road`.
+    pub(super) fn queue(&mut self, road: RoadId) -> &mut std::collections::VecDeque<Departure> {
+        let lane = self.scene.network[road].lane(0);
+        self.regions[self.scene.view().region_of(lane)].queue(lane)
     }
 
-    /// Makes a car that waits at a closed road start from the first open road of its route.
-    fn move_start(&mut self, car: Car) {
-        let open = self.state.fleet[car.slot].ahead().iter().position(|&road| !self.is_closed(road));
-        let vehicle = &mut self.state.fleet[car.slot];
-        if let Some(skipped) = open {
-            vehicle.leg += skipped;
-            let road = vehicle.route[vehicle.leg];
-            vehicle.place = Place::Waiting(road);
-            self.state.waiting.entry(road).or_default().push_back(car);
-            self.state.totals.moved_starts += 1;
-        } else {
-            let vehicle = self.state.fleet.remove(car.slot);
-            self.slots.remove(&vehicle.id);
-            self.state.totals.cancelled += 1;
+    /// Makes a car that has been off the network the first to enter the road of its `leg`.
+    pub(super) fn send_back(&mut self, car: Car, ends: Ends) {
+        let road = self.scene.fleet[car.slot].route[car.leg as usize];
+        self.queue(road).push_front(Departure { car: Car { speed: 0.0, held: 0, ..car }, ends, lanes: 0 });
+    }
+
+    /// Notes that a vehicle has entered the network in the step from `now` to `until`.
+    pub(super) fn note_entry(&mut self, slot: Slot, now: Time, until: Time) {
+        let vehicle = &mut self.scene.fleet[slot];
+        if vehicle.departed.is_none() {
+            // One that was asked for by the step's start, and only just, has spent the step pulling out.
+            let at_once = vehicle.requested <= now && now - vehicle.requested < until - now;
+            vehicle.departed = Some(if at_once && !vehicle.steadfast { now } else { until });
+            self.ledger.totals.departed += 1;
+            self.ledger.readings.count_departure(vehicle.route[0]);
         }
     }
 
-    /// Ends the trip of a car that has passed the end of `lane`.
-    pub(super) fn arrive(&mut self, lane: LaneId, car: &Car, now: Time) {
-        let overshoot = car.position - self.network[lane].length;
-        self.state.junctions.end_passages(car);
-        let vehicle = self.state.fleet.remove(car.slot);
+    /// Takes out the vehicles that have waited for longer than they may to depart.
+    pub(super) fn discard_late(&mut self, now: Time) {
+        let Some(patience) = self.settings.max_depart_delay else { return };
+        let fleet = &self.scene.fleet;
+        let is_late = |vehicle: &Vehicle| vehicle.departed.is_none() && now - vehicle.requested > patience;
+        let mut late = Vec::new();
+        for (_, queue) in self.regions.iter_mut().flat_map(|region| &mut region.waiting) {
+            late.extend(std::iter::from_fn(|| queue.pop_front_if(|first| is_late(&fleet[first.car.slot]))));
+        }
+        for Departure { car, .. } in late {
+            self.cancel(&car, "no room to depart");
+        }
+    }
+
+    pub(super) fn cancel(&mut self, car: &Car, cause: &'static str) {
+        self.log(car, Intervention::Cancel, cause);
+        let vehicle = self.scene.fleet.remove(car.slot);
         self.slots.remove(&vehicle.id);
-        self.state.totals.cut_short += u64::from(vehicle.ahead().len() > 1);
-        let departed = vehicle.departed.unwrap_or(now);
+    }
+
+    /// Ends the trip of a car, which has gone `overshoot` too far.
+    pub(super) fn arrive(&mut self, car: &Car, overshoot: f32, now: Time) {
+        let vehicle = &self.scene.fleet[car.slot];
+        if vehicle.resigned && car.leg as usize + usize::from(car.planned) + 1 < vehicle.route.len() {
+            self.log(car, Intervention::CutShort, "closed road");
+        }
+        let vehicle = self.scene.fleet.remove(car.slot);
+        self.slots.remove(&vehicle.id);
+        let (departed, kind) = (vehicle.departed.unwrap_or(now), usize::from(car.kind.0));
         self.arrivals.push(Arrival {
             key: vehicle.key,
             id: vehicle.id,
+            kind: self.types[kind].id.clone(),
             duration: (now - departed).seconds(),
-            distance: car.distance - f64::from(overshoot),
+            distance: (car.distance + car.position - overshoot).into(),
             time_loss: car.time_loss.into(),
             depart_delay: (departed - vehicle.requested).seconds(),
+            energy: car.energy.into(),
+            co2: (car.energy * self.scene.drivers[kind].consumption.carbon).into(),
         });
     }
 }

@@ -84,7 +84,7 @@ impl Scenario {
         let mut system =
             System::new(self.duration.map_or_else(Clock::default, |span| Clock::lasting(span.parse().unwrap())));
         system.add("city", RoadMapConfig::of_file(map));
-        system.add("traffic", TrafficConfig { map: "city".into(), step: self.step.parse().unwrap() });
+        system.add("traffic", TrafficConfig { step: self.step.parse().unwrap(), ..TrafficConfig::on("city") });
         system.add("test", self.clone()).connect("traffic.arrivals", "test.arrivals");
         system.connect("test.trips", "traffic.trips").connect("test.commands", "traffic.commands");
         if let Some((rate, until)) = self.demand {

@@ -1,0 +1,295 @@
+//! How a car drives up to and through junctions.
+//!
+//! It may pass a stop line only with a passage, and without one it can always still stop there. So
+//! safety does not rest on the right of way. It keeps a passage only while the car before it holds
+//! an earlier one, so nobody waits for a car that is behind.
+
+use simbraid_roads::{CLEARANCE, Interior, LaneId, Light, Link, LinkId, Rule};
+
+use super::View;
+use super::car::{Car, End, PLANNED};
+use super::fleet::Slot;
+use super::roadway::Gate;
+use super::snapshot::Passage;
+use crate::driver::{Driver, Lead, STANDING, least, most};
+use crate::vehicle_type::Model;
+
+/// How far before the stop line a car halts at a signal, and at the least.
+const SIGNAL_OFFSET: f32 = 1.0;
+pub(super) const LEAST_OFFSET: f32 = 0.4;
+/// A car this near a line is waiting at it.
+pub(super) const AT_LINE: f32 = 1.5;
+/// After standing this many seconds, a driver enters an empty lane even if it is too short.
+const SHORT_LANE_PATIENCE: f32 = 60.0;
+
+/// What a junction's passages mean to a car that is bound for one of its links.
+#[derive(Clone, Copy)]
+pub(super) struct Survey {
+    /// The place of its own passage in the junction's order.
+    rank: Option<usize>,
+    /// Whether the car before it, if any, has an earlier passage.
+    pub(super) in_turn: bool,
+    /// The length that the earlier ones will take up in the lane beyond.
+    pub(super) inbound: f32,
+    /// The last of those that will go on from there.
+    pub(super) predecessor: Slot,
+}
+
+/// Whether there is room for a car beyond a link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Room {
+    Lacking,
+    /// Only if it may also take the next link, where it has to give way.
+    WithNext,
+    ForOne,
+    Plenty,
+}
+
+/// What a car has found ahead.
+pub(super) struct Findings {
+    pub(super) safe: f32,
+    /// How many passages it keeps, with the region and index of each, and its front's distance past that line.
+    pub(super) held: u8,
+    pub(super) kept: [(u16, u32, f32); PLANNED],
+    /// Its front's distance past the first line that it has no passage for, unless that does not matter yet.
+    pub(super) open: Option<(f32, Survey)>,
+}
+
+pub(super) struct Approach<'a> {
+    view: &'a View<'a>,
+    car: &'a Car,
+    driver: &'a Driver,
+    desired: f32,
+    /// Whether a car ahead from the same lane keeps it standing.
+    blocked: bool,
+    predecessor: Slot,
+    found: Findings,
+}
+
+impl<'a> Approach<'a> {
+    #[inline]
+    pub(super) fn new(
+        view: &'a View,
+        (car, driver): (&'a Car, &'a Driver),
+        (desired, safe, blocked): (f32, f32, bool),
+        predecessor: Slot,
+    ) -> Self {
+        let found = Findings { safe, held: 0, kept: [(0, 0, 0.0); PLANNED], open: None };
+        Self { view, car, driver, desired, blocked, predecessor, found }
+    }
+
+    #[inline]
+    pub(super) fn findings(self) -> Findings {
+        self.found
+    }
+
+    /// Lowers the safe speed for all that lies beyond the car's own lane, up to where it must stop.
+    #[inline]
+    pub(super) fn look_ahead(&mut self) {
+        let (view, car) = (self.view, self.car);
+        let mut lane = car.lane;
+        // The car's front, measured from the stop line or the lane's start that is under consideration.
+        let mut front = car.position - view.tracks[lane.index()].length;
+        for (index, &id) in car.links().iter().enumerate() {
+            let (link, gate) = (&view.network[id], &view.gates[id.index()]);
+            let passages = view.snapshot.passages(link.junction);
+            let survey = survey(passages, car.slot, (link, gate), self.predecessor);
+            let earlier = &passages[..survey.rank.unwrap_or(passages.len())];
+            self.follow_from(lane, earlier, front);
+            let own = survey.rank.map(|rank| &passages[rank]);
+            let Some(own) = own.filter(|own| front > 0.0 || self.keeps(index, own, &survey, -front)) else {
+                self.halt_before(-front, if gate.signalled { SIGNAL_OFFSET } else { LEAST_OFFSET });
+                self.found.open = (!self.blocked).then_some((front, survey));
+                return;
+            };
+            let listing = view.snapshot.listings[link.junction.index()];
+            self.found.kept[index] = (listing.region, listing.start + earlier.len() as u32, front);
+            self.found.held += 1;
+            self.slow_for(link.speed, -front);
+            if !earlier.is_empty() {
+                let interior = view.network.interior(link.junction);
+                earlier.iter().for_each(|other| self.yield_to(other, (link, own), interior, front));
+            }
+            if own.partial {
+                let point = view.waiting_point(own) - front;
+                self.found.safe = least(self.found.safe, self.driver.stop(point));
+                return;
+            }
+            (lane, front) = (link.to, front - link.length);
+            self.predecessor = survey.predecessor;
+            if let Some(tail) = view.snapshot.tail(lane) {
+                self.follow(Lead { space: tail.rear - front, speed: tail.speed, deceleration: tail.deceleration });
+                if self.predecessor == Slot::NONE {
+                    self.predecessor = tail.last;
+                }
+            }
+            let track = &view.tracks[lane.index()];
+            self.slow_for(track.limit, -front);
+            front -= track.length;
+        }
+        if -front < self.driver.horizon(self.found.safe) + view.longest {
+            self.follow_from(lane, view.snapshot.passages(view.tracks[lane.index()].junction), front);
+            if car.end != End::Arrival {
+                self.halt_before(-front, LEAST_OFFSET);
+            }
+        }
+    }
+
+    #[inline]
+    fn follow(&mut self, lead: Lead) {
+        self.found.safe = self.driver.follow(self.found.safe, (self.car.speed, self.desired), lead);
+    }
+
+    /// Follows the cars that have left `lane` with their fronts, but not with all of their bodies.
+    #[inline]
+    fn follow_from(&mut self, lane: LaneId, passages: &[Passage], front: f32) {
+        for other in passages {
+            if other.from == lane && other.front > 0.0 && other.rear() < self.driver.min_gap {
+                self.follow(other.lead(front));
+                self.blocked |= other.speed < STANDING && other.rear() - front < self.driver.min_gap + STANDING;
+            }
+        }
+    }
+
+    /// Halts `offset` before a line, or nearer to it if that would take harder braking than is ordinary.
+    #[inline]
+    fn halt_before(&mut self, distance: f32, offset: f32) {
+        let (driver, braked) = (self.driver, self.driver.braked(self.car.speed));
+        let mut halting = driver.stop(distance - offset);
+        if halting < braked {
+            halting = least(braked, driver.stop(distance - LEAST_OFFSET));
+        }
+        self.found.safe = least(self.found.safe, halting);
+    }
+
+    /// Slows for a speed `limit` that begins `distance` ahead.
+    #[inline]
+    fn slow_for(&mut self, limit: f32, distance: f32) {
+        let wanted = limit * self.car.speed_factor;
+        if wanted < self.found.safe && distance >= 0.0 && self.driver.model != Model::Automaton {
+            let slowed = most(self.driver.slow_to(wanted, distance), self.driver.braked(self.car.speed));
+            self.found.safe = least(self.found.safe, slowed);
+        }
+    }
+
+    /// Whether the car keeps its passage, `distance` before the line.
+    #[inline]
+    fn keeps(&self, index: usize, own: &Passage, survey: &Survey, distance: f32) -> bool {
+        let (view, car) = (self.view, self.car);
+        if !survey.in_turn {
+            return false;
+        }
+        if self.driver.run_out(car.speed) > distance - LEAST_OFFSET / 2.0 {
+            return true;
+        }
+        if own.partial && view.waiting_point(own) + distance < AT_LINE {
+            return true;
+        }
+        let holds = |id: LinkId| view.snapshot.passages(view.network[id].junction).iter().any(|p| p.slot == car.slot);
+        !view.gates[car.links[index].index()].is_shut()
+            && !self.blocked
+            && match view.room(car, index, survey.inbound) {
+                Room::Lacking => false,
+                Room::WithNext => holds(car.links[index + 1]),
+                Room::ForOne | Room::Plenty => true,
+            }
+    }
+
+    /// Keeps the car, `front` metres along `link`, clear of an `earlier` passage.
+    #[inline]
+    fn yield_to(&mut self, earlier: &Passage, (link, own): (&Link, &Passage), interior: &Interior, front: f32) {
+        if earlier.slot == own.slot {
+            return;
+        }
+        if earlier.number == own.number && !link.winding {
+            // Before the line, it is followed as the car ahead in the lane.
+            if earlier.front > 0.0 {
+                self.follow(earlier.lead(front));
+            }
+            return;
+        }
+        let (driver, lead) = (self.driver, earlier.lead(front));
+        let conflict = interior.conflict(own.number.into(), earlier.number.into());
+        let waiting = || driver.stop(conflict.map_or(0.0, |conflict| conflict.enter) - CLEARANCE - front);
+        if let Some(conflict) = conflict.filter(|conflict| earlier.rear() < conflict.foe_leave) {
+            if earlier.from != own.from || earlier.front > 0.0 {
+                let behind = driver.trail(lead.space + conflict.lag, earlier.speed, earlier.deceleration);
+                self.found.safe = least(self.found.safe, most(behind, waiting()));
+            }
+            if earlier.from == own.from && earlier.front > 0.0 {
+                self.follow(lead);
+            }
+        }
+        if earlier.to == own.to {
+            let behind = driver.safe_speed(Lead { space: lead.space + link.length - earlier.link_length, ..lead });
+            self.found.safe = least(self.found.safe, most(behind, waiting()));
+        }
+    }
+}
+
+/// Looks through a junction's `passages` for the car in `slot`, which comes after `predecessor`.
+#[inline]
+pub(super) fn survey(passages: &[Passage], slot: Slot, (link, gate): (&Link, &Gate), predecessor: Slot) -> Survey {
+    let mut survey = Survey { rank: None, in_turn: predecessor == Slot::NONE, inbound: 0.0, predecessor: Slot::NONE };
+    for (rank, other) in passages.iter().enumerate() {
+        if other.slot == slot && other.number == gate.number {
+            survey.rank = Some(rank);
+            break;
+        }
+        survey.in_turn |= other.slot == predecessor;
+        if other.to == link.to && other.front <= other.link_length {
+            survey.inbound += other.length + other.min_gap;
+            if !other.last {
+                survey.predecessor = other.slot;
+            }
+        }
+    }
+    survey
+}
+
+impl View<'_> {
+    /// How far along its link a partial passage leads.
+    pub(super) fn waiting_point(&self, passage: &Passage) -> f32 {
+        self.network.interior(passage.junction).priority(passage.number.into()).waiting_point.unwrap_or(0.0)
+    }
+
+    /// The room for a car beyond its link number `index`, after the `inbound` metres that others will take.
+    #[inline]
+    pub(super) fn room(&self, car: &Car, index: usize, inbound: f32) -> Room {
+        let first = &self.network[car.links[index]];
+        // A ring must keep moving, so its own traffic never waits for room.
+        if !first.keep_clear || self.tracks[first.from.index()].roundabout {
+            return Room::Plenty;
+        }
+        let need = car.length + self.driver(car).min_gap;
+        let (mut space, mut span, mut link) = (-inbound, 0.0, first);
+        for next in index + 1.. {
+            let (track, tail) = (&self.tracks[link.to.index()], self.snapshot.tail(link.to));
+            (space, span) = (space + tail.map_or(track.length, |tail| tail.room), span + track.length);
+            let empty = space == span;
+            if space >= need || (empty && (span > car.length + SIGNAL_OFFSET || car.standing > SHORT_LANE_PATIENCE)) {
+                return if space >= 2.0 * need { Room::Plenty } else { Room::ForOne };
+            } else if tail.is_some_and(|tail| tail.jammed) {
+                return Room::Lacking;
+            }
+            let Some(&id) = car.links().get(next) else { break };
+            let gate = &self.gates[id.index()];
+            link = &self.network[id];
+            if gate.will_be_shut() {
+                return Room::Lacking;
+            } else if gives_way(link, gate) {
+                let chained = next == index + 1 && span < car.length && link.rule == Rule::Plain;
+                return if chained { Room::WithNext } else { Room::ForOne };
+            } else if !link.keep_clear {
+                (space, span) = (space + link.length, span + link.length);
+            }
+        }
+        Room::ForOne
+    }
+}
+
+/// Whether a driver has to look for a gap before taking a link in the next step.
+#[inline]
+pub(super) fn gives_way(link: &Link, gate: &Gate) -> bool {
+    link.minor && gate.next_light != Light::Protected && !matches!(link.rule, Rule::Zipper | Rule::AllWayStop)
+}

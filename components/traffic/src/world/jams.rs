@@ -1,0 +1,116 @@
+//! What happens to a car that cannot go on: it takes another exit, and as a last resort it is teleported.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use simbraid_engine::Time;
+use simbraid_roads::LaneId;
+
+use super::car::{Car, End, Status};
+use super::spots::Spot;
+use super::{Intervention, World};
+use crate::demand::{Ends, StartLane, StartPosition};
+
+/// A car that has stood first in its lane for this many seconds is looked after.
+pub(super) const NOTICED: f32 = 60.0;
+/// When a driver in the wrong lane tries another exit. This is longer than any guessed red.
+const MISS_TURN_AFTER: f32 = 90.0;
+/// The seconds between two looks at all such cars.
+pub(super) const SURVEY_PERIOD: f64 = 5.0;
+
+impl World {
+    /// Looks at all the `stuck` cars together: finds gridlocks, and diverts those that can be.
+    pub(super) fn survey_jams(&mut self, stuck: &[Spot]) {
+        let waits: BTreeMap<_, _> =
+            stuck.iter().map(|&spot| self.car(spot)).filter_map(|car| Some((car.lane, self.awaited(car)?))).collect();
+        let known = std::mem::take(&mut self.ledger.locked);
+        for cycle in cycles(&waits) {
+            if cycle.iter().all(|lane| !known.contains(lane)) {
+                let car = *stuck
+                    .iter()
+                    .map(|&spot| self.car(spot))
+                    .find(|car| cycle.contains(&car.lane))
+                    .expect("a cycle is of stuck cars");
+                self.log(&car, Intervention::Gridlock, "a circle of full roads");
+            }
+            self.ledger.locked.extend(cycle);
+        }
+        for &spot in stuck {
+            let car = self.car(spot);
+            let is_hopeless = (car.end == End::WrongLane && car.planned == 0 && car.standing >= MISS_TURN_AFTER)
+                || waits.contains_key(&car.lane);
+            if is_hopeless && car.held == 0 && !self.scene.fleet[car.slot].steadfast {
+                self.divert(spot);
+            }
+        }
+    }
+
+    /// The full lane that keeps a car from going on.
+    fn awaited(&self, car: &Car) -> Option<LaneId> {
+        let mut ahead = car.links().iter().map(|&link| self.scene.network[link].to).take(usize::from(car.held) + 2);
+        let (lane, tail) = ahead.find_map(|lane| Some((lane, self.scene.snapshot.tail(lane)?)))?;
+        (tail.jammed && tail.room < 2.0 * car.length).then_some(lane)
+    }
+
+    fn cause(&self, car: &Car) -> &'static str {
+        match self.awaited(car) {
+            Some(_) if self.ledger.locked.contains(&car.lane) => "gridlock",
+            Some(_) => "no room ahead",
+            None if car.planned == 0 => "wrong lane",
+            None => "no way through the junction",
+        }
+    }
+
+    /// Sends a car along the first other link from its lane that has room, and leads on by open roads.
+    fn divert(&mut self, spot: Spot) {
+        let (car, network) = (*self.car(spot), self.scene.network.clone());
+        let class = self.types[usize::from(car.kind.0)].class;
+        let planned = self.scene.fleet[car.slot].route.get(car.leg as usize + 1).copied();
+        for link in network[car.lane].links().map(|link| &network[link]).filter(|link| link.access.allows(class)) {
+            let (road, is_full) = (
+                network[link.to].road,
+                self.scene.snapshot.tail(link.to).is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length),
+            );
+            if Some(road) == planned || is_full || self.scene.roadway.tracks[link.to.index()].closed {
+                continue;
+            }
+            let cause = self.cause(&car);
+            if self.reroute_by(spot, road) {
+                return self.log(&car, Intervention::Divert, cause);
+            }
+        }
+    }
+
+    /// Has a car lifted off the network in the next step, if it has stood for too long.
+    pub(super) fn consider_teleport(&mut self, spot: Spot) {
+        let car = *self.car(spot);
+        if car.standing >= self.settings.teleport_after {
+            self.log(&car, Intervention::Teleport, self.cause(&car));
+            self.car_mut(spot).status = Status::Lifting;
+        }
+    }
+
+    /// Makes a lifted car the first to enter the next road of its route; without one, its trip ends.
+    pub(super) fn teleport(&mut self, mut car: Car, now: Time) {
+        let vehicle = &mut self.scene.fleet[car.slot];
+        if car.leg as usize + 1 == vehicle.route.len() {
+            return self.arrive(&car, 0.0, now);
+        }
+        if let Some(errands) = &mut vehicle.errands {
+            errands.stops.retain(|stop| stop.0 > car.leg);
+        }
+        car.leg += 1;
+        self.send_back(car, Ends { lane: StartLane::Best, position: StartPosition::Free, ..Ends::default() });
+    }
+}
+
+/// The circles in which each lane waits for the next.
+fn cycles(waits: &BTreeMap<LaneId, LaneId>) -> Vec<Vec<LaneId>> {
+    let (mut cycles, mut seen) = (Vec::new(), BTreeSet::new());
+    for &start in waits.keys() {
+        let onward = std::iter::successors(Some(start), |lane| waits.get(lane).copied());
+        let path: Vec<_> = onward.take_while(|&lane| seen.insert(lane)).collect();
+        let closing = path.last().and_then(|last| waits.get(last));
+        cycles.extend(path.iter().position(|lane| Some(lane) == closing).map(|first| path[first..].to_vec()));
+    }
+    cycles
+}

@@ -1,0 +1,50 @@
+//! Halts on the way: at the kerb, or parked beside the road.
+
+use simbraid_engine::{Span, Time};
+
+use super::World;
+use super::car::{Car, Status};
+use super::spots::Spot;
+use crate::demand::{Ends, StartLane, StartPosition};
+
+/// A vehicle that stands this near its stop has reached it.
+const NEAR: f32 = 0.6;
+
+impl World {
+    /// Begins the stay of a standing car, if it is at its stop.
+    pub(super) fn begin_stop(&mut self, spot: Spot, now: Time) {
+        let car = *self.car(spot);
+        let Some((_, stop)) = self.scene.fleet[car.slot].next_stop() else { return };
+        // One that parks does not need the lane, and would block its own while it waited for it.
+        if (car.lane != stop.lane && !stop.parking) || car.position < stop.range[0].min(car.halt) - NEAR {
+            return;
+        }
+        let stay = Span::from_seconds(stop.duration.into()).map_or(Time::NEVER, |duration| now + duration);
+        self.ledger.stays.set((car.slot, car.lane), stop.until.map_or(stay, |until| until.max(stay)));
+        let status = if stop.parking { Status::Lifting } else { Status::Dwelling };
+        if stop.parking {
+            self.ledger.parked.insert(car.slot, car);
+        }
+        *self.car_mut(spot) = Car { status, standing: 0.0, ..car };
+        self.ledger.totals.stops += 1;
+    }
+
+    /// Sends on the vehicles whose stays are over.
+    pub(super) fn end_stops(&mut self, now: Time) {
+        while let Some((slot, lane)) = self.ledger.stays.pop(now) {
+            if let Some(errands) = &mut self.scene.fleet[slot].errands {
+                errands.stops.pop_front();
+            }
+            let parked = self.ledger.parked.remove(&slot);
+            let (region, mut indices) = self.on_lane(lane);
+            if let Some(index) = indices.find(|&index| self.regions[region].cars[index].slot == slot) {
+                self.regions[region].cars[index].status = Status::Driving;
+                self.replan(Spot::Lane(region, index));
+            } else if let Some(car) = parked {
+                let (lane, position) =
+                    (StartLane::Number(self.scene.network[lane].number), StartPosition::At(car.position));
+                self.send_back(car, Ends { lane, position, ..Ends::default() });
+            }
+        }
+    }
+}
