@@ -103,6 +103,9 @@ fn traffic(options: &Options, routes: &[String]) -> Result<Json> {
     if let Some(delay) = options.seconds("max-depart-delay")?.filter(|&delay| delay >= 0.0) {
         traffic["max_depart_delay"] = duration(delay);
     }
+    if options.parsed("ignore-route-errors", "`true` or `false`", xml::flag)? == Some(true) {
+        traffic["skip_unroutable"] = json!(true);
+    }
     if let Some(rerouting) = rerouting(options, routes)? {
         traffic["rerouting"] = rerouting;
     }

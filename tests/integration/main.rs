@@ -10,4 +10,5 @@ mod project;
 mod replay;
 mod results;
 mod snapshots;
+mod sumo;
 mod sweep;

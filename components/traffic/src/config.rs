@@ -14,19 +14,20 @@ use simbraid_roads::{RoadMap, VehicleClass};
 use crate::metrics::METRICS;
 use crate::traffic::Traffic;
 use crate::vehicle_type::{Drive, Model, VehicleType};
-use crate::{commands, ports, reports, tables};
+use crate::{commands, pedestrians, ports, reports, tables};
 
 /// In a shorter step a car's movement would be lost in the rounding of its position, and in a longer one
 /// drivers could not react within the gap that they keep.
 const STEPS: std::ops::RangeInclusive<f64> = 0.01..=1.0;
 /// The types that need no declaring. The first is the default.
-const USUAL_TYPES: [(&str, VehicleClass); 6] = [
+const USUAL_TYPES: [(&str, VehicleClass); 7] = [
     ("car", VehicleClass::Car),
     ("bus", VehicleClass::Bus),
     ("truck", VehicleClass::Truck),
     ("taxi", VehicleClass::Taxi),
     ("motorcycle", VehicleClass::Motorcycle),
     ("bicycle", VehicleClass::Bicycle),
+    ("pedestrian", VehicleClass::Pedestrian),
 ];
 
 /// Vehicles on a road map, each with its own route. They follow each other, change lanes, obey
@@ -42,7 +43,7 @@ pub struct TrafficConfig {
     /// How drivers pick their speeds, unless their type says otherwise.
     #[serde(default)]
     pub model: Model,
-    /// Vehicle types by name. `car`, `bus`, `truck`, `taxi`, `motorcycle` and `bicycle` exist already, and can be changed.
+    /// Vehicle types by name. `car`, `bus`, `truck`, `taxi`, `motorcycle`, `bicycle` and `pedestrian` exist already, and can be changed.
     #[serde(default)]
     pub types: BTreeMap<String, TypeSettings>,
     /// SUMO's additional and route files, with vehicles, flows, people and loops.
@@ -63,6 +64,9 @@ pub struct TrafficConfig {
     /// A trip that has found no room to depart for this long is cancelled.
     #[serde(default)]
     pub max_depart_delay: Option<Span>,
+    /// Cancels a trip or walk that has no route, which otherwise fails the run.
+    #[serde(default)]
+    pub skip_unroutable: bool,
 }
 
 /// A duration, or `never`.
@@ -211,6 +215,7 @@ impl TrafficConfig {
             interval,
             teleport_after,
             max_depart_delay,
+            skip_unroutable: false,
         }
     }
 
@@ -265,6 +270,8 @@ impl Config for TrafficConfig {
             .input(ports::external(&self.map))
             .output(tables::vehicles(&self.map))
             .output(ports::arrivals())
+            .output(pedestrians::walkers_port(&self.map))
+            .output(pedestrians::walks_port())
             .output(tables::signals(&self.map))
             .output(reports::roads())
             .output(reports::detectors())
@@ -273,7 +280,8 @@ impl Config for TrafficConfig {
         if !self.routes.is_empty() {
             interface = interface.source(Source::Finite);
         }
-        Some(METRICS.iter().fold(interface, |interface, (name, unit, doc, _)| interface.metric(name, unit, doc)))
+        let metrics = METRICS.iter().map(|&(name, unit, doc, _)| (name, unit, doc)).chain(pedestrians::METRICS);
+        Some(metrics.fold(interface, |interface, (name, unit, doc)| interface.metric(name, unit, doc)))
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {

@@ -8,6 +8,7 @@ mod driver;
 mod energy;
 pub mod itinerary;
 mod metrics;
+mod pedestrians;
 mod ports;
 mod random_trips;
 mod reports;

@@ -79,7 +79,7 @@ pub(crate) const METRICS: &[Metric] = &[
     ("moved_starts", "", "Trips that began further on, as their first road was closed.", |t, _| {
         t.made(Intervention::MoveStart)
     }),
-    ("cancelled", "", "Trips not made, for closed roads or after `max_depart_delay`.", |t, _| {
+    ("cancelled", "", "Trips not made, for want of a route or after `max_depart_delay`.", |t, _| {
         t.made(Intervention::Cancel)
     }),
     ("command_conflicts", "", "Commands overruled within a step, per road or vehicle.", |t, _| {

@@ -78,20 +78,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Reads additional and route files, in order, and appends their vehicle types to `types`.
-    /// `model` is for types that name none, and what departs before `start` is skipped.
     pub fn read(
-        files: &[&Path],
-        map: &RoadMap,
-        types: &mut Vec<VehicleType>,
-        model: Model,
-        start: Time,
-        random: RandomKey,
-    ) -> Result<Self> {
-        Self::read_with(files, map, types, Defaults { model, start, end: None, step: None }, random)
-    }
-
-    /// The same, for a run whose end and step are known.
-    pub fn read_with(
         files: &[&Path],
         map: &RoadMap,
         types: &mut Vec<VehicleType>,
@@ -150,11 +137,6 @@ impl Schedule {
     /// Whether nothing more will depart.
     pub fn is_spent(&self) -> bool {
         self.next().is_none()
-    }
-
-    /// Whether anyone in it walks.
-    pub fn has_walks(&self) -> bool {
-        self.entries.iter().any(|entry| matches!(entry.errand, Errand::Walk(_)))
     }
 
     /// The induction loops.

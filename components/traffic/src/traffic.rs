@@ -5,14 +5,15 @@ use std::sync::Arc;
 use simbraid_engine::{
     Advanced, Build, Component, Error, Events, Input, InputFile, Io, Output, Result, Time, Value, state,
 };
-use simbraid_roads::{RoadId, RoadMap};
+use simbraid_roads::{RoadId, RoadMap, VehicleClass};
 
 use crate::commands::{self, Command};
 use crate::config::{Patience, TrafficConfig};
 use crate::demand::Way;
 use crate::metrics::METRICS;
+use crate::pedestrians::Pedestrians;
 use crate::reports::Reports;
-use crate::sumo::Schedule;
+use crate::sumo::{Defaults, Schedule};
 use crate::vehicle_type::VehicleType;
 use crate::world::{Request, Settings, World};
 use crate::{ports, requests, tables};
@@ -22,6 +23,7 @@ pub(crate) struct Traffic {
     types: Arc<[VehicleType]>,
     world: World,
     schedule: Schedule,
+    pedestrians: Pedestrians,
     reports: Reports,
     events: Events,
     trips: Input,
@@ -38,7 +40,9 @@ impl Traffic {
     pub(crate) fn new(config: &TrafficConfig, map: Arc<RoadMap>, build: &mut Build) -> Result<Self> {
         let (mut types, start) = (config.vehicle_types(|_, _| {}), build.clock().start);
         let files: Vec<_> = config.routes.iter().map(InputFile::path).collect();
-        let schedule = Schedule::read(&files, &map, &mut types, config.model, start, build.random().named("routes"))?;
+        let end = build.clock().duration.map(|duration| start + duration);
+        let defaults = Defaults { model: config.model, start, end, step: Some(config.step.seconds()) };
+        let schedule = Schedule::read(&files, &map, &mut types, defaults, build.random().named("routes"))?;
         let (reports, loops) = Reports::new(config, &map, schedule.detectors(), build)?;
         let settings = Settings {
             start,
@@ -49,12 +53,14 @@ impl Traffic {
                 f32::INFINITY
             },
             max_depart_delay: config.max_depart_delay,
+            skip_unroutable: config.skip_unroutable,
             rerouting: config.rerouting,
             loops,
         };
         let types: Arc<[_]> = types.into();
         Ok(Self {
             world: World::new(map.network().clone(), types.clone(), settings, build.random()),
+            pedestrians: Pedestrians::new(map.network(), build)?,
             events: Events::default(),
             trips: build.input("trips")?,
             commands: build.input("commands")?,
@@ -80,9 +86,16 @@ impl Traffic {
         }
         let mut requests: Vec<_> =
             trips.into_iter().map(|trip| Request { trip, roaming: None, steadfast: true }).collect();
+        let scheduled = requests.len();
         if io.receive(self.trips, &mut self.events) {
             requests::read(&self.map, &self.types, &self.events, &mut requests)?;
         }
+        let kind = |request: &Request| &self.types[usize::from(request.trip.kind.0)];
+        for request in requests.extract_if(scheduled.., |request| kind(request).class == VehicleClass::Pedestrian) {
+            let kind = kind(&request);
+            walks.push(self.pedestrians.walk_of(request, kind)?);
+        }
+        walks.into_iter().try_for_each(|walk| self.pedestrians.add(walk, &mut self.world))?;
         if requests.is_empty() { Ok(()) } else { self.world.request(requests) }
     }
 
@@ -166,6 +179,7 @@ impl Component for Traffic {
         self.take_trips(io, until)?;
         self.take_commands(io)?;
         self.take_guests(io, until)?;
+        self.pedestrians.step(io, until, &mut self.world)?;
         self.reports.prepare(io, &mut self.world);
         self.world.step(io.now(), until);
         self.publish(io)?;
@@ -179,19 +193,21 @@ impl Component for Traffic {
     }
 
     fn busy(&self) -> bool {
-        self.world.unfinished() > 0 || !self.schedule.is_spent()
+        self.world.unfinished() > 0 || !self.schedule.is_spent() || self.pedestrians.busy()
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        METRICS.iter().map(|&(name, _, _, read)| (name, read(self.world.totals(), &self.world))).collect()
+        let driving = METRICS.iter().map(|&(name, _, _, read)| (name, read(self.world.totals(), &self.world)));
+        driving.chain(self.pedestrians.metrics()).collect()
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        state::encode(&(self.world.save()?, self.schedule.cursor(), &self.reports.progress))
+        state::encode(&(self.world.save()?, self.schedule.cursor(), &self.reports.progress, self.pedestrians.state()))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let (world, cursor, progress): (Vec<u8>, _, _) = state::decode(bytes)?;
+        let (world, cursor, progress, people): (Vec<u8>, _, _, _) = state::decode(bytes)?;
+        self.pedestrians.restore(people);
         self.schedule.resume(cursor);
         self.reports.progress = progress;
         self.world.restore(&world)

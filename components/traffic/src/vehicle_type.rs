@@ -106,9 +106,9 @@ pub enum Drive {
 pub struct TypeId(pub u16);
 
 impl Spread {
-    /// One value. Draws outside the range are repeated a few times, then moved to its nearer end.
+    /// One value. Draws outside the range are repeated for a while, then moved to its nearer end.
     pub fn draw(&self, random: &mut Random) -> f32 {
-        const TRIES: usize = 16;
+        const TRIES: usize = 100;
         let [least, most] = self.range;
         let mut draws = (0..TRIES).map(|_| self.mean + self.deviation * random.normal() as f32);
         draws.find(|value| (least..=most).contains(value)).unwrap_or(self.mean.max(least).min(most))

@@ -9,6 +9,7 @@ mod approach;
 mod car;
 mod claims;
 mod closures;
+mod crossings;
 mod departures;
 mod driving;
 mod fleet;
@@ -72,6 +73,7 @@ pub(crate) struct Settings {
     pub(crate) step: f32,
     pub(crate) teleport_after: f32,
     pub(crate) max_depart_delay: Option<Span>,
+    pub(crate) skip_unroutable: bool,
     pub(crate) rerouting: Option<Rerouting>,
     /// The loops that users have asked for. They are the first of the [`Readings`].
     pub(crate) loops: Vec<(LaneId, f32)>,

@@ -10,7 +10,7 @@ use simbraid_traffic::sumo::ACTIVE_DEVICES;
 use crate::Diagnostics;
 
 /// The options that are taken over, each with its other names.
-const TAKEN: [&str; 15] = [
+const TAKEN: [&str; 16] = [
     "net-file n net",
     "route-files r routes",
     "additional-files a additional",
@@ -20,6 +20,7 @@ const TAKEN: [&str; 15] = [
     "seed srand",
     "time-to-teleport",
     "max-depart-delay",
+    "ignore-route-errors",
     "default.carfollowmodel carfollow.model",
     "default.action-step-length",
     "device.rerouting.probability",
@@ -51,7 +52,7 @@ const HARMLESS: &str = "
     no-warnings suppress-warnings aggregate-warnings log message-log error-log language duration-log no-duration-log
     no-step-log step-log gui- quit-on-end game start delay breakpoints edgedata-files alternative-net-file
     selection-file demo disable-textures registry-viewport window- tracker-interval osg-view threads thread-rngs
-    random abs-rand route-steps routing- astar. junction-taz ignore-route-errors ignore-accidents collision.
+    random abs-rand route-steps routing- astar. junction-taz ignore-accidents collision.
     intermodal-collision. keep-after-arrival scale-suffix time-to-teleport. waiting-time-memory startup-wait-threshold
     tls.actuated. tls.delay_based. railsignal railway. slope-centered default.emergencydecel emergencydecel.
     overhead-wire mapmatch. weights. weight-attribute load-state. device. person-device. pedestrian. persontrip.

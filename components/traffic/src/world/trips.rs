@@ -9,7 +9,7 @@ use super::car::Car;
 use super::departures::Departure;
 use super::fleet::{Errands, Slot, Vehicle};
 use super::rerouting::Journey;
-use super::{Intervention, World};
+use super::{Incident, Intervention, World};
 use crate::demand::{Ends, Finish, Stop, Trip, Way};
 use crate::itinerary::Itinerary;
 
@@ -52,15 +52,29 @@ impl World {
             let named = |error: Error| error.context(format!("trip `{}`", request.trip.id));
             let (route, waypoints) = match &request.trip.way {
                 Way::Route(route) => (route.clone(), Vec::new()),
-                Way::Through(_) => {
+                Way::Through(roads) => {
                     let journey = journeys.next().expect("each such trip has a journey");
-                    journey.check(&self.scene.network).map_err(named)?;
+                    if let Err(error) = journey.check(&self.scene.network) {
+                        self.give_up(&request.trip.id, roads[0], error).map_err(named)?;
+                        continue;
+                    }
                     (journey.route.into(), journey.legs[..journey.legs.len().saturating_sub(1)].to_vec())
                 }
             };
             self.add_vehicle(&request, route, waypoints).map_err(named)?;
         }
         self.leave_closed_roads();
+        Ok(())
+    }
+
+    /// Cancels a trip that has no route if the settings allow that, and otherwise gives back the error.
+    pub(crate) fn give_up(&mut self, id: &Text, road: RoadId, error: Error) -> Result<()> {
+        if !self.settings.skip_unroutable {
+            return Err(error);
+        }
+        let intervention = Intervention::Cancel;
+        self.ledger.totals.count(intervention);
+        self.incidents.push(Incident { id: id.clone(), intervention, cause: "no route", road, waited: 0.0 });
         Ok(())
     }
 

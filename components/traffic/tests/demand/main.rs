@@ -31,7 +31,7 @@ impl Demand {
         std::fs::write(folder.path().join("more.xml"), r#"<routes><vType id="included" length="9"/></routes>"#)
             .unwrap();
         let (map, mut types) = (RoadMap::of_sumo(NET.as_ref(), &[&file])?, Vec::new());
-        let schedule = Schedule::read_with(&[&file], &map, &mut types, defaults, RandomKey::new(1))?;
+        let schedule = Schedule::read(&[&file], &map, &mut types, defaults, RandomKey::new(1))?;
         Ok(Self { map, types, schedule })
     }
 
