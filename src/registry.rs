@@ -31,12 +31,21 @@ impl Registry {
     pub fn builtin() -> Self {
         Self::default()
             .with::<simbraid_tables::LoggerConfig>("logger", "{step: 1s, columns: [id, x, y]}")
+            .with::<simbraid_traffic::MobilityConfig>(
+                "mobility",
+                "{map: city, groups: [{count: 100, roam: sightseeing}]}",
+            )
+            .with::<simbraid_traffic::OdMatrixConfig>(
+                "od-matrix",
+                "{map: city, file: matrix.csv, zone_file: zones.geojson}",
+            )
             .with::<simbraid_traffic::RandomTripsConfig>("random-trips", "{map: city, rate: 1200/h, until: 20min}")
             .with::<simbraid_tables::ReplayConfig>("replay", "{file: drive.csv, interpolate: true, step: 100ms}")
             .with::<simbraid_roads::RoadMapConfig>("road-map", "{file: helsinki.osm.pbf}")
             .with::<simbraid_script::ScriptConfig>("script", "{file: road_closure.rhai, step: 10s}")
             .with::<simbraid_traffic::TrafficConfig>("traffic", "{map: city, step: 500ms}")
             .with::<simbraid_script::TransformConfig>("transform", "{filter: speed > 10}")
+            .with::<simbraid_traffic::TripListConfig>("trip-list", "{map: city, file: trips.csv}")
     }
 
     /// Adds a type. Its config's doc comments become its schema and its reference page. Give the

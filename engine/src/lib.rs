@@ -87,6 +87,7 @@ mod port;
 mod quantity;
 mod random;
 mod resource;
+pub mod sheet;
 mod simulation;
 pub mod state;
 mod system;

@@ -34,6 +34,7 @@ pub mod sumo;
 mod tiger;
 mod unpack;
 mod written;
+mod zones;
 
 pub use bans::Stage;
 pub use build::Guesses;
@@ -48,6 +49,7 @@ pub use network::{
     SignalId, Turn,
 };
 pub use places::{Place, PlaceKind};
+pub use positions::Purpose;
 pub use projection::Projection;
 pub use rules::{Access, Arrows, Side, VehicleClass};
 pub use signal::{Actuation, Light, Phase, SignalPlan};

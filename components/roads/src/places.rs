@@ -83,7 +83,7 @@ impl Place {
 }
 
 /// Whether a line eastwards from `point` crosses `ring` an odd number of times.
-fn encloses(ring: &[Point], point: Point) -> bool {
+pub(crate) fn encloses(ring: &[Point], point: Point) -> bool {
     let crosses =
         |[a, b]: &&[Point; 2]| (a.y > point.y) != (b.y > point.y) && ((*b - *a).cross(point - *a) > 0.0) == (b.y > a.y);
     ring.array_windows().filter(crosses).count() % 2 == 1

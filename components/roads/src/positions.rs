@@ -9,6 +9,7 @@ use crate::addresses::plain;
 use crate::geometry::Point;
 use crate::map::RoadMap;
 use crate::network::{JunctionId, RoadId, SignalId};
+use crate::rules::VehicleClass;
 
 /// A position further than this from every road is not on the map.
 const MAX_DISTANCE: f64 = 500.0;
@@ -26,10 +27,13 @@ enum Position<'a> {
 
 /// What roads are wanted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+pub enum Purpose {
+    /// Anything but a trip.
     Any,
-    Start,
-    End,
+    /// The start of a trip by this class.
+    Start(VehicleClass),
+    /// Its end, or a place on its way.
+    End(VehicleClass),
 }
 
 impl RoadMap {
@@ -42,18 +46,24 @@ impl RoadMap {
     /// The one road that stands for `text`, as where a trip ends: of several, the longest, from the
     /// network's [core](crate::Network::core) if any is in it.
     pub fn find_one(&self, text: &str) -> Result<RoadId> {
-        self.roads_for(text, Purpose::End).map(|roads| self.foremost(&roads))
+        self.find_for(text, Purpose::End(VehicleClass::Car))
     }
 
     /// The same for where a trip starts, so that from an intersection it is a road out.
     pub fn find_start(&self, text: &str) -> Result<RoadId> {
-        self.roads_for(text, Purpose::Start).map(|roads| self.foremost(&roads))
+        self.find_for(text, Purpose::Start(VehicleClass::Car))
+    }
+
+    /// The one road that serves `purpose` best.
+    pub fn find_for(&self, text: &str, purpose: Purpose) -> Result<RoadId> {
+        self.roads_for(text, purpose).map(|roads| self.foremost(&roads, purpose))
     }
 
     /// The point that `text` stands for; for roads, the middle of [the one](Self::find_one).
     pub fn locate(&self, text: &str) -> Result<Point> {
         if let Some(roads) = self.directory.find(self.network(), text) {
-            let path = self.network().lane_path(self.network()[self.foremost(roads)].lane(0));
+            let path =
+                self.network().lane_path(self.network()[self.foremost(roads, Purpose::End(VehicleClass::Car))].lane(0));
             return Ok(path.at(path.length() / 2.0));
         }
         Ok(match self.position(text)? {
@@ -76,12 +86,23 @@ impl RoadMap {
         self.directory.signal(self.network(), id)
     }
 
-    fn foremost(&self, roads: &[RoadId]) -> RoadId {
-        let merit = |road: &RoadId| (self.is_connected(*road), self.network()[*road].length.to_bits());
+    /// Whether `road` is connected for the class that wants it, and whether it is open to it.
+    fn fitness(&self, road: RoadId, purpose: Purpose) -> (bool, bool) {
+        let (Purpose::Start(class) | Purpose::End(class)) = purpose else { return (true, true) };
+        let network = self.network();
+        (network.core_of(class).binary_search(&road).is_ok(), network.lanes_open_to(road, class).next().is_some())
+    }
+
+    fn foremost(&self, roads: &[RoadId], purpose: Purpose) -> RoadId {
+        if let [only] = roads {
+            return *only;
+        }
+        let merit = |road: &RoadId| (self.fitness(*road, purpose), self.network()[*road].length.to_bits());
         roads.iter().copied().max_by_key(merit).unwrap_or(roads[0])
     }
 
-    fn roads_for(&self, text: &str, purpose: Purpose) -> Result<Cow<'_, [RoadId]>> {
+    /// All the roads that `text` stands for; for a point, the nearest that serves `purpose`.
+    pub fn roads_for(&self, text: &str, purpose: Purpose) -> Result<Cow<'_, [RoadId]>> {
         let network = self.network();
         if let Some(roads) = self.directory.find(network, text) {
             return Ok(roads.into());
@@ -89,7 +110,9 @@ impl RoadMap {
         let roads: Vec<_> = match self.position(text)? {
             Position::Point(point, street) => vec![self.serving(text, point, street, purpose)?],
             Position::Junctions(junctions) => {
-                let end = |road: RoadId| if purpose == Purpose::Start { network[road].from } else { network[road].to };
+                let end = |road: RoadId| {
+                    if matches!(purpose, Purpose::Start(_)) { network[road].from } else { network[road].to }
+                };
                 let near = junctions.iter().flat_map(|&junction| self.directory.roads_at(network, junction));
                 let mut roads: Vec<_> = near.copied().filter(|&road| junctions.contains(&end(road))).collect();
                 roads.sort_unstable();
@@ -98,7 +121,7 @@ impl RoadMap {
             }
         };
         if roads.is_empty() {
-            let way = if purpose == Purpose::Start { "out of" } else { "into" };
+            let way = if matches!(purpose, Purpose::Start(_)) { "out of" } else { "into" };
             return Err(Error::new(format!("no road leads {way} `{text}`")));
         }
         Ok(roads.into())
@@ -110,20 +133,22 @@ impl RoadMap {
             let near = self.directory.by_distance(self.network(), point);
             near.take_while(move |near| near.1.distance(point) <= reach).map(|near| near.0)
         };
-        let usable = |road: &RoadId| purpose == Purpose::Any || self.is_connected(*road);
+        let usable = |road: &RoadId| self.fitness(*road, purpose).0;
         let own = within(if street.is_empty() { -1.0 } else { MAX_DRIVEWAY })
             .filter(usable)
             .find(|road| street.contains(road));
-        own.or_else(|| within(MAX_DISTANCE).find(usable)).or_else(|| within(MAX_DISTANCE).next()).ok_or_else(|| {
-            let distance = self.nearest(point).map_or(f64::NAN, |near| near.1.distance(point));
-            let bounds = self.bounds();
-            Error::new(format!("`{text}` is not on the map: the nearest road is {:.1} km away", distance / 1e3)).help(
-                format!(
-                    "latitude comes first; the map reaches from {}, {} to {}, {}",
-                    bounds["south"], bounds["west"], bounds["north"], bounds["east"]
-                ),
-            )
-        })
+        own.or_else(|| within(MAX_DISTANCE).find(usable))
+            .or_else(|| within(MAX_DISTANCE).find(|&road| self.fitness(road, purpose).1))
+            .or_else(|| within(MAX_DISTANCE).next())
+            .ok_or_else(|| {
+                let distance = self.nearest(point).map_or(f64::NAN, |near| near.1.distance(point));
+                let bounds = self.bounds();
+                Error::new(format!("`{text}` is not on the map: the nearest road is {:.1} km away", distance / 1e3))
+                    .help(format!(
+                        "latitude comes first; the map reaches from {}, {} to {}, {}",
+                        bounds["south"], bounds["west"], bounds["north"], bounds["east"]
+                    ))
+            })
     }
 
     fn position(&self, text: &str) -> Result<Position<'_>> {

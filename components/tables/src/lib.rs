@@ -1,7 +1,6 @@
 //! Tables on disk: the `logger` that writes them, `replay` that reads them, and the summaries that
 //! snapshots compare. This is the only crate that uses Polars.
 
-mod formulas;
 mod frame;
 mod layout;
 mod logger;

@@ -1,7 +1,6 @@
 //! Reads tables from Parquet and CSV files.
 
 mod csv;
-mod numbers;
 mod parquet;
 
 use std::fs::File;
@@ -52,13 +51,4 @@ pub(crate) fn is_parquet(path: &Path) -> Result<bool> {
     let mut magic = Vec::new();
     File::open(path).and_then(|file| file.take(4).read_to_end(&mut magic)).map_err(|error| Error::file(path, error))?;
     Ok(magic == b"PAR1" || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("parquet")))
-}
-
-/// A heading's name, and what follows it in brackets, which may be a unit. `x[1]` and `der(h)` are
-/// variables' names, so brackets count only after a space.
-pub(crate) fn split_heading(heading: &str) -> (&str, Option<&str>) {
-    let split = |open, close| heading.strip_suffix(close)?.rsplit_once(open);
-    split(" [", ']')
-        .or_else(|| split(" (", ')'))
-        .map_or((heading, None), |(name, rest)| (name.trim(), Some(rest.trim())))
 }

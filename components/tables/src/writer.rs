@@ -9,9 +9,9 @@ use crossbeam_channel::{Receiver, Sender};
 use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetCompression, ParquetWriter, PolarsResult, SerWriter};
 use simbraid_engine::{Batch, Column, Error, Field, Result, Value};
 
-use crate::formulas::guard;
 use crate::frame::to_frame;
 use crate::layout::{Format, Layout};
+use simbraid_engine::sheet::formulas::guard;
 
 /// Ends the name of a file that is still being written, or was never completed.
 pub const PARTIAL_SUFFIX: &str = ".partial";

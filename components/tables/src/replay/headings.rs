@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use simbraid_engine::sheet::split_heading;
 use simbraid_engine::{Conversion, Error, Field, Result, Unit};
-
-use crate::read::split_heading;
 
 /// The names that the time column has by default, the likeliest first.
 pub(super) const TIME_NAMES: [&str; 3] = ["time", "timestamp", "t"];

@@ -88,8 +88,12 @@ impl Scenario {
         system.add("test", self.clone()).connect("traffic.arrivals", "test.arrivals");
         system.connect("test.trips", "traffic.trips").connect("test.commands", "traffic.commands");
         if let Some((rate, until)) = self.demand {
-            let demand =
-                RandomTripsConfig { map: "city".into(), rate: rate.parse().unwrap(), until: until.parse().ok() };
+            let demand = RandomTripsConfig {
+                map: "city".into(),
+                rate: rate.parse().ok(),
+                until: until.parse().ok(),
+                ..Default::default()
+            };
             system.add("demand", demand).connect("demand.trips", "traffic.trips");
         }
         if self.tracked {

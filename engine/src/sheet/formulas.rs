@@ -1,14 +1,14 @@
 //! Keeps text in a CSV file from being run as a formula when a spreadsheet opens it.
 
-use simbraid_engine::Text;
+use crate::Text;
 
 /// Puts an apostrophe before a text that a spreadsheet would run as a formula.
-pub(crate) fn guard(text: Text) -> Text {
+pub fn guard(text: Text) -> Text {
     if is_formula(text.trim_start_matches('\'')) { format!("'{text}").into() } else { text }
 }
 
 /// Undoes [`guard`].
-pub(crate) fn unguard(text: &str) -> &str {
+pub fn unguard(text: &str) -> &str {
     text.strip_prefix('\'').filter(|rest| is_formula(rest.trim_start_matches('\''))).unwrap_or(text)
 }
 

@@ -14,7 +14,8 @@ pub(super) enum Reading {
     NoNumber,
 }
 
-pub(super) fn is_missing(cell: &str) -> bool {
+/// Whether a cell is empty, or holds one of the usual words for no value.
+pub fn is_missing(cell: &str) -> bool {
     cell.is_empty()
         || ["na", "n/a", "#n/a", "nan", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
@@ -38,12 +39,14 @@ pub(super) fn reading(cell: &str) -> Reading {
     }
 }
 
-pub(super) fn parse(cell: &str, decimal: char) -> Option<f64> {
+/// The number in a cell of a file with this `decimal` mark.
+pub fn parse(cell: &str, decimal: char) -> Option<f64> {
     let as_written = if decimal == '.' { cell.parse().ok() } else { None };
     as_written.or_else(|| plain(cell, decimal)?.parse().ok())
 }
 
-pub(super) fn parse_integer(cell: &str, decimal: char) -> Option<i64> {
+/// The same, if it is whole.
+pub fn parse_integer(cell: &str, decimal: char) -> Option<i64> {
     plain(cell, decimal)?.parse().ok()
 }
 

@@ -1,0 +1,219 @@
+//! The `mobility` component: vehicles that move as GrooveNet's do.
+
+mod group;
+mod lights;
+mod mover;
+mod planning;
+mod publishing;
+
+use std::sync::Arc;
+
+pub use group::{Group, Roam};
+use lights::Lights;
+use mover::{Habits, Location, Mover, Roads, Stretch};
+use planning::Places;
+use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{
+    Advanced, Build, Component, Config, Describe, Error, Interface, Io, Output, Period, Result, Source, Text, Time,
+    Timing, Value, state,
+};
+use simbraid_roads::{Network, RoadMap};
+
+use crate::routing::Router;
+
+const MAX_VEHICLES: usize = 10_000_000;
+
+/// Light vehicles for studies of radio and sensing, after GrooveNet's models. They change speed at
+/// once, pass through each other, and wait at red lights.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MobilityConfig {
+    /// The name of a `road-map` component.
+    pub map: String,
+    /// The time between updates of the vehicles.
+    #[serde(default = "default_step")]
+    pub step: Period,
+    /// The vehicles. A group may be a single one.
+    pub groups: Vec<Group>,
+}
+
+fn default_step() -> Period {
+    Period::from_millis(200)
+}
+
+impl Config for MobilityConfig {
+    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
+        describe.resource("map", &self.map, Some(RoadMap::KIND));
+        for (number, group) in self.groups.iter().enumerate() {
+            group
+                .mistakes()
+                .for_each(|(setting, error)| describe.problem(&format!("groups.{number}.{setting}"), error));
+        }
+        if self.groups.iter().map(Group::size).sum::<usize>() > MAX_VEHICLES {
+            describe.problem("groups", Error::new(format!("there may be at most {MAX_VEHICLES} vehicles")));
+        }
+        let interface = Interface::new(Timing::Advance(self.step))
+            .source(if self.groups.iter().any(Group::is_endless) { Source::Endless } else { Source::Finite })
+            .output(publishing::vehicles(&self.map))
+            .output(publishing::arrivals())
+            .metric("departed", "", "Vehicles that have appeared.")
+            .metric("arrived", "", "Vehicles that have reached their `to`, or a road with no way on.")
+            .metric("vehicle_updates", "", "Steps of single vehicles.");
+        Some(interface)
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        let map = build.resource::<RoadMap>(&self.map)?;
+        let (network, start) = (map.network().clone(), build.clock().start);
+        let (mut router, mut members, mut movers, mut taken) =
+            (Router::new(&network), Vec::new(), Vec::new(), FxHashSet::default());
+        for (number, group) in self.groups.iter().enumerate() {
+            let setting = format!("groups.{number}");
+            let places = Places::find(group, &map, &setting)?;
+            let Group { following, multilane, .. } = *group;
+            let habits = Habits { pace: group.pace()?, following, multilane, interval: group.interval() };
+            for index in 0..group.size() {
+                let id: Text = group
+                    .ids
+                    .get(index)
+                    .map_or_else(|| format!("{}.{}", build.path(), members.len()).into(), Text::from);
+                if !taken.insert(id.clone()) {
+                    return Err(Error::new(format!("two vehicles have the id `{id}`")).in_setting(&setting));
+                }
+                let mut random = build.random().named(&id).stream();
+                let motion = places.motion(group, &network, &mut router, &mut random);
+                movers.push(Mover::new(motion.map_err(|error| error.in_setting(&setting))?, habits, &network, random));
+                members.push(Member { id, start: group.start.unwrap_or(start).max(start), habits });
+            }
+        }
+        Ok(Box::new(Mobility {
+            lights: Lights::new(&network),
+            any_follow: self.groups.iter().any(|group| group.following),
+            network,
+            router,
+            members: members.into(),
+            state: State { movers, now: start, updates: 0, arrived: 0 },
+            vehicles: build.output("vehicles")?,
+            arrivals: build.output("arrivals")?,
+        }))
+    }
+}
+
+/// What never changes about a vehicle.
+struct Member {
+    id: Text,
+    start: Time,
+    habits: Habits,
+}
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    movers: Vec<Mover>,
+    now: Time,
+    updates: u64,
+    arrived: u64,
+}
+
+struct Mobility {
+    network: Arc<Network>,
+    router: Router,
+    lights: Lights,
+    members: Arc<[Member]>,
+    any_follow: bool,
+    state: State,
+    vehicles: Output,
+    arrivals: Output,
+}
+
+impl Mobility {
+    /// The vehicles that are on the map, each after its number.
+    fn present(&self) -> impl Iterator<Item = (usize, &Mover)> {
+        let movers = self.state.movers.iter().enumerate();
+        movers.filter(|(number, mover)| !mover.arrived && self.members[*number].start <= self.state.now)
+    }
+
+    /// For each follower, the speed of the slowest vehicle ahead on its road or lane; empty if none follow.
+    fn caps(&self) -> Vec<f64> {
+        if !self.any_follow {
+            return Vec::new();
+        }
+        let on_lane = |(number, mover): (usize, &Mover)| match mover.location() {
+            Location::Road(Stretch::Lane(lane), along) => {
+                let (lane, share) = (&self.network[lane], along / f64::from(self.network[lane].length));
+                Some((lane.road, std::cmp::Reverse(share.to_bits()), number, usize::from(lane.number)))
+            }
+            _ => None,
+        };
+        let mut queue: Vec<_> = self.present().filter_map(on_lane).collect();
+        queue.sort_unstable();
+        let (mut caps, mut slowest) = (vec![f64::INFINITY; self.members.len()], Vec::new());
+        for road in queue.chunk_by(|a, b| a.0 == b.0) {
+            slowest.clear();
+            slowest.resize(self.network[road[0].0].lanes().len(), f64::INFINITY);
+            for &(_, _, number, lane) in road {
+                let (habits, mover) = (self.members[number].habits, &self.state.movers[number]);
+                if habits.following && !mover.at_red {
+                    caps[number] = if habits.multilane {
+                        slowest[lane]
+                    } else {
+                        slowest.iter().copied().fold(f64::INFINITY, f64::min)
+                    };
+                }
+                slowest[lane] = slowest[lane].min(if mover.at_red { 0.0 } else { mover.free_speed });
+            }
+        }
+        caps
+    }
+
+    fn publish(&self, io: &mut Io) -> Result<()> {
+        if !io.is_connected(self.vehicles) {
+            return Ok(());
+        }
+        io.publish(self.vehicles, publishing::table(&self.network, &self.members, self.present()))
+    }
+}
+
+impl Component for Mobility {
+    fn start(&mut self, io: &mut Io) -> Result<()> {
+        self.publish(io)
+    }
+
+    fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
+        let caps = self.caps();
+        let mut roads = Roads { network: &self.network, lights: &self.lights, router: &mut self.router };
+        for (number, (mover, member)) in self.state.movers.iter_mut().zip(&*self.members).enumerate() {
+            if mover.arrived || member.start >= until {
+                continue;
+            }
+            self.state.updates += 1;
+            let (span, cap) = ([io.now().max(member.start), until], caps.get(number).copied().unwrap_or(f64::INFINITY));
+            if let Some(time) = mover.advance(span.map(Time::seconds), cap, member.habits, &mut roads) {
+                self.state.arrived += 1;
+                io.emit(self.arrivals, publishing::arrival(member, mover, time))?;
+            }
+        }
+        self.state.now = until;
+        self.publish(io).map(|()| Advanced::Fully)
+    }
+
+    fn busy(&self) -> bool {
+        self.state.arrived < self.members.len() as u64
+    }
+
+    fn metrics(&self) -> Vec<(&str, Value)> {
+        let State { arrived, updates, .. } = self.state;
+        let departed = self.present().count() as u64 + arrived;
+        vec![("departed", departed.into()), ("arrived", arrived.into()), ("vehicle_updates", updates.into())]
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        state::encode(&self.state)
+    }
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()> {
+        self.state = state::decode(bytes)?;
+        Ok(())
+    }
+}

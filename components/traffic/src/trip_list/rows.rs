@@ -1,0 +1,195 @@
+//! Reads the rows of a list of trips, and finds their places on the map.
+
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use simbraid_engine::sheet::Sheet;
+use simbraid_engine::{Error, Result, Text, Time};
+use simbraid_roads::sumo::StopKind;
+use simbraid_roads::{Purpose, RoadId, RoadMap, Stage, VehicleClass};
+
+use super::Listed;
+use crate::requests;
+use crate::timetable::class_named;
+use crate::trip_sheet::{FROM, Row, TO, TYPE, column, column_where, each_row, key};
+
+const DEPART: &[&str] = &["depart", "departure", "departtime", "departuretime", "starttime", "time", "t"];
+const ID: &[&str] = &["id", "tripid", "trip", "vehicleid"];
+const LATITUDE: &[&str] = &["lat", "latitude"];
+const LONGITUDE: &[&str] = &["lon", "lng", "long", "longitude"];
+
+/// The columns that give one end of the trips.
+struct End {
+    place: Option<usize>,
+    /// Two columns of coordinates, each after its name in a position.
+    coordinates: Option<[(&'static str, usize); 2]>,
+}
+
+impl End {
+    fn find(sheet: &Sheet, names: &[&str], also: &str) -> Result<Self> {
+        let joined = |parts: &[&str]| {
+            column_where(sheet, |key| {
+                let rests =
+                    names.iter().chain([&also]).flat_map(|name| [key.strip_prefix(name), key.strip_suffix(name)]);
+                rests.flatten().any(|rest| parts.contains(&rest))
+            })
+        };
+        let degrees = joined(LATITUDE)?.zip(joined(LONGITUDE)?).map(|(lat, lon)| [("lat", lat), ("lon", lon)]);
+        let metres = joined(&["x"])?.zip(joined(&["y"])?).map(|(x, y)| [("x", x), ("y", y)]);
+        let place =
+            column(sheet, names)?.map_or_else(|| joined(&["road", "edge", "address"]), |found| Ok(Some(found)))?;
+        Ok(Self { place, coordinates: degrees.or(metres) })
+    }
+
+    /// Coordinates go before a name, which may be only a label. The text comes back if it is a point.
+    fn road(&self, row: &Row, map: &RoadMap, purpose: Purpose) -> Result<Option<(RoadId, Text)>> {
+        let (column, text) = match self.coordinates {
+            Some([(a, first), (b, second)]) if !(row.text(first).is_empty() && row.text(second).is_empty()) => {
+                (Some(first), format!("{a}={} {b}={}", row.number(first)?, row.number(second)?).into())
+            }
+            _ => (self.place, std::borrow::Cow::from(row.text(self.place))),
+        };
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let road = map.find_for(&text, purpose).map_err(|error| row.fault(column, error))?;
+        // `traffic` looks a point up again, and must come to the same road.
+        let is_point = map.along(&text, road).is_some()
+            && (matches!(purpose, Purpose::Start(VehicleClass::Car) | Purpose::End(VehicleClass::Car))
+                || map.find_one(&text) == Ok(road));
+        Ok(Some((road, if is_point { text.into() } else { Text::default() })))
+    }
+}
+
+struct Columns {
+    depart: usize,
+    ends: [End; 2],
+    id: Option<usize>,
+    kind: Option<usize>,
+    via: Option<usize>,
+    route: Option<usize>,
+    stops: Option<usize>,
+    roam: Option<usize>,
+}
+
+pub(super) fn read(path: &Path, map: &RoadMap, name: &str) -> Result<Vec<(Time, Listed)>> {
+    let lacks = |what| {
+        let error = Error::file(path, format!("no row at its top names a column {what}"));
+        error
+            .help("a list of trips needs a header such as `depart,from,to` or `depart,from_lat,from_lon,to_lat,to_lon`")
+    };
+    let named = |row: &[String]| row.iter().filter(|cell| cell.starts_with(char::is_alphabetic)).count();
+    let merit = |row: &[String]| row.iter().any(|cell| DEPART.contains(&key(cell).as_str())).then(|| named(row));
+    let sheet = Sheet::read(path, merit)?.ok_or_else(|| lacks("`depart`"))?;
+    let columns = Columns {
+        depart: column(&sheet, DEPART)?.ok_or_else(|| lacks("`depart`"))?,
+        ends: [End::find(&sheet, FROM, "start")?, End::find(&sheet, TO, "end")?],
+        id: column(&sheet, ID)?,
+        kind: column(&sheet, TYPE)?,
+        via: column(&sheet, &["via"])?,
+        route: column(&sheet, &["route"])?,
+        stops: column(&sheet, &["stops"])?,
+        roam: column(&sheet, &["roam"])?,
+    };
+    for (end, what, other) in
+        [(&columns.ends[0], "`from`", columns.route), (&columns.ends[1], "`to`", columns.route.or(columns.roam))]
+    {
+        if end.place.is_none() && end.coordinates.is_none() && other.is_none() {
+            return Err(lacks(what));
+        }
+    }
+    let coordinates = columns.ends.iter().flat_map(|end| end.coordinates).flatten();
+    let numeric: Vec<_> = coordinates.map(|column| column.1).chain([columns.depart]).collect();
+    let (mut trips, mut lines) = (Vec::<(Time, Listed)>::new(), FxHashMap::default());
+    each_row(&sheet, &numeric, |row| {
+        let (time, mut trip) = (row.time(columns.depart)?, columns.trip(row, map)?);
+        if row.text(columns.depart).contains(':')
+            && trips.last().is_some_and(|last| (last.0 - time).seconds() > 22.0 * 3600.0)
+            && trips.is_sorted_by_key(|trip| trip.0)
+        {
+            let error = Error::new(format!("`{}` may be on the next day", row.text(columns.depart)));
+            return Err(row.fault(columns.depart, error.help("count on past 24:00, or sort the rows by time")));
+        }
+        if trip.id.is_empty() {
+            trip.id = format!("{name}.{}", trips.len()).into();
+        }
+        if let Some(first) = lines.insert(trip.id.clone(), row.line) {
+            return Err(row.fault(columns.id, Error::new(format!("the id `{}` is also on line {first}", trip.id))));
+        }
+        trips.push((time, trip));
+        Ok(())
+    })?;
+    if trips.is_empty() { Err(Error::file(path, "it has no trips below its header")) } else { Ok(trips) }
+}
+
+impl Columns {
+    fn trip(&self, row: &Row, map: &RoadMap) -> Result<Listed> {
+        let (kind, roam) = (row.type_name(self.kind), row.text(self.roam).to_lowercase());
+        if !["", "walk", "sightseeing"].contains(&roam.as_str()) {
+            return Err(row.fault(self.roam, Error::unknown("way to roam", &roam, ["walk", "sightseeing"])));
+        }
+        let class = if kind.is_empty() { Some(VehicleClass::Car) } else { class_named(&kind) };
+        let seeker = class.unwrap_or(VehicleClass::Car);
+        let route = checked_route(row.text(self.route), map, class.unwrap_or(VehicleClass::Ignoring));
+        let route = route.map_err(|error| row.fault(self.route, error))?;
+        let lacks = |what| row.fault(None, Error::new(format!("this row has no `{what}`")));
+        let mut points = <[Text; 2]>::default();
+        let mut given = |end: usize, purpose, road: Option<&RoadId>| {
+            if road.is_some() {
+                return Ok::<_, Error>(road.copied());
+            }
+            let (road, point) = self.ends[end].road(row, map, purpose)?.unzip();
+            points[end] = point.unwrap_or_default();
+            Ok(road)
+        };
+        let mut places = vec![given(0, Purpose::Start(seeker), route.first())?.ok_or_else(|| lacks("from"))?];
+        for place in requests::places(row.text(self.via)) {
+            places.push(map.find_for(place, Purpose::End(seeker)).map_err(|error| row.fault(self.via, error))?);
+        }
+        match given(1, Purpose::End(seeker), route.last().filter(|_| roam.is_empty()))? {
+            Some(_) if !roam.is_empty() => {
+                return Err(row.fault(self.roam, Error::new("a trip that roams has no `to`")));
+            }
+            None if roam.is_empty() => return Err(lacks("to")),
+            to => places.extend(to),
+        }
+        let shut =
+            |road: &&RoadId| class.is_some_and(|class| map.network().lanes_open_to(**road, class).next().is_none());
+        if let Some(&road) = places.iter().find(shut) {
+            let kind = if kind.is_empty() { "car" } else { &kind };
+            return Err(
+                row.fault(None, Error::new(format!("a {kind} may not use the road `{}`", map.network()[road].id)))
+            );
+        }
+        for stop in requests::places(row.text(self.stops)) {
+            let known = |place: &str| map.scenery().stops.contains_key(&(StopKind::Transit, place.into()));
+            let place = stop.rsplit_once(" for ").map_or(stop, |(place, _)| place.trim());
+            if !known(place) && !known(stop) {
+                map.find_one(place).or_else(|error| map.find_one(stop).map_err(|_| row.fault(self.stops, error)))?;
+            }
+        }
+        if !row.text(self.via).is_empty() && !(route.is_empty() && row.text(self.stops).is_empty()) {
+            return Err(row.fault(self.via, Error::new("a trip with a `route` or `stops` has no `via`")));
+        }
+        let [id, stops] = [self.id, self.stops].map(|column| row.text(column).into());
+        Ok(Listed { line: row.line, id, kind, class, places, points, route, stops, roam: roam.into() })
+    }
+}
+
+/// The roads with these ids, if `class` may drive from each to the next.
+fn checked_route(text: &str, map: &RoadMap, class: VehicleClass) -> Result<Vec<RoadId>> {
+    let (network, mut roads, mut stage) = (map.network(), Vec::new(), None::<Stage>);
+    for id in text.split_whitespace() {
+        let road = map.find_one(id)?;
+        stage = Some(match stage.filter(|_| class != VehicleClass::Pedestrian) {
+            None => road.into(),
+            Some(last) => {
+                network.stages_after(last, class).find(|&next| network.road_of(next) == road).ok_or_else(|| {
+                    Error::new(format!("`{}` does not lead to `{id}`", network[network.road_of(last)].id))
+                })?
+            }
+        });
+        roads.push(road);
+    }
+    Ok(roads)
+}
