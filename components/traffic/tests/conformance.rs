@@ -3,6 +3,8 @@
 #[allow(dead_code, reason = "the harness serves the main tests too")]
 #[path = "traffic/harness.rs"]
 mod harness;
+#[path = "conformance/sumo_files.rs"]
+mod sumo_files;
 
 use std::path::{Path, PathBuf};
 
