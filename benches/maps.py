@@ -48,7 +48,8 @@ def as_xml(map_file: Path, folder: Path) -> Path:
 def pipeline(program: Path, folder: Path, components: dict[str, object], connections: list[str]) -> Command:
     """The command that runs these components."""
     file = folder / "pipeline.yaml"
-    file.write_text(json.dumps({"version": 1, "components": components, "connections": connections}), encoding="utf-8")
+    settings = {"version": 1, "duration": "1s", "components": components, "connections": connections}
+    file.write_text(json.dumps(settings), encoding="utf-8")
     return [program, "run", file, "--out", folder / "results", "--overwrite"]
 
 

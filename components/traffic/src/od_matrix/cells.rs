@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use simbraid_engine::sheet::{Sheet, numbers};
+use simbraid_engine::sheet::Sheet;
 use simbraid_engine::{Error, Result, Text, Time};
 
 use crate::trip_sheet::{FROM, Row, TO, TYPE, column, column_where, each_row, key};
@@ -46,7 +46,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Cell>> {
 }
 
 fn trips(row: &Row, column: usize) -> Result<f64> {
-    match if numbers::is_missing(row.text(column)) { 0.0 } else { row.number(column)? } {
+    match if matches!(row.text(column), "" | "-") { 0.0 } else { row.number(column)? } {
         ..0.0 => Err(row.fault(column, Error::new(format!("`{}` trips are fewer than none", row.text(column))))),
         trips => Ok(trips),
     }
