@@ -6,10 +6,14 @@ use std::str::FromStr;
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
+use rayon::prelude::*;
 use simbraid_engine::{Error, Result};
 
 use super::extract::{Extract, Kind, Member, UNITS_PER_DEGREE};
 use super::tags::Tags;
+
+/// About this many bytes are one thread's task.
+const PART_SIZE: usize = 256 << 10;
 
 /// The node, way or relation that is being read.
 #[derive(Default)]
@@ -33,8 +37,31 @@ struct Parser {
 }
 
 pub(super) fn read(path: &Path, text: &str) -> Result<Extract> {
+    // A cut inside a comment fails just as a damaged file does. Reading it whole tells which it was.
+    read_in_parts(path, text).or_else(|_| read_part(path, text, [true; 2]))
+}
+
+fn read_in_parts(path: &Path, text: &str) -> Result<Extract> {
+    let mut cuts = vec![0];
+    while let Some(rest) = text.as_bytes().get(cuts[cuts.len() - 1] + PART_SIZE..)
+        && let Some(at) = (0..rest.len()).find(|&at| rest[at..].starts_with(b"<node ") || rest[at..].starts_with(b"<way "))
+    {
+        cuts.push(text.len() - rest.len() + at);
+    }
+    cuts.push(text.len());
+    let part = |cut: &[usize]| read_part(path, &text[cut[0]..cut[1]], [cut[0] == 0, cut[1] == text.len()]);
+    let mut whole = Extract::default();
+    for part in cuts.par_windows(2).map(part).collect::<Vec<_>>() {
+        whole.append(part?);
+    }
+    Ok(whole)
+}
+
+/// Reads whole elements, and the file's opening and closing if this is its `first` or `last` part.
+fn read_part(path: &Path, text: &str, [first, last]: [bool; 2]) -> Result<Extract> {
     let mut reader = Reader::from_str(text);
-    let mut parser = Parser::default();
+    reader.config_mut().allow_unmatched_ends = !first;
+    let mut parser = Parser { depth: usize::from(!first), seen_root: !first, ..Parser::default() };
     let at = |offset: u64, error: Error| {
         let before = &text[..text.floor_char_boundary(offset as usize)];
         let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
@@ -45,9 +72,10 @@ pub(super) fn read(path: &Path, text: &str) -> Result<Extract> {
         let outcome = match reader.read_event() {
             Ok(Event::Start(tag)) => parser.open(&tag),
             Ok(Event::Empty(tag)) => parser.open(&tag).and_then(|()| parser.close()),
+            Ok(Event::End(tag)) if parser.depth <= 1 && tag.name().0 != "osm" => Err(Error::new("`</osm>` is expected here")),
             Ok(Event::End(_)) => parser.close(),
             Ok(Event::Eof) if !parser.seen_root => return Err(not_osm(path)),
-            Ok(Event::Eof) if parser.depth == 0 => return Ok(parser.extract),
+            Ok(Event::Eof) if parser.depth == usize::from(!last) => return Ok(parser.extract),
             Ok(Event::Eof) => {
                 Err(Error::new("the file ends before `</osm>`").help("it is cut short: download it again"))
             }

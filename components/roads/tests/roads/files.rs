@@ -142,3 +142,13 @@ fn extracts_that_overlap_merge_into_one_map() {
         .map(|way| file_of(whole.xml().replace(&format!(r#"<way id="{way}""#), r#"<way action="delete""#).as_bytes()));
     assert_eq!(ids(&RoadMap::merge(&[halves[0].path(), halves[1].path()], None).unwrap()), ids(&import(&whole)));
 }
+
+#[test]
+fn a_large_file_is_read_alike_with_and_without_a_long_comment_of_nodes() {
+    let nodes = |first: i64| (first..first + 20_000).map(|id| format!("<node id=\"{id}\" lat=\"0\" lon=\"0\"/>\n")).collect::<String>();
+    for comment in [String::new(), format!("<!-- {} -->", nodes(50_000))] {
+        let xml = Drawing::street(200.0, "").xml().replace("</osm>", &format!("{}{comment}</osm>", nodes(10)));
+        let facts = simbraid_roads::inspect(file_of(xml.as_bytes()).path()).unwrap();
+        assert_eq!([&facts["nodes"], &facts["edges"]], [20_002, 2]);
+    }
+}
