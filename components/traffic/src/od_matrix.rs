@@ -50,19 +50,22 @@ pub struct OdMatrixConfig {
 
 /// One place on the map, or several.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "a road, a street or a place, or a list of them; put a number in quotes")]
+#[serde(untagged, expecting = "expected a road, a street or a place, or a list of them")]
 pub enum Places {
-    /// One.
-    One(String),
+    /// Anything that names a road.
+    Name(String),
+    /// The id of a way or a road.
+    Number(i64),
     /// Several.
-    Several(Vec<String>),
+    Several(Vec<Places>),
 }
 
 impl Places {
-    fn list(&self) -> &[String] {
+    fn list(&self) -> Vec<String> {
         match self {
-            Self::One(place) => std::slice::from_ref(place),
-            Self::Several(places) => places,
+            Self::Name(place) => vec![place.clone()],
+            Self::Number(id) => vec![id.to_string()],
+            Self::Several(places) => places.iter().flat_map(Self::list).collect(),
         }
     }
 }

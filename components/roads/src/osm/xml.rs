@@ -44,7 +44,8 @@ pub(super) fn read(path: &Path, text: &str) -> Result<Extract> {
 fn read_in_parts(path: &Path, text: &str) -> Result<Extract> {
     let mut cuts = vec![0];
     while let Some(rest) = text.as_bytes().get(cuts[cuts.len() - 1] + PART_SIZE..)
-        && let Some(at) = (0..rest.len()).find(|&at| rest[at..].starts_with(b"<node ") || rest[at..].starts_with(b"<way "))
+        && let Some(at) =
+            (0..rest.len()).find(|&at| rest[at..].starts_with(b"<node ") || rest[at..].starts_with(b"<way "))
     {
         cuts.push(text.len() - rest.len() + at);
     }
@@ -72,7 +73,9 @@ fn read_part(path: &Path, text: &str, [first, last]: [bool; 2]) -> Result<Extrac
         let outcome = match reader.read_event() {
             Ok(Event::Start(tag)) => parser.open(&tag),
             Ok(Event::Empty(tag)) => parser.open(&tag).and_then(|()| parser.close()),
-            Ok(Event::End(tag)) if parser.depth <= 1 && tag.name().0 != "osm" => Err(Error::new("`</osm>` is expected here")),
+            Ok(Event::End(tag)) if parser.depth <= 1 && tag.name().0 != "osm" => {
+                Err(Error::new("`</osm>` is expected here"))
+            }
             Ok(Event::End(_)) => parser.close(),
             Ok(Event::Eof) if !parser.seen_root => return Err(not_osm(path)),
             Ok(Event::Eof) if parser.depth == usize::from(!last) => return Ok(parser.extract),

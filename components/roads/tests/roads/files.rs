@@ -145,7 +145,9 @@ fn extracts_that_overlap_merge_into_one_map() {
 
 #[test]
 fn a_large_file_is_read_alike_with_and_without_a_long_comment_of_nodes() {
-    let nodes = |first: i64| (first..first + 20_000).map(|id| format!("<node id=\"{id}\" lat=\"0\" lon=\"0\"/>\n")).collect::<String>();
+    let nodes = |first: i64| {
+        (first..first + 20_000).map(|id| format!("<node id=\"{id}\" lat=\"0\" lon=\"0\"/>\n")).collect::<String>()
+    };
     for comment in [String::new(), format!("<!-- {} -->", nodes(50_000))] {
         let xml = Drawing::street(200.0, "").xml().replace("</osm>", &format!("{}{comment}</osm>", nodes(10)));
         let facts = simbraid_roads::inspect(file_of(xml.as_bytes()).path()).unwrap();

@@ -41,9 +41,9 @@ fn named<'a, T>(zones: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
 impl<'a> Zones<'a> {
     pub(super) fn new(config: &'a OdMatrixConfig, map: &'a RoadMap) -> Result<Self> {
         for (name, place) in
-            config.zones.iter().flat_map(|(name, places)| places.list().iter().map(move |at| (name, at)))
+            config.zones.iter().flat_map(|(name, places)| places.list().into_iter().map(move |at| (name, at)))
         {
-            map.find(place).map_err(|error| error.in_setting(&format!("zones.{name}")))?;
+            map.find(&place).map_err(|error| error.in_setting(&format!("zones.{name}")))?;
         }
         let drawn = config.zone_file.as_ref().map(|file| map.zones(file.path(), config.zone_property.as_deref()));
         let drawn = drawn.transpose().map_err(|error| error.in_setting("zone_file"))?.unwrap_or_default();
@@ -76,7 +76,7 @@ impl<'a> Zones<'a> {
             return Err(Error::new("this row names no zone"));
         }
         if let Some(places) = named(self.listed, name) {
-            let roads = places.list().iter().map(|place| self.map.roads_for(place, purpose));
+            let roads = places.list().into_iter().map(|place| self.map.roads_for(&place, purpose));
             return Ok(roads.collect::<Result<Vec<_>>>()?.concat());
         }
         if self.listed.is_empty() && self.drawn.is_empty() {
