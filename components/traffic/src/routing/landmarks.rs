@@ -53,7 +53,8 @@ impl Landmarks {
         let columns: Vec<_> =
             searches.as_flattened().par_iter().map(|&(graph, road)| costs_from(graph, road, unit)).collect();
         let bearing = |stage: usize, column: usize| {
-            (columns[column][stage] >> unit.ilog2()).min(i16::MAX as Cost) as i16 * if column % 2 == 0 { 1 } else { -1 }
+            (columns[column][stage] >> unit.ilog2()).min(i16::MAX as Cost) as i16
+                * if column.is_multiple_of(2) { 1 } else { -1 }
         };
         let bearings = (0..graph.len()).map(|stage| std::array::from_fn(|column| bearing(stage, column))).collect();
         Self { bearings, unit }

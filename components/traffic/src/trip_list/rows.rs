@@ -168,7 +168,8 @@ impl Columns {
                 map.find_one(place).or_else(|error| map.find_one(stop).map_err(|_| row.fault(self.stops, error)))?;
             }
         }
-        if !row.text(self.via).is_empty() && !(route.is_empty() && row.text(self.stops).is_empty()) {
+        let ordered = !route.is_empty() || !row.text(self.stops).is_empty();
+        if ordered && !row.text(self.via).is_empty() {
             return Err(row.fault(self.via, Error::new("a trip with a `route` or `stops` has no `via`")));
         }
         let [id, stops] = [self.id, self.stops].map(|column| row.text(column).into());
