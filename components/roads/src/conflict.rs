@@ -47,9 +47,9 @@ pub(crate) struct Disc {
     along: f32,
 }
 
-/// The ground that bodies of this `width` cover on `path`, which they reach from `before` and leave
+/// The ground that bodies of a length and width cover on `path`, which they reach from `before` and leave
 /// for `after`. Distances along it are stretched to make it `length` long.
-pub(crate) fn ground(path: &Path, [before, after]: [Point; 2], length: f64, width: f64) -> Box<[Disc]> {
+pub(crate) fn ground(path: &Path, [before, after]: [Point; 2], length: f64, [body, width]: [f64; 2]) -> Box<[Disc]> {
     let point_at = |along: f64| match along {
         _ if along < 0.0 => path.start().towards(before, -along / (BODY_LENGTH / 2.0)),
         _ if along > path.length() => path.end().towards(after, (along - path.length()) / (BODY_LENGTH / 2.0)),
@@ -60,9 +60,9 @@ pub(crate) fn ground(path: &Path, [before, after]: [Point; 2], length: f64, widt
         let share = f64::from(piece) / pieces;
         let point = point_at(share * path.length());
         // A body spans its front and rear, so in a bend it lies inside the path.
-        let chord = [-0.5, 0.5].map(|side| point_at(share * path.length() + side * BODY_LENGTH));
+        let chord = [-0.5, 0.5].map(|side| point_at(share * path.length() + side * body));
         let inward = chord[0].towards(chord[1], 0.5) - point;
-        let overhang = (BODY_LENGTH - chord[0].distance(chord[1])) / 2.0;
+        let overhang = (body - chord[0].distance(chord[1])) / 2.0;
         let Point { x, y } = point + inward * 0.5;
         let radius = (width + inward.norm()) / 2.0 + overhang;
         Disc { x: x as f32, y: y as f32, radius: radius as f32, along: (share * length) as f32 }

@@ -16,9 +16,8 @@ pub const CLEARANCE: f32 = 0.3;
 /// The width of the default car, and the least room that a lane leaves round any body.
 const BODY_WIDTH: f32 = 1.8;
 const LANE_MARGIN: f32 = 0.4;
-/// The room between bodies on two paths, and on two that the map's source says do not meet.
+/// The room between bodies on two paths.
 const MARGIN: f32 = 0.4;
-const MARGIN_APART: f32 = 0.05;
 /// A waiting point is moved back by at most this much, to be clear of the paths that it waits for.
 const WAITING_SLACK: f32 = 3.0;
 
@@ -47,7 +46,8 @@ struct Shape {
 #[derive(Debug)]
 pub struct Interior {
     shape: Arc<Shape>,
-    grounds: Box<[OnceLock<Box<[Disc]>>]>,
+    /// For each link, the ground that cars sweep, and the strip that their wheels follow.
+    grounds: Box<[[OnceLock<Box<[Disc]>>; 2]]>,
     conflicts: Box<[OnceLock<Option<Conflict>>]>,
     priorities: Box<[OnceLock<Priority>]>,
 }
@@ -121,10 +121,22 @@ impl Network {
     }
 }
 
+impl Shape {
+    fn share_a_lane(&self, link: usize, foe: usize) -> bool {
+        let [ours, theirs] = [link, foe].map(|link| &self.outlines[link].points);
+        ours.first() == theirs.first() || ours.last() == theirs.last()
+    }
+}
+
 impl Interior {
     fn new(shape: Arc<Shape>) -> Self {
         let count = shape.outlines.len();
-        Self { shape, grounds: blanks(count), conflicts: blanks(count * count), priorities: blanks(count) }
+        Self {
+            shape,
+            grounds: (0..count).map(|_| Default::default()).collect(),
+            conflicts: blanks(count * count),
+            priorities: blanks(count),
+        }
     }
 
     /// How `link` meets `foe`; `None` if cars on them cannot touch.
@@ -132,18 +144,24 @@ impl Interior {
     pub fn conflict(&self, link: usize, foe: usize) -> Option<&Conflict> {
         let pair = link * self.grounds.len() + foe;
         let find = || {
-            let margin = if self.shape.relations[pair] == Relation::Apart { MARGIN_APART } else { MARGIN };
-            Conflict::between(self.ground(link), self.ground(foe), margin)
+            // Where the source says that two paths do not meet, only a plain contradiction counts.
+            let apart = self.shape.relations[pair] == Relation::Apart && !self.shape.share_a_lane(link, foe);
+            Conflict::between(self.ground(link, apart), self.ground(foe, apart), if apart { 0.0 } else { MARGIN })
         };
         self.conflicts[pair].get_or_init(find).as_ref()
     }
 
-    fn ground(&self, link: usize) -> &[Disc] {
-        self.grounds[link].get_or_init(|| {
+    fn ground(&self, link: usize, strip: bool) -> &[Disc] {
+        self.grounds[link][usize::from(strip)].get_or_init(|| {
             let Outline { points, length, width, .. } = &self.shape.outlines[link];
             let point = |[x, y]: &[i32; 2]| Point::new(metres(*x), metres(*y));
             let path = Path::new(points[1..points.len() - 1].iter().map(point));
-            conflict::ground(&path, [&points[0], &points[points.len() - 1]].map(point), metres(*length), metres(*width))
+            conflict::ground(
+                &path,
+                [&points[0], &points[points.len() - 1]].map(point),
+                metres(*length),
+                [if strip { 0.0 } else { BODY_LENGTH }, metres(*width)],
+            )
         })
     }
 

@@ -10,6 +10,8 @@ use simbraid_roads::VehicleClass;
 pub(crate) const STANDING: f32 = 0.1;
 /// What is left of the gap if the leader stops dead.
 const LAST_RESERVE: f32 = 0.2;
+/// The share of its deceleration with which a driver makes room for another.
+const HELP: f32 = 0.5;
 /// The automaton's unit of speed: a cell of 7.5 m in a step of one second.
 const CELL: f32 = 7.5;
 /// The automaton halts from any speed in one step.
@@ -173,8 +175,21 @@ impl Driver {
     /// Whether it can take a new leader at `speed`, with no need to brake.
     #[inline]
     pub(crate) fn is_secure(&self, speed: f32, lead: Lead) -> bool {
-        // Standing vehicles close up to the minimum gap and, by rounding, a hair beyond it.
-        lead.space > self.horizon(speed) || (lead.space > self.min_gap - 0.05 && self.safe_speed(lead) >= speed - 0.05)
+        // One that stands need not keep its minimum gap, which others close up to and, by rounding, a hair beyond.
+        lead.space > self.horizon(speed)
+            || (speed < STANDING && lead.space > LAST_RESERVE)
+            || (lead.space > self.min_gap - 0.05 && self.safe_speed(lead) >= speed - 0.05)
+    }
+
+    /// The speed with which it lets a vehicle from the next lane in ahead of it, if gentle braking does that.
+    #[inline]
+    pub(crate) fn letting_in(&self, speed: f32, lead: Lead) -> Option<f32> {
+        let (closing, gentle) = (most(speed - lead.speed, 0.0), HELP * self.deceleration);
+        let spare = lead.space - self.min_gap + lead.speed * self.step + 0.05;
+        let can_help = self.eagerness.cooperative > 0.0
+            && lead.space > 0.0
+            && run_out(closing, gentle * self.step, self.step) <= spare;
+        can_help.then(|| most(self.safe_speed(lead), speed - gentle * self.step))
     }
 
     /// The speed that it really takes when `safe` is the most; `chance` is uniform between 0 and 1.

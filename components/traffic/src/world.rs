@@ -10,6 +10,7 @@ mod car;
 mod claims;
 mod closures;
 mod crossings;
+mod crossovers;
 mod departures;
 mod driving;
 mod fleet;

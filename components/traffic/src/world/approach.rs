@@ -118,7 +118,13 @@ impl<'a> Approach<'a> {
             (lane, front) = (link.to, front - link.length);
             self.predecessor = survey.predecessor;
             if let Some(tail) = view.snapshot.tail(lane) {
-                self.follow(Lead { space: tail.rear - front, speed: tail.speed, deceleration: tail.deceleration });
+                self.follow(tail.lead(front));
+                let merging = Lead { space: tail.merging.0 - front, speed: tail.merging.1, deceleration: 0.0 };
+                if merging.space < self.driver.horizon(self.found.safe)
+                    && let Some(cap) = self.driver.letting_in(car.speed, merging)
+                {
+                    self.found.safe = least(self.found.safe, cap);
+                }
                 if self.predecessor == Slot::NONE {
                     self.predecessor = tail.last;
                 }
@@ -269,7 +275,7 @@ impl View<'_> {
             let empty = space == span;
             if space >= need || (empty && (span > car.length + SIGNAL_OFFSET || car.standing > SHORT_LANE_PATIENCE)) {
                 return if space >= 2.0 * need { Room::Plenty } else { Room::ForOne };
-            } else if tail.is_some_and(|tail| tail.jammed) {
+            } else if tail.is_some_and(|tail| tail.jammed || tail.may_halt) {
                 return Room::Lacking;
             }
             let Some(&id) = car.links().get(next) else { break };
@@ -278,8 +284,14 @@ impl View<'_> {
             if gate.will_be_shut() {
                 return Room::Lacking;
             } else if gives_way(link, gate) {
-                let chained = next == index + 1 && span < car.length && link.rule == Rule::Plain;
-                return if chained { Room::WithNext } else { Room::ForOne };
+                let chained = next == index + 1 && link.rule == Rule::Plain;
+                return if !empty {
+                    Room::Lacking
+                } else if chained {
+                    Room::WithNext
+                } else {
+                    Room::ForOne
+                };
             } else if !link.keep_clear {
                 (space, span) = (space + link.length, span + link.length);
             }

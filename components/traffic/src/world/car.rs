@@ -5,7 +5,7 @@ use simbraid_engine::{Random, RandomKey};
 use simbraid_roads::{LaneId, LinkId};
 
 use super::fleet::Slot;
-use crate::vehicle_type::{Spread, TypeId, VehicleType};
+use crate::vehicle_type::{TypeId, VehicleType};
 
 /// The most links that a driver plans ahead.
 pub(super) const PLANNED: usize = 5;
@@ -85,6 +85,8 @@ pub(super) struct Car {
     pub(super) links: [LinkId; 5],
     /// For the lane towards the kerb, its own, and the one away from the kerb.
     pub(super) prospects: [Prospect; 3],
+    /// How many cars were in the best lanes of the roads ahead when it last planned.
+    pub(super) crowd: u16,
     pub(super) kind: TypeId,
     pub(super) planned: u8,
     /// How many of the planned links it holds a passage for.
@@ -94,6 +96,10 @@ pub(super) struct Car {
     /// The wish to overtake away from the kerb (positive) or towards it, and that to return to the kerb.
     pub(super) urge: i8,
     pub(super) kerb_urge: u8,
+    /// The way in which it has to change, if nobody on its road can let it in.
+    pub(super) indicating: i8,
+    /// The way in which it should make room for a car that has to get into its lane.
+    pub(super) making_way: i8,
     /// The lane that it has been told to keep to.
     pub(super) pinned: Option<u8>,
     /// Whether it went slower than it wants, because of the car ahead.
@@ -105,7 +111,7 @@ pub(super) struct Car {
 impl Car {
     /// A car at rest and off the network, with a driver drawn from `random`.
     pub(super) fn new(slot: Slot, (id, kind): (TypeId, &VehicleType), factor: Option<f32>, random: RandomKey) -> Self {
-        let speed_factor = factor.unwrap_or_else(|| draw(kind.speed_factor, random.named("speed").stream()));
+        let speed_factor = factor.unwrap_or_else(|| kind.speed_factor.draw(&mut random.named("speed").stream()));
         Self {
             lane: LaneId(0),
             position: 0.0,
@@ -126,6 +132,7 @@ impl Car {
             behind: None,
             links: [LinkId(0); PLANNED],
             prospects: Default::default(),
+            crowd: 0,
             kind: id,
             planned: 0,
             held: 0,
@@ -133,6 +140,8 @@ impl Car {
             status: Status::Driving,
             urge: 0,
             kerb_urge: 0,
+            indicating: 0,
+            making_way: 0,
             pinned: None,
             hindered: false,
             calls: false,
@@ -170,11 +179,4 @@ impl Car {
 /// The most that a vehicle does on any road, without a command.
 pub(super) fn own_top_speed(kind: &VehicleType, speed_factor: f32) -> f32 {
     kind.max_speed.min(kind.desired_speed * speed_factor)
-}
-
-fn draw(spread: Spread, mut random: Random) -> f32 {
-    const TRIES: usize = 100;
-    let [low, high] = spread.range;
-    let draws = std::iter::repeat_with(|| spread.mean + spread.deviation * random.normal() as f32);
-    draws.take(TRIES).find(|value| (low..=high).contains(value)).unwrap_or(spread.mean.max(low).min(high))
 }

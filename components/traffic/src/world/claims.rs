@@ -38,7 +38,7 @@ impl View<'_> {
         for index in usize::from(car.held)..car.planned.into() {
             let id = car.links[index];
             let (link, gate) = (&self.network[id], &self.gates[id.index()]);
-            if gate.will_be_shut() || car.halt < car.position - front - LEAD_IN {
+            if gate.will_be_shut() {
                 return;
             }
             let yielding = gives_way(link, gate);

@@ -10,7 +10,7 @@ use super::approach::LEAST_OFFSET;
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
 use super::neighbours::Gap;
-use super::snapshot::RELEASE;
+use super::snapshot::{Passage, RELEASE};
 use crate::demand::{Ends, StartLane, StartPosition, StartSpeed};
 use crate::driver::{least, most};
 
@@ -32,12 +32,15 @@ impl View<'_> {
         &self,
         (kerb, queue): &mut (LaneId, VecDeque<Departure>),
         (cars, start): (&mut Vec<Car>, usize),
+        passages: &[Passage],
         entered: &mut Vec<Slot>,
     ) {
         while let Some(departure) = queue.front_mut() {
             let lane = self.starting_lane(*kerb, departure, &cars[start..]);
             let tries = if departure.ends.position == StartPosition::Free { TRIES } else { 1 };
-            let Some(car) = (0..tries).find_map(|_| self.try_start(lane, departure, &cars[start..])) else { return };
+            let Some(car) = (0..tries).find_map(|_| self.try_start(lane, departure, &cars[start..], passages)) else {
+                return;
+            };
             cars.insert(start + Gap::at(&cars[start..], lane, car.position).before.len(), car);
             entered.push(car.slot);
             queue.pop_front();
@@ -70,11 +73,11 @@ impl View<'_> {
         chosen.unwrap_or(kerb)
     }
 
-    fn try_start(&self, lane: LaneId, departure: &mut Departure, cars: &[Car]) -> Option<Car> {
+    fn try_start(&self, lane: LaneId, departure: &mut Departure, cars: &[Car], passages: &[Passage]) -> Option<Car> {
         let (track, driver) = (&self.tracks[lane.index()], self.driver(&departure.car));
         let position = self.starting_position(lane, departure, cars);
         let gap = Gap::at(cars, lane, position);
-        let lead = self.lead_at(&gap);
+        let lead = self.lead_at(&gap, passages);
         if lead.is_some_and(|lead| lead.space < driver.min_gap) {
             return None;
         }

@@ -14,6 +14,11 @@ use crate::driver::{Driver, STANDING};
 const TIME_TO_IMPATIENCE: f32 = 180.0;
 /// After this many, it goes before others that stand at their lines, whoever has the right of way.
 const PATIENCE: f32 = 40.0;
+/// Drivers take this many seconds to see that each waits for another.
+const DEADLOCK: f32 = 2.0;
+/// To merge, a driver leaves this many seconds more for each metre per second that the other is faster than
+/// the turn allows. It is fitted to the capacities of SUMO's side roads.
+const MERGING_TIME: f32 = 0.6;
 /// Road traffic keeps this many seconds clear before a train: SUMO's default.
 const TRAIN_GAP: f32 = 15.0;
 
@@ -43,6 +48,8 @@ struct Seeker<'a> {
     link: LinkId,
     driver: &'a Driver,
     standing: f32,
+    /// Whether it goes before those that stand at their lines.
+    insists: bool,
     /// The place of its passage in the junction's order, if it has a partial one.
     rank: usize,
 }
@@ -65,6 +72,12 @@ impl Hearing<'_> {
             }
         }
         hear_until(self, |wish| wish.intent != Intent::Notice);
+        // If all wait for each other, the one that has waited longest goes.
+        for wish in wishes.iter().filter(|wish| wish.intent == Intent::GiveWay && wish.standing >= DEADLOCK) {
+            if self.passages().is_empty() {
+                self.hear(&Wish { intent: Intent::Insist, ..*wish }, &[]);
+            }
+        }
     }
 
     fn passages(&self) -> &[Passage] {
@@ -86,7 +99,14 @@ impl Hearing<'_> {
             return;
         }
         let driver = &self.view.drivers[usize::from(wish.passage.kind.0)];
-        let seeker = Seeker { passage: own, link: wish.link, driver, standing: wish.standing, rank: usize::MAX };
+        let seeker = Seeker {
+            passage: own,
+            link: wish.link,
+            driver,
+            standing: wish.standing,
+            insists: wish.intent == Intent::Insist || wish.standing > PATIENCE,
+            rank: usize::MAX,
+        };
         if wish.intent == Intent::Go || !self.must_give_way(&seeker, None) {
             self.board.insert(self.start + self.earliest_rank(&own), own);
         } else if let Some(point) = self.interior().priority(own.number.into()).waiting_point
@@ -125,7 +145,10 @@ impl Hearing<'_> {
         let car = self.cars_on(own.from).find(|car| car.slot == own.slot);
         car.is_some_and(|car| {
             let (link, driver) = (own.link(self.view.network), self.view.driver(car));
-            !self.must_give_way(&Seeker { passage: own, link, driver, standing: car.standing, rank }, None)
+            !self.must_give_way(
+                &Seeker { passage: own, link, driver, standing: car.standing, insists: true, rank },
+                None,
+            )
         })
     }
 
@@ -143,7 +166,7 @@ impl Hearing<'_> {
         let margin = if link.rule == Rule::LevelCrossing { TRAIN_GAP } else { seeker.driver.time_gap };
         let needed = seeker.driver.travel_time(distance, own.speed, link.speed) + margin;
         let impatience = (seeker.driver.impatience + seeker.standing / TIME_TO_IMPATIENCE).clamp(0.0, 1.0);
-        let comes_too_soon = |driver: &Driver, distance: f32, speed: f32, limit: f32| {
+        let comes_too_soon = |driver: &Driver, distance: f32, speed: f32, limit: f32, needed: f32| {
             // An impatient driver counts on the other to brake, the more firmly the longer it has waited.
             let can_brake = speed * speed < 2.0 * impatience * driver.deceleration * distance;
             driver.travel_time(distance, speed, limit) < needed && (link.rule == Rule::LevelCrossing || !can_brake)
@@ -154,7 +177,7 @@ impl Hearing<'_> {
         let mut foes = interior.priority(own.number.into()).foes.iter().filter(|foe| point.is_none() || !foe.1);
         foes.any(|&(number, _)| {
             let id = view.network[self.junction].link(number.into());
-            let is_waiting = |other: &Passage| other.partial && seeker.rank == usize::MAX && seeker.standing < PATIENCE;
+            let is_waiting = |other: &Passage| other.partial && !seeker.insists;
             let shut = view.gates[id.index()].will_be_shut();
             if earlier.iter().any(|other| other.number == number && (other.front < 0.0 || (is_waiting(other) && !shut)))
             {
@@ -166,23 +189,34 @@ impl Hearing<'_> {
             if shut || later.iter().filter(|other| is_behind_us(other)).any(|other| meets(&other)) {
                 return false;
             }
+            if !seeker.insists && self.wishes.iter().any(|wish| wish.link == id && wish.intent == Intent::GiveWay) {
+                return true;
+            }
+            let merging = if view.network[id].to == own.to { MERGING_TIME } else { 0.0 };
+            let needed_before = |speed: f32| needed + merging * (speed - link.speed).max(0.0);
             let track = &view.tracks[lane.index()];
             for car in self.cars_on(lane).filter(|car| car.position <= track.length) {
                 let (distance, limit) = (track.length - car.position, track.limit * car.speed_factor);
-                if distance > needed * limit.max(car.speed) {
+                if distance > needed_before(limit.max(car.speed)) * limit.max(car.speed) {
                     return false;
                 } else if car.speed < STANDING {
                     // Those behind it cannot come either. But a ring that is entered while it stands locks up.
                     return entering_ring && car.status == Status::Driving && seeker.standing < PATIENCE;
                 } else if car.links().first() == Some(&id)
-                    && comes_too_soon(view.driver(car), distance, car.speed, limit)
+                    && comes_too_soon(view.driver(car), distance, car.speed, limit, needed_before(car.speed))
                 {
                     return true;
                 }
             }
             self.wishes.iter().filter(|wish| wish.link == id && wish.intent == Intent::Notice).any(|wish| {
                 let driver = &view.drivers[usize::from(wish.passage.kind.0)];
-                comes_too_soon(driver, -wish.passage.front, wish.passage.speed, track.limit)
+                comes_too_soon(
+                    driver,
+                    -wish.passage.front,
+                    wish.passage.speed,
+                    track.limit,
+                    needed_before(wish.passage.speed),
+                )
             })
         })
     }

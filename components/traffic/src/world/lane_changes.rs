@@ -6,10 +6,9 @@ use super::car::{Car, Status};
 use super::fleet::Slot;
 use super::lane_wishes::Shift;
 use super::neighbours::{Gap, emboldened};
+use super::snapshot::Passage;
 use crate::driver::{Lead, least, most};
 
-/// The share of its deceleration with which a driver makes room for another.
-const HELP: f32 = 0.5;
 /// A driver who has to fall in behind another aims to be this much slower.
 const FALLING_BEHIND: f32 = 2.0;
 /// Two cars that have stood this many seconds side by side, each in the other's way, trade places.
@@ -18,25 +17,26 @@ const SWAP_AFTER: f32 = 1.0;
 impl View<'_> {
     /// Makes the changes on one road, each against the result of the last, and counts them.
     #[inline]
-    pub(super) fn change_lanes(&self, cars: &mut [Car], changers: &mut Vec<(Slot, Shift)>) -> u64 {
+    pub(super) fn change_lanes(
+        &self,
+        cars: &mut [Car],
+        passages: &mut [Passage],
+        changers: &mut Vec<(Slot, Shift)>,
+    ) -> u64 {
         for index in 0..cars.len() {
-            let car = &cars[index];
-            if car.status == Status::Driving && car.position <= self.tracks[car.lane.index()].length {
-                let slot = car.slot;
-                changers.extend(self.wanted_shift(cars, index).map(|shift| (slot, shift)));
+            match self.wanted_shift(cars, index) {
+                Some(shift) => changers.push((cars[index].slot, shift)),
+                None => cars[index].indicating = 0,
             }
         }
-        let mut changes = 0;
-        let mut swapped = Slot::NONE;
+        let (mut changes, mut swapped) = (0, Slot::NONE);
         for (slot, shift) in changers.drain(..) {
             let index = cars.iter().position(|car| car.slot == slot).expect("a car stays on its road");
-            if slot == swapped || cars[index].cap == 0.0 {
-                continue;
-            } else if self.try_change(cars, index, shift) {
+            if slot == swapped || self.try_change(cars, index, shift, passages).is_some() {
                 changes += 1;
             } else if shift.urgent {
-                match self.swap(cars, index, shift) {
-                    Some(other) => (changes, swapped) = (changes + 2, other),
+                match self.swap(cars, index, shift, passages) {
+                    Some(other) => (changes, swapped) = (changes + 1, other),
                     None => self.seek_gap(cars, index, shift),
                 }
             }
@@ -48,47 +48,51 @@ impl View<'_> {
     fn beside(&self, car: &Car, shift: Shift) -> Car {
         let lane = shift.lane_from(car.lane);
         let [own, other] = [car.lane, lane].map(|lane| self.tracks[lane.index()].length);
-        let position = least(car.position * other / own, other);
-        Car { lane, position, distance: car.distance + car.position - position, held: 0, urge: 0, kerb_urge: 0, ..*car }
+        let position =
+            if car.position > own { car.position - own + other } else { least(car.position * other / own, other) };
+        let distance = car.distance + car.position - position;
+        Car { lane, position, distance, held: 0, urge: 0, kerb_urge: 0, ..*car }
     }
 
-    fn try_change(&self, cars: &mut [Car], index: usize, shift: Shift) -> bool {
+    fn try_change(&self, cars: &mut [Car], index: usize, shift: Shift, passages: &mut [Passage]) -> Option<()> {
         let (car, driver) = (&cars[index], self.driver(&cars[index]));
-        let track = &self.tracks[car.lane.index()];
+        let (length, boldness) = (self.tracks[car.lane.index()].length, driver.eagerness.assertive);
+        let is_inside = car.position > length;
         // It loses its passages, so it must be able to stop at the line, and should not have to brake for it.
         let needed = if shift.urgent { driver.run_out(car.speed) } else { driver.stopping_distance(car.speed) };
-        let can_stop = needed <= most(track.length - car.position - LEAST_OFFSET, 0.0) || car.ends_after(0);
-        let is_clear = car.rear() >= 0.0 || (shift.urgent && (car.standing > 0.0 || track.length < 3.0 * car.length));
-        if !(can_stop && is_clear) {
-            return false;
+        let can_stop = needed <= most(length - car.position - LEAST_OFFSET, 0.0) || car.ends_after(0);
+        let is_clear = car.rear() >= 0.0 || (shift.urgent && (car.standing > 0.0 || length < 3.0 * car.length));
+        if !(is_inside || (can_stop && is_clear)) {
+            return None;
         }
         let mut moved = self.beside(car, shift);
         let gap = Gap::at(cars, moved.lane, moved.position);
-        if !self.fits(&gap, &moved) {
-            return false;
+        let lead = if is_inside { None } else { self.lead_at(&gap, passages) };
+        if lead.is_some_and(|lead| !driver.is_secure(car.speed, emboldened(lead, driver, boldness)))
+            || !self.is_safe_behind(&gap, &moved, boldness)
+        {
+            return None;
         }
-        let place = gap.before.len();
         self.plan(&mut moved);
-        cars[index] = moved;
+        if is_inside {
+            let [old, new] = [car.links[0], *moved.links().first()?].map(|link| self.network[link].length);
+            moved.position += (car.position - length) * (new / old - 1.0);
+            self.cross_over(car, &mut moved, passages)?;
+        }
+        let place = Gap::at(cars, moved.lane, moved.position).before.len();
+        cars[index] = Car { indicating: 0, ..moved };
         if place > index {
             cars[index..place].rotate_left(1)
         } else {
             cars[place..=index].rotate_right(1)
         }
-        true
-    }
-
-    fn fits(&self, gap: &Gap, car: &Car) -> bool {
-        let driver = self.driver(car);
-        let boldness = driver.eagerness.assertive;
-        self.lead_at(gap).is_none_or(|lead| driver.is_secure(car.speed, emboldened(lead, driver, boldness)))
-            && self.is_safe_behind(gap, car, boldness)
+        Some(())
     }
 
     /// Lets a standing car trade places with one beside it that wants its lane, and returns that one.
-    fn swap(&self, cars: &mut [Car], index: usize, shift: Shift) -> Option<Slot> {
+    fn swap(&self, cars: &mut [Car], index: usize, shift: Shift, passages: &[Passage]) -> Option<Slot> {
         let car = cars[index];
-        if car.standing < SWAP_AFTER {
+        if car.standing < SWAP_AFTER || car.position > self.tracks[car.lane.index()].length {
             return None;
         }
         let ours = self.beside(&car, shift);
@@ -107,7 +111,7 @@ impl View<'_> {
         // Standing cars can squeeze closer than they would like.
         let has_room = |car: &Car| {
             let gap = Gap::at(&rest, car.lane, car.position);
-            self.lead_at(&gap).is_none_or(|lead| lead.space > 0.0)
+            self.lead_at(&gap, passages).is_none_or(|lead| lead.space > 0.0)
                 && gap.followers().next().is_none_or(|behind| behind.position + behind.speed * self.step < car.rear())
         };
         if !(has_room(&ours) && has_room(&theirs)) {
@@ -115,7 +119,7 @@ impl View<'_> {
         }
         for (index, mut car) in [(index, ours), (other, theirs)] {
             self.plan(&mut car);
-            cars[index] = Car { cap: 0.0, ..car };
+            cars[index] = Car { standing: 0.0, indicating: 0, ..car };
         }
         cars.sort_by_key(Car::order);
         Some(theirs.slot)
@@ -137,23 +141,20 @@ impl View<'_> {
                 cap = self.falling_in(car, lead, seconds);
             }
         }
-        let rear = car.rear();
-        let helps = gap.followers().take(2).enumerate().find_map(|(number, follower)| {
-            let (helper, lead) = (self.driver(follower), self.lead(car, follower.position));
-            let braked = follower.speed - helper.deceleration * HELP * self.step;
-            // It must be able to drop back in the time that is left, or else it had better pass.
-            let later = Lead { space: lead.space + (car.speed - braked) * least(seconds, 3.0), ..lead };
-            let can_help = follower.position < rear
-                && later.space > helper.min_gap - 0.1
-                && helper.safe_speed(later) >= braked - helper.deceleration * HELP * self.step;
-            (can_help && helper.eagerness.cooperative > 0.0)
-                .then(|| (number, most(helper.safe_speed(lead) - 0.1, braked)))
+        let helps = gap.followers().enumerate().find_map(|(number, follower)| {
+            let cap = self.driver(follower).letting_in(follower.speed, self.lead(car, follower.position))?;
+            Some((gap.before.len() + number, cap))
         });
-        let first_follower = gap.before.len();
+        let in_the_way = gap.followers().next().filter(|follower| {
+            !self.is_safe_behind(&gap, car, 1.0) && self.driver(follower).eagerness.cooperative > 0.0
+        });
+        if let Some(follower) = in_the_way.map(|_| gap.before.len()) {
+            cars[follower].making_way = shift.way;
+        }
         cars[index].cap = least(cars[index].cap, cap);
-        if let Some((number, cap)) = helps {
-            let follower = &mut cars[first_follower + number];
-            follower.cap = least(follower.cap, cap);
+        cars[index].indicating = if helps.is_none() { shift.way } else { 0 };
+        if let Some((follower, cap)) = helps {
+            cars[follower].cap = least(cars[follower].cap, cap);
         }
     }
 

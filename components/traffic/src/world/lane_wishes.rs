@@ -4,13 +4,17 @@
 use simbraid_roads::LaneId;
 
 use super::View;
-use super::car::{Car, Prospect};
+use super::car::{Car, Prospect, Status};
 use super::neighbours::Gap;
 use super::roadway::Track;
 use crate::driver::{Driver, least, most};
 
 /// A driver prepares for each change this many seconds ahead, and twice as early away from the kerb.
 const PREPARATION: f32 = 10.0;
+/// A lane that ends further off than this is never left early for the queue in another.
+const LONGEST_QUEUE: f32 = 600.0;
+/// A lane that ends within this many metres of its road's start is for turning, and not for overtaking.
+const TURNING_LANE: u16 = 200;
 /// A gain in speed counts as a share of the better speed, or of this one if that is more.
 const REFERENCE_SPEED: f32 = 10.0;
 /// Such shares add up each second, in these units, until they reach one of the thresholds.
@@ -48,14 +52,22 @@ impl View<'_> {
     pub(super) fn wanted_shift(&self, cars: &mut [Car], index: usize) -> Option<Shift> {
         let car = &cars[index];
         let track = &self.tracks[car.lane.index()];
-        if car.prospects[1].need != 0
+        if car.status != Status::Driving {
+            return None;
+        } else if car.prospects[1].need != 0
             && let Some(shift) = self.for_route(cars, car)
         {
             return Some(shift);
         }
-        if let Some(pinned) = car.pinned {
+        if car.position > track.length {
+            return None;
+        } else if let Some(pinned) = car.pinned {
             let way = pinned.cmp(&track.number) as i8;
-            return (way != 0 && self.can_spare(car, way)).then_some(Shift { way, urgent: true });
+            return (way != 0 && self.can_spare(cars, car, way)).then_some(Shift { way, urgent: true });
+        }
+        if car.making_way != 0 {
+            let way = std::mem::take(&mut cars[index].making_way);
+            return self.can_spare(cars, &cars[index], way).then_some(Shift { way, urgent: false });
         }
         let thinks = (self.snapshot.stamp.wrapping_add(car.slot.index() as u32)) & self.thinking_mask == 0;
         if !thinks || !(car.hindered || track.number > 0 || car.urge != 0) {
@@ -74,17 +86,22 @@ impl View<'_> {
         let shift = Shift { way: need.signum() as i8, urgent: true };
         let needed = f32::from(need.abs()) * self.preparation(car, shift.way);
         let mut left = f32::from(reach) - car.position;
-        if left > needed + self.tracks[car.lane.index()].length {
+        if left > needed + LONGEST_QUEUE {
             return None;
         }
         if left > needed {
-            // The queue in the lane that it needs shortens the way that is left.
-            let target = shift.lane_from(car.lane);
-            let queue = cars.iter().filter(|other| other.lane == target && other.position > car.position);
-            left -= queue.map(|other| other.length + self.driver(other).min_gap).sum::<f32>();
+            left -= self.queue_ahead(cars, car, shift.lane_from(car.lane));
         }
         let is_open = car.prospects[(1 + shift.way) as usize] != Prospect::default();
         (left < needed && (is_open || (car.planned == 0 && car.standing > 0.0))).then_some(shift)
+    }
+
+    /// Roughly the length that the cars ahead in `lane` take up when they stand, with those on the roads beyond.
+    #[inline]
+    fn queue_ahead(&self, cars: &[Car], car: &Car, lane: LaneId) -> f32 {
+        let before = Gap::at(cars, lane, car.position).before;
+        let count = before.len() - before.partition_point(|other| other.lane < lane);
+        (count as f32 + f32::from(car.crowd)) * (car.length + self.driver(car).min_gap)
     }
 
     /// The distance that a driver wants for one change.
@@ -97,12 +114,15 @@ impl View<'_> {
 
     /// Whether a car can go one lane this way, and still get back in good time.
     #[inline]
-    fn can_spare(&self, car: &Car, way: i8) -> bool {
+    fn can_spare(&self, cars: &[Car], car: &Car, way: i8) -> bool {
         let Prospect { reach, need } = car.prospects[(1 + way) as usize];
         let is_no_worse =
             need.abs() <= car.prospects[1].need.abs() && reach >= car.prospects[1].reach.saturating_sub(5);
         let changes = f32::from(car.prospects[1].need.abs() + 2);
-        reach > 0 && (is_no_worse || f32::from(reach) - car.position > changes * self.preparation(car, way))
+        let spare = || f32::from(reach) - car.position - changes * self.preparation(car, way);
+        reach > 0
+            && (is_no_worse
+                || (reach > TURNING_LANE && spare() > 0.0 && spare() > self.queue_ahead(cars, car, car.lane)))
     }
 
     /// The car's new urges to overtake and to return to the kerb.
@@ -120,9 +140,10 @@ impl View<'_> {
             (speed - own) / most(speed, REFERENCE_SPEED) * seconds * URGE_UNITS * driver.eagerness.speed_gain
         };
         let (mut urge, mut kerb_urge) = (car.urge, 0);
-        let outward = if car.hindered && self.can_spare(car, 1) { gain(speed_behind(leader_beside(1))) } else { 0.0 };
+        let outward =
+            if car.hindered && self.can_spare(cars, car, 1) { gain(speed_behind(leader_beside(1))) } else { 0.0 };
         let mut inward = 0.0;
-        if self.can_spare(car, -1) {
+        if self.can_spare(cars, car, -1) {
             let leader = leader_beside(-1);
             let speed = speed_behind(leader);
             inward = if car.speed < UNDERTAKING_LIMIT { gain(speed) } else { 0.0 };

@@ -4,6 +4,7 @@ use simbraid_roads::LaneId;
 
 use super::View;
 use super::car::Car;
+use super::snapshot::Passage;
 use crate::driver::{Driver, Lead};
 
 /// The acceleration assumed of a car in the junction behind, which is known only as it was a step ago.
@@ -48,20 +49,16 @@ impl View<'_> {
         Lead { space: car.rear() - position, speed: car.speed, deceleration: self.driver(car).deceleration }
     }
 
-    /// The nearest vehicle ahead of a gap with any part on the lane.
+    /// The nearest vehicle ahead of a gap with any part on the lane. `passages` are those at the lane's end.
     #[inline]
-    pub(super) fn lead_at(&self, gap: &Gap) -> Option<Lead> {
-        let track = &self.tracks[gap.lane.index()];
-        if let Some(leader) = gap.leader().filter(|leader| leader.position <= track.length) {
+    pub(super) fn lead_at(&self, gap: &Gap, passages: &[Passage]) -> Option<Lead> {
+        let length = self.tracks[gap.lane.index()].length;
+        if let Some(leader) = gap.leader().filter(|leader| leader.position <= length) {
             return Some(self.lead(leader, gap.position));
         }
-        let crossing = gap.leader().filter(|leader| leader.rear() < track.length);
-        let passages = self.snapshot.passages(track.junction).iter();
-        let beyond = passages.filter(|other| other.from == gap.lane && other.rear() < 0.0);
-        let beyond = beyond.filter(|other| !gap.followers().any(|car| car.slot == other.slot));
-        let beyond = beyond.filter(|other| other.front + other.speed * self.step > 0.0);
-        let leads = beyond.map(|other| other.lead(gap.position - track.length - other.speed * self.step / 2.0));
-        leads.chain(crossing.map(|car| self.lead(car, gap.position))).min_by(|a, b| a.space.total_cmp(&b.space))
+        let leaving =
+            passages.iter().filter(|other| other.from == gap.lane && other.front > 0.0 && other.rear() < other.min_gap);
+        leaving.map(|other| other.lead(gap.position - length)).min_by(|a, b| a.space.total_cmp(&b.space))
     }
 
     /// Whether those behind a gap can follow `car` there. Gaps count `boldness` times their length.
@@ -80,13 +77,16 @@ impl View<'_> {
             return true;
         }
         let is_ahead = |slot| gap.before.iter().any(|car| car.slot == slot);
-        let inbound = self.snapshot.passages(track.origin).iter().filter(|other| {
+        // Any others come after the first.
+        let inbound = self.snapshot.passages(track.origin).iter().find(|other| {
             other.to == gap.lane && other.front <= other.link_length && other.slot != car.slot && !is_ahead(other.slot)
         });
-        inbound.into_iter().all(|other| {
-            let speed = other.speed + UNSEEN_ACCELERATION * self.step;
+        inbound.is_none_or(|other| {
+            let follower = &self.drivers[usize::from(other.kind.0)];
+            let is_helping = car.indicating != 0 && follower.eagerness.cooperative > 0.0;
+            let speed = other.speed + if is_helping { 0.0 } else { UNSEEN_ACCELERATION * self.step };
             let front = other.front + speed * self.step - other.link_length;
-            can_follow(&self.drivers[usize::from(other.kind.0)], front, (speed + other.speed) / 2.0)
+            can_follow(follower, front, (speed + other.speed) / 2.0)
         })
     }
 }

@@ -32,6 +32,28 @@ struct Outlook<'a> {
     end: (End, f32),
 }
 
+/// How far a driver looks for room: until the lanes beyond its own are longer than the junctions between
+/// them and its own length, and than five times that. SUMO's drivers are measured to do the same.
+pub(super) struct Foresight {
+    lanes: f32,
+    junctions: f32,
+    length: f32,
+}
+
+impl Foresight {
+    pub(super) fn new(car: &Car) -> Self {
+        Self { lanes: 0.0, junctions: 0.0, length: car.length }
+    }
+
+    pub(super) fn add(&mut self, junction: f32, lane: f32) {
+        (self.junctions, self.lanes) = (self.junctions + junction, self.lanes + lane);
+    }
+
+    pub(super) fn is_enough(&self) -> bool {
+        self.lanes > most(5.0 * self.length, self.length + self.junctions)
+    }
+}
+
 impl View<'_> {
     /// Plans anew from the car's lane. The links that it holds passages for stay.
     pub(super) fn plan(&self, car: &mut Car) {
@@ -39,10 +61,14 @@ impl View<'_> {
         let class = self.driver(car).class;
         let outlook = self.outlook(vehicle, car.leg as usize, class);
         self.weigh_lanes(car, &outlook.reaches[0], class);
+        if track.count > 1 {
+            car.crowd = self.crowd(&outlook);
+        }
         car.calls |= vehicle.route.len() < car.leg as usize + ROADS_IN_HAND && vehicle.roams();
 
         let sight = SIGHT + SIGHT_TIME * most(track.limit * car.speed_factor, car.speed);
         let (mut lane, mut start, mut count) = (car.lane, 0.0, 0);
+        let (mut foresight, mut has_seen) = (Foresight::new(car), false);
         (car.end, car.halt) = loop {
             let length = self.tracks[lane.index()].length;
             let held = count < usize::from(car.held);
@@ -51,7 +77,7 @@ impl View<'_> {
                 let halts = matches!(end, End::Stop | End::Arrival);
                 break (end, if halts { start + position.min(length) } else { f32::INFINITY });
             }
-            if count == PLANNED || (count > 0 && !held && start + length - track.length > sight) {
+            if count == PLANNED || (has_seen && !held && start + length - track.length > sight) {
                 break (End::Open, f32::INFINITY);
             }
             if !held {
@@ -62,6 +88,8 @@ impl View<'_> {
                 car.links[count] = link;
             }
             let link = &self.network[car.links[count]];
+            has_seen = foresight.is_enough();
+            foresight.add(link.length, self.tracks[link.to.index()].length);
             (lane, start, count) = (link.to, start + length + link.length, count + 1);
         };
         car.planned = count as u8;
@@ -109,9 +137,30 @@ impl View<'_> {
         }
         for index in (0..last).rev() {
             let (before, after) = outlook.reaches.split_at_mut(index + 1);
+            // Until it is about to pass the last exit before its own, a driver takes any lane of a roundabout.
+            if index > 0
+                && kerb(route[index]).roundabout
+                && kerb(route[index + 1]).roundabout
+                && self.has_exit(route[index])
+            {
+                after[0].iter_mut().filter(|reach| **reach > FORBIDDEN).for_each(|reach| *reach = UNLIMITED);
+            }
             self.find_reaches(route[index], (route[index + 1], &after[0]), class, &mut before[index]);
         }
         outlook
+    }
+
+    fn crowd(&self, outlook: &Outlook) -> u16 {
+        let roads = outlook.roads.iter().zip(&outlook.reaches).skip(1);
+        roads.fold(0, |crowd: u16, (&road, reaches)| {
+            let lanes = self.network[road].lanes().zip(reaches);
+            let best = lanes.reduce(|best, lane| if lane.1 > best.1 { lane } else { best });
+            crowd.saturating_add(best.and_then(|best| self.snapshot.tail(best.0)).map_or(0, |tail| tail.count))
+        })
+    }
+
+    fn has_exit(&self, ring: RoadId) -> bool {
+        self.network.links_from(ring).any(|link| !self.tracks[self.network[link].to.index()].roundabout)
     }
 
     fn find_reaches(&self, road: RoadId, (next, onward): (RoadId, &Reaches), class: VehicleClass, into: &mut Reaches) {

@@ -93,7 +93,7 @@ pub(super) struct Scratch {
     pub(super) cars: Vec<Car>,
     pub(super) incoming: Vec<(u64, u32, u32)>,
     pub(super) changers: Vec<(Slot, Shift)>,
-    pub(super) renewed: Vec<(f32, f32)>,
+    pub(super) renewed: Vec<Passage>,
     pub(super) wishes: Vec<Wish>,
 }
 

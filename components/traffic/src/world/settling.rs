@@ -3,9 +3,11 @@
 
 use simbraid_roads::{JunctionId, LaneId};
 
+use super::approach::gives_way;
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
 use super::granting::{Hearing, hearing};
+use super::planning::Foresight;
 use super::region::{Mail, Outbox, Region, Report};
 use super::roadway::Track;
 use super::snapshot::{Listing, Passage, Tail};
@@ -26,6 +28,7 @@ pub(super) struct Settling<'a> {
 
 impl Settling<'_> {
     pub(super) fn settle(&mut self, view: &View, outboxes: &[Outbox]) {
+        self.renew(view, outboxes);
         self.settle_roads(view, outboxes);
         self.settle_junctions(view, outboxes);
     }
@@ -33,6 +36,17 @@ impl Settling<'_> {
     fn mail<'m>(&self, outboxes: &'m [Outbox]) -> impl Iterator<Item = &'m Mail> + use<'m> {
         let index = self.index;
         outboxes.iter().map(move |outbox| &outbox.mail[index])
+    }
+
+    /// Brings the passages of the last step up to date. Those that are not renewed keep their places for now.
+    fn renew(&mut self, view: &View, outboxes: &[Outbox]) {
+        let (mail, renewed) = (self.mail(outboxes), &mut self.region.scratch.renewed);
+        renewed.clear();
+        renewed.extend(view.snapshot.boards[self.index].iter().map(|&passage| Passage { front: f32::NAN, ..passage }));
+        for renewal in mail.flat_map(|mail| &mail.renewals) {
+            let passage = &mut renewed[renewal.index as usize];
+            (passage.front, passage.speed) = (renewal.front, renewal.speed);
+        }
     }
 
     /// Builds the new list of cars, road by road.
@@ -66,12 +80,13 @@ impl Settling<'_> {
                 cars.push(outboxes[sender as usize].mail[self.index].cars[index as usize]);
                 incoming = &incoming[1..];
             }
+            let passages = &mut scratch.renewed[view.snapshot.places(track.junction)];
             if track.count > 1 {
-                report.lane_changes += view.change_lanes(&mut cars[start..], &mut scratch.changers);
+                report.lane_changes += view.change_lanes(&mut cars[start..], passages, &mut scratch.changers);
             }
             if next_queue == first {
                 let (queue, rest) = queues.split_first_mut().expect("a queue is next");
-                view.depart(queue, (cars, start), &mut report.entered);
+                view.depart(queue, (cars, start), passages, &mut report.entered);
                 queues = rest;
             }
             let mut index = start;
@@ -80,21 +95,27 @@ impl Settling<'_> {
                 self.tails[(lane.0 - lanes.start) as usize] = view.review(on_lane, index as u32, report);
                 index += on_lane.len();
             }
+            for car in cars[start..].iter().filter(|car| track.count > 1 && car.indicating != 0) {
+                let lane = car.lane.0.wrapping_add_signed(car.indicating.into());
+                let (tail, stamp) = (&mut self.tails[(lane - lanes.start) as usize], view.snapshot.stamp + 1);
+                if tail.stamp != stamp {
+                    *tail = Tail { stamp, room: view.tracks[lane as usize].length, ..Tail::BLANK };
+                }
+                if car.rear() < tail.merging.0 {
+                    tail.merging = (car.rear(), car.speed);
+                }
+            }
         }
         waiting.retain(|queue| !queue.1.is_empty());
     }
 
     /// Builds the new board, junction by junction.
     fn settle_junctions(&mut self, view: &View, outboxes: &[Outbox]) {
-        let (mail, old) = (self.mail(outboxes), &view.snapshot.boards[self.index]);
+        let mail = self.mail(outboxes);
         let Region { junctions, lanes, cars, report, scratch, .. } = &mut *self.region;
-        scratch.renewed.clear();
-        scratch.renewed.resize(old.len(), (f32::NAN, 0.0));
+        let old = &scratch.renewed;
         scratch.wishes.clear();
-        for mail in mail {
-            mail.renewals.iter().for_each(|kept| scratch.renewed[kept.index as usize] = (kept.front, kept.speed));
-            scratch.wishes.extend(&mail.wishes);
-        }
+        mail.for_each(|mail| scratch.wishes.extend(&mail.wishes));
         let key = |slot: Slot| view.fleet[slot].key;
         scratch.wishes.sort_unstable_by(|a, b| {
             let rest = || hearing(a).cmp(&hearing(b)).then_with(|| key(a.passage.slot).cmp(&key(b.passage.slot)));
@@ -111,9 +132,8 @@ impl Settling<'_> {
             let start = self.board.len();
             let mut waiting = false;
             while let Some(passage) = old.get(done).filter(|passage| passage.junction == junction) {
-                let (front, speed) = scratch.renewed[done];
-                if !front.is_nan() {
-                    self.board.push(Passage { front, speed, ..*passage });
+                if passage.is_kept() {
+                    self.board.push(*passage);
                     waiting |= passage.partial;
                 }
                 done += 1;
@@ -129,8 +149,10 @@ impl Settling<'_> {
                 report.overlaps += overlaps::in_junction(view.network, passages);
             }
             let (stamp, len) = (view.snapshot.stamp + 1, passages.len() as u16);
-            self.listings[(junction.0 - junctions.start) as usize] =
-                Listing { stamp, start: start as u32, len, region: self.index as u16 };
+            if len > 0 {
+                self.listings[(junction.0 - junctions.start) as usize] =
+                    Listing { stamp, start: start as u32, len, region: self.index as u16 };
+            }
         }
     }
 }
@@ -140,7 +162,7 @@ impl View<'_> {
     #[inline]
     fn review(&self, cars: &[Car], first: u32, report: &mut Report) -> Tail {
         let track = &self.tracks[cars[0].lane.index()];
-        let mut tail = Tail { stamp: self.snapshot.stamp + 1, first, room: track.length, ..Tail::BLANK };
+        let mut tail = Tail { stamp: self.snapshot.stamp + 1, first, count: cars.len() as u16, ..Tail::BLANK };
         for (index, car) in (first..).zip(cars) {
             let is_first = tail.rear == f32::INFINITY;
             if car.calls || (car.speed < STANDING && is_calling(car, is_first, self.noticed)) || car.end == End::Barred
@@ -158,7 +180,23 @@ impl View<'_> {
         let last = &cars[cars.len() - 1];
         (tail.speed, tail.deceleration) = (last.speed, self.driver(last).deceleration);
         (tail.room, tail.jammed) = self.room_behind(cars, track);
+        tail.may_halt = tail.room < AMPLE_ROOM && (last.end == End::Stop || self.expects_to_wait(last));
         tail
+    }
+
+    /// Whether a car has a shut or minor link among those that it looks through.
+    fn expects_to_wait(&self, car: &Car) -> bool {
+        let mut foresight = Foresight::new(car);
+        for (index, &id) in car.links().iter().enumerate() {
+            let (link, gate) = (&self.network[id], &self.gates[id.index()]);
+            if index >= car.held.into() && (gate.will_be_shut() || gives_way(link, gate)) {
+                return true;
+            } else if foresight.is_enough() {
+                break;
+            }
+            foresight.add(link.length, self.tracks[link.to.index()].length);
+        }
+        false
     }
 
     #[inline]

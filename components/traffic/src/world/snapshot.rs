@@ -42,6 +42,12 @@ impl Passage {
         self.front - self.length
     }
 
+    /// Whether its car has renewed it. Only while a region settles are there any others.
+    #[inline]
+    pub(super) fn is_kept(&self) -> bool {
+        !self.front.is_nan()
+    }
+
     /// The car as the leader of one whose front is `front` past the same stop line.
     #[inline]
     pub(super) fn lead(&self, front: f32) -> Lead {
@@ -68,11 +74,23 @@ pub(super) struct Tail {
     pub(super) last: Slot,
     /// The index of the lane's first car in its region.
     pub(super) first: u32,
+    /// The rear and the speed of the last car in a neighbouring lane that wants to be let in by those yet to come.
+    pub(super) merging: (f32, f32),
+    /// How many cars it has.
+    pub(super) count: u16,
     /// Whether a car stands within `room`.
     pub(super) jammed: bool,
+    /// Whether the last car is likely to halt soon, so that nobody counts on room beyond it.
+    pub(super) may_halt: bool,
 }
 
 impl Tail {
+    /// The last car as the leader of one whose front is `front` past the lane's start.
+    #[inline]
+    pub(super) fn lead(&self, front: f32) -> Lead {
+        Lead { space: self.rear - front, speed: self.speed, deceleration: self.deceleration }
+    }
+
     pub(super) const BLANK: Self = Self {
         stamp: 0,
         rear: f32::INFINITY,
@@ -81,7 +99,10 @@ impl Tail {
         room: 0.0,
         last: Slot::NONE,
         first: 0,
+        merging: (f32::INFINITY, 0.0),
+        count: 0,
         jammed: false,
+        may_halt: false,
     };
 }
 
@@ -117,6 +138,13 @@ impl Snapshot {
     #[inline]
     pub(super) fn tail(&self, lane: LaneId) -> Option<&Tail> {
         Some(&self.tails[lane.index()]).filter(|tail| tail.stamp == self.stamp)
+    }
+
+    /// The indices of a junction's passages on its region's board.
+    #[inline]
+    pub(super) fn places(&self, junction: JunctionId) -> std::ops::Range<usize> {
+        let Listing { stamp, start, len, .. } = self.listings[junction.index()];
+        if stamp == self.stamp { start as usize..start as usize + usize::from(len) } else { 0..0 }
     }
 
     #[inline]
