@@ -10,8 +10,10 @@ use simbraid_roads::VehicleClass;
 pub(crate) const STANDING: f32 = 0.1;
 /// What is left of the gap if the leader stops dead.
 const LAST_RESERVE: f32 = 0.2;
-/// The share of its deceleration with which a driver makes room for another.
-const HELP: f32 = 0.5;
+/// The shares of its deceleration with which a driver likes, and is willing, to make room for another.
+const HELP: [f32; 2] = [0.5, 0.75];
+/// The seconds that it gives the other to pull ahead.
+const HELP_TIME: f32 = 1.0;
 /// The automaton's unit of speed: a cell of 7.5 m in a step of one second.
 const CELL: f32 = 7.5;
 /// The automaton halts from any speed in one step.
@@ -184,12 +186,14 @@ impl Driver {
     /// The speed with which it lets a vehicle from the next lane in ahead of it, if gentle braking does that.
     #[inline]
     pub(crate) fn letting_in(&self, speed: f32, lead: Lead) -> Option<f32> {
-        let (closing, gentle) = (most(speed - lead.speed, 0.0), HELP * self.deceleration);
-        let spare = lead.space - self.min_gap + lead.speed * self.step + 0.05;
-        let can_help = self.eagerness.cooperative > 0.0
-            && lead.space > 0.0
-            && run_out(closing, gentle * self.step, self.step) <= spare;
-        can_help.then(|| most(self.safe_speed(lead), speed - gentle * self.step))
+        let (closing, [gentle, firm]) = (most(speed - lead.speed, 0.0), HELP.map(|share| share * self.deceleration));
+        // One that is still partly beside it can drop back while the other keeps moving.
+        let spare = lead.space - self.min_gap + lead.speed * HELP_TIME + 0.05;
+        let can_help = self.eagerness.cooperative > 0.0 && run_out(closing, firm * self.step, self.step) <= spare;
+        let lag = gentle * self.step / 2.0;
+        let calm = lead.speed + (lag * lag + 2.0 * gentle * most(lead.space - self.min_gap, 0.0)).sqrt() - lag;
+        let deceleration = if closing * closing > 2.0 * gentle * spare { firm } else { gentle };
+        can_help.then(|| most(least(calm, self.safe_speed(lead)), speed - deceleration * self.step))
     }
 
     /// The speed that it really takes when `safe` is the most; `chance` is uniform between 0 and 1.

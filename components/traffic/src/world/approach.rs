@@ -136,7 +136,9 @@ impl<'a> Approach<'a> {
         if -front < self.driver.horizon(self.found.safe) + view.longest {
             self.follow_from(lane, view.snapshot.passages(view.tracks[lane.index()].junction), front);
             if car.end != End::Arrival {
-                self.halt_before(-front, LEAST_OFFSET);
+                // However short the lane, its front has to get onto it, to change lanes or to stay there.
+                let offset = least(LEAST_OFFSET, view.tracks[lane.index()].length / 2.0);
+                self.found.safe = least(self.found.safe, self.driver.stop(-front - offset));
             }
         }
     }
@@ -294,6 +296,13 @@ impl View<'_> {
                 };
             } else if !link.keep_clear {
                 (space, span) = (space + link.length, span + link.length);
+            }
+            let inside = |other: &&Passage| other.number == gate.number && other.rear() > 0.0 && other.front <= other.link_length;
+            for other in self.snapshot.passages(link.junction).iter().filter(inside) {
+                if other.speed < STANDING {
+                    return Room::Lacking;
+                }
+                space -= other.length + other.min_gap;
             }
         }
         Room::ForOne

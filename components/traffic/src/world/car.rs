@@ -102,6 +102,8 @@ pub(super) struct Car {
     pub(super) making_way: i8,
     /// The lane that it has been told to keep to.
     pub(super) pinned: Option<u8>,
+    /// Whether it is on a roundabout with exits to pass, and so prefers the inner lanes.
+    pub(super) circling: bool,
     /// Whether it went slower than it wants, because of the car ahead.
     pub(super) hindered: bool,
     /// Whether it needs something that only the whole world can give, such as a new route.
@@ -143,7 +145,8 @@ impl Car {
             indicating: 0,
             making_way: 0,
             pinned: None,
-            hindered: false,
+            circling: false,
+hindered: false,
             calls: false,
         }
     }

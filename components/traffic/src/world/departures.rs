@@ -78,7 +78,8 @@ impl View<'_> {
         let position = self.starting_position(lane, departure, cars);
         let gap = Gap::at(cars, lane, position);
         let lead = self.lead_at(&gap, passages);
-        if lead.is_some_and(|lead| lead.space < driver.min_gap) {
+        let sticks_out = position < departure.car.length && !self.snapshot.passages(track.origin).is_empty();
+        if sticks_out || lead.is_some_and(|lead| lead.space < driver.min_gap) {
             return None;
         }
         let (wanted, insists) = self.starting_speed(lane, departure, cars);

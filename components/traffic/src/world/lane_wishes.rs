@@ -65,7 +65,9 @@ impl View<'_> {
             let way = pinned.cmp(&track.number) as i8;
             return (way != 0 && self.can_spare(cars, car, way)).then_some(Shift { way, urgent: true });
         }
-        if car.making_way != 0 {
+        if car.circling {
+            return self.can_spare(cars, car, 1).then_some(Shift { way: 1, urgent: false });
+        } else if car.making_way != 0 {
             let way = std::mem::take(&mut cars[index].making_way);
             return self.can_spare(cars, &cars[index], way).then_some(Shift { way, urgent: false });
         }

@@ -16,6 +16,7 @@ const SIGHT_TIME: f32 = 8.0;
 const SIGHT: f32 = 30.0;
 /// Of two lanes that end together, the one that is a change further from going on counts as this much shorter.
 const CHANGE: f32 = 10.0;
+const ROOM_TO_CHANGE: f32 = 15.0;
 const UNLIMITED: f32 = 1e6;
 const FORBIDDEN: f32 = -UNLIMITED;
 /// A roaming vehicle gets more of its route when fewer roads than this are left.
@@ -30,6 +31,7 @@ struct Outlook<'a> {
     reaches: [Reaches; MOST_ROADS],
     /// What comes at or on the last of the roads, and where.
     end: (End, f32),
+    is_circling: bool,
 }
 
 /// How far a driver looks for room: until the lanes beyond its own are longer than the junctions between
@@ -62,7 +64,7 @@ impl View<'_> {
         let outlook = self.outlook(vehicle, car.leg as usize, class);
         self.weigh_lanes(car, &outlook.reaches[0], class);
         if track.count > 1 {
-            car.crowd = self.crowd(&outlook);
+            (car.crowd, car.circling) = (self.crowd(&outlook), outlook.is_circling);
         }
         car.calls |= vehicle.route.len() < car.leg as usize + ROADS_IN_HAND && vehicle.roams();
 
@@ -127,7 +129,7 @@ impl View<'_> {
             }
             (here, last, left) = (next, last + 1, left - next.length);
         };
-        let mut outlook = Outlook { roads: &route[..=last], reaches: [[FORBIDDEN; MAX_LANES]; MOST_ROADS], end };
+        let mut outlook = Outlook { roads: &route[..=last], reaches: [[FORBIDDEN; MAX_LANES]; MOST_ROADS], end, is_circling: false };
         for (reach, lane) in outlook.reaches[last].iter_mut().zip(self.network[route[last]].lanes()) {
             *reach = match stop.filter(|_| end.0 == End::Stop) {
                 _ if !self.network[lane].access.allows(class) => FORBIDDEN,
@@ -137,13 +139,12 @@ impl View<'_> {
         }
         for index in (0..last).rev() {
             let (before, after) = outlook.reaches.split_at_mut(index + 1);
-            // Until it is about to pass the last exit before its own, a driver takes any lane of a roundabout.
-            if index > 0
-                && kerb(route[index]).roundabout
-                && kerb(route[index + 1]).roundabout
-                && self.has_exit(route[index])
-            {
+            // A driver takes any lane of a roundabout until it has passed the last exit before its own, or a
+            // road earlier if there is no room to change after that.
+            let (here, next) = (kerb(route[index]), kerb(route[index + 1]));
+            if here.roundabout && next.roundabout && (index > 0 || next.length > ROOM_TO_CHANGE) && self.has_exit(route[index]) {
                 after[0].iter_mut().filter(|reach| **reach > FORBIDDEN).for_each(|reach| *reach = UNLIMITED);
+                outlook.is_circling |= kerb(route[0]).roundabout;
             }
             self.find_reaches(route[index], (route[index + 1], &after[0]), class, &mut before[index]);
         }

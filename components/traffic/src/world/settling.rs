@@ -184,14 +184,14 @@ impl View<'_> {
         tail
     }
 
-    /// Whether a car has a shut or minor link among those that it looks through.
+    /// Whether a car has a minor link among those that it looks through.
     fn expects_to_wait(&self, car: &Car) -> bool {
         let mut foresight = Foresight::new(car);
         for (index, &id) in car.links().iter().enumerate() {
             let (link, gate) = (&self.network[id], &self.gates[id.index()]);
-            if index >= car.held.into() && (gate.will_be_shut() || gives_way(link, gate)) {
+            if index >= car.held.into() && !gate.will_be_shut() && gives_way(link, gate) {
                 return true;
-            } else if foresight.is_enough() {
+            } else if foresight.is_enough() || gate.will_be_shut() {
                 break;
             }
             foresight.add(link.length, self.tracks[link.to.index()].length);
