@@ -3,6 +3,11 @@
 #[allow(dead_code, reason = "the harness serves the main tests too")]
 #[path = "traffic/harness.rs"]
 mod harness;
+#[allow(dead_code, reason = "it serves the main tests too")]
+#[path = "traffic/outcome.rs"]
+mod outcome;
+#[path = "traffic/tester.rs"]
+mod tester;
 #[path = "conformance/sumo_files.rs"]
 mod sumo_files;
 

@@ -1,12 +1,11 @@
 //! Routes, and what a closed road does to them.
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use tempfile::NamedTempFile;
 
 use crate::drawing::Drawing;
-use crate::harness::{Outcome, Scenario};
-use crate::{HELSINKI, grid};
+use crate::harness::Scenario;
+use crate::outcome::Outcome;
+use crate::HELSINKI;
 
 /// One-way streets: `In`, `Near`, `Bridge` and `Out` in a row, each 200 m. The `Bypass` leaves
 /// before `Near` for the north, and the longer `Lane` leaves after it for the south.
@@ -92,36 +91,4 @@ fn helsinki_drains_with_its_main_streets_closed_and_every_trip_is_accounted_for(
     assert_eq!(trips, (outcome.count("arrived") + outcome.count("cancelled")).into());
     assert!(["rerouted", "cut_short", "moved_starts"].iter().all(|name| outcome.count(name) > 0));
     assert_eq!(["overlaps", "teleports"].map(|name| outcome.count(name)), [0, 0]);
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-    })]
-
-    #[test]
-    fn under_any_commands_every_trip_is_accounted_for_and_no_rectangles_overlap(
-        seed: u64,
-        reroute: bool,
-        spacing in 55.0..150.0,
-        step in prop::sample::select(&["200ms", "1s"][..]),
-        crossings in prop::sample::select(&["", "highway=traffic_signals"][..]),
-        commands in prop::collection::vec((0.0..240.0, 0..4, 1..=8, 0..100, 0.0..25.0), 0..30),
-    ) {
-        let map = grid(4, spacing, crossings, |street| ["", "lanes=6", "oneway=yes,lanes=2"][street as usize % 3]);
-        let mut scenario = Scenario { seed, step, reroute: Some(reroute), ..Scenario::random("1500/h", "4min") };
-        for (time, kind, way, vehicle, speed) in commands {
-            let (way, vehicle) = (format!("{way}"), format!("demand.{vehicle}"));
-            scenario = match kind {
-                0 => scenario.road_command(time, "close", &way),
-                1 => scenario.road_command(time, "open", &way),
-                2 => scenario.command(time, "speed", &way, "", speed + 1.0),
-                _ => scenario.command(time, "speed", "", &vehicle, 0.0).command(time + 30.0, "speed", "", &vehicle, 9.0),
-            };
-        }
-        let outcome = scenario.run(map.file());
-        let trips = outcome.simulation.metric("demand", "trips").unwrap();
-        prop_assert_eq!(trips, (outcome.count("arrived") + outcome.count("cancelled")).into());
-        prop_assert_eq!((outcome.count("overlaps"), outcome.first_overlap()), (0, None));
-    }
 }

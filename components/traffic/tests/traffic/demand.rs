@@ -1,7 +1,8 @@
 //! The times and places of random trips.
 
 use crate::drawing::Drawing;
-use crate::harness::{Outcome, Scenario, seconds};
+use crate::harness::{Scenario, seconds};
+use crate::outcome::Outcome;
 
 fn request_times(outcome: &Outcome) -> Vec<f64> {
     let mut times: Vec<_> = outcome.record.arrivals.iter().map(|a| a.time - a.duration - a.depart_delay).collect();

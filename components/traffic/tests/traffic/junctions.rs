@@ -4,13 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::drawing::Drawing;
-use crate::harness::{Outcome, Scenario};
+use crate::harness::Scenario;
+use crate::outcome::Outcome;
 use crate::{HELSINKI, grid};
-
-/// Adds `count` trips, `interval` seconds apart, named `prefix` and a number.
-fn stream(scenario: Scenario, prefix: &str, (count, interval): (u32, f64), from: &str, to: &str) -> Scenario {
-    (0..count).fold(scenario, |all, car| all.trip(f64::from(car) * interval, &format!("{prefix}{car}"), from, to))
-}
 
 /// When each car that drives east passes the stop line of a plain crossing, 6.8 m before its middle.
 fn line_crossings(outcome: &Outcome) -> Vec<f64> {
@@ -22,7 +18,7 @@ fn line_crossings(outcome: &Outcome) -> Vec<f64> {
 #[test]
 fn nobody_passes_a_red_light() {
     for step in ["100ms", "500ms", "1s"] {
-        let scenario = stream(Scenario { step, ..Scenario::new() }, "", (150, 7.3), "1#0", "2#0r");
+        let scenario = Scenario { step, ..Scenario::new() }.stream("", (150, 7.3), "1#0", "2#0r");
         let times = line_crossings(&scenario.run(Drawing::crossing("highway=traffic_signals", "", "").file()));
         // Red lasts half the cycle of 60 s, so all crossings fall into the same half.
         let halves: Vec<_> = times.iter().map(|time| (time - 0.01) % 60.0 < 30.0).collect();
@@ -32,7 +28,7 @@ fn nobody_passes_a_red_light() {
 
 #[test]
 fn a_queue_leaves_at_the_saturation_flow_of_sumo() {
-    let scenario = stream(Scenario { step: "1s", ..Scenario::new() }, "", (500, 0.0), "1#0", "2#0r");
+    let scenario = Scenario { step: "1s", ..Scenario::new() }.stream("", (500, 0.0), "1#0", "2#0r");
     let times = line_crossings(&scenario.run(Drawing::crossing("highway=traffic_signals", "", "").file()));
     let greens = times.chunk_by(|a, b| b - a < 20.0).skip(2).filter(|green| green.len() > 8);
     let (cars, time) =
@@ -45,9 +41,9 @@ fn a_queue_leaves_at_the_saturation_flow_of_sumo() {
 #[test]
 fn the_main_road_loses_no_time_to_a_side_road() {
     let map = Drawing::crossing("", "highway=primary,maxspeed=50", "").file();
-    let main = stream(Scenario::new(), "main", (40, 11.0), "1#0", "2#0r");
+    let main = Scenario::new().stream("main", (40, 11.0), "1#0", "2#0r");
     let alone = main.run(&map);
-    let crossed = stream(main, "side", (40, 9.0), "3#0", "4#0r").run(&map);
+    let crossed = main.stream("side", (40, 9.0), "3#0", "4#0r").run(&map);
     let total = |outcome: &Outcome| (0..40).map(|car| outcome.arrival(&format!("main{car}")).duration).sum::<f64>();
     assert!(total(&crossed) - total(&alone) < 4.0, "{} {}", total(&crossed), total(&alone));
     assert!((0..40).any(|car| crossed.track(&format!("side{car}"))[20..].iter().any(|at| at.speed < 0.5)));
@@ -72,7 +68,7 @@ fn a_car_changes_to_the_lane_that_its_new_route_needs() {
         .nodes(1, &[(-350.0, -100.0), (0.0, -100.0), (200.0, -100.0), (350.0, -100.0), (0.0, 100.0)])
         .way(1, &[1, 2, 3, 4], "oneway=yes,lanes=2")
         .way(2, &[2, 5, 3], "oneway=yes");
-    let scenario = stream(Scenario::new(), "", (12, 2.0), "1#0", "1#2");
+    let scenario = Scenario::new().stream("", (12, 2.0), "1#0", "1#2");
     let outcome = scenario.road_command(12.0, "close", "1#1").run(map.file());
     let last_before_turn = |car: u32| outcome.track(&car.to_string()).into_iter().rfind(|at| at.x < -15.0).unwrap().y;
     assert!((0..12).all(|car| (last_before_turn(car) + 98.4).abs() < 0.01));
@@ -82,7 +78,7 @@ fn a_car_changes_to_the_lane_that_its_new_route_needs() {
 
 #[test]
 fn a_queue_spills_back_without_blocking_the_junction() {
-    let scenario = stream(Scenario::new(), "east", (40, 3.0), "1#0", "2#0r").command(25.0, "speed", "", "east0", 0.0);
+    let scenario = Scenario::new().stream("east", (40, 3.0), "1#0", "2#0r").command(25.0, "speed", "", "east0", 0.0);
     let scenario = scenario.trip(130.0, "north", "3#0", "4#0r").command(170.0, "speed", "", "east0", f64::NAN);
     let outcome = scenario.run(Drawing::crossing("", "highway=primary,maxspeed=50", "").file());
     let standing: Vec<_> = outcome.record.samples.iter().filter(|at| at.speed == 0.0 && at.id != "north").collect();
@@ -115,7 +111,7 @@ fn a_full_roundabout_keeps_moving() {
         map = map.nodes(20 + arm, &[point(4 * arm, 300.0)]).way(1 + arm, &[20 + arm, 4 * arm], "");
     }
     let turns = [("1#0", "4#0r"), ("2#0", "1#0r"), ("3#0", "2#0r"), ("4#0", "3#0r")];
-    let scenario = turns.iter().fold(Scenario::new(), |all, (from, to)| stream(all, from, (80, 0.0), from, to));
+    let scenario = turns.iter().fold(Scenario::new(), |all, (from, to)| all.stream(from, (80, 0.0), from, to));
     let outcome = scenario.run(map.file());
     assert_eq!((outcome.count("arrived"), outcome.count("teleports"), outcome.first_overlap()), (320, 0, None));
 }

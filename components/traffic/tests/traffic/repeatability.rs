@@ -1,23 +1,7 @@
-//! The same bits for any number of threads and after a restore, in memory that does not grow.
+//! The same bits after a restore and others with another seed, in memory that does not grow.
 
 use crate::harness::{Scenario, seconds};
-use crate::{HELSINKI, grid};
-
-#[test]
-fn one_two_and_eight_threads_give_the_same_bits() {
-    let map = grid(26, 120.0, "highway=traffic_signals", |street| if street % 3 == 0 { "lanes=4" } else { "" }).file();
-    let [one, two, eight] = [1, 2, 8].map(|threads| {
-        let scenario = Scenario { step: "1s", duration: Some("50s"), ..Scenario::random("300/s", "15s") };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| {
-            let outcome = scenario.run(&map);
-            (outcome.count("running"), outcome.record)
-        })
-    });
-    // Routing is shared out from 64 trips a step, and driving from 1536 occupied lanes.
-    assert!(one.0 > 4000, "{}", one.0);
-    assert!(one == two && one == eight);
-}
+use crate::HELSINKI;
 
 #[test]
 fn a_restored_run_goes_on_as_the_unbroken_one() {
@@ -26,9 +10,9 @@ fn a_restored_run_goes_on_as_the_unbroken_one() {
         scenario.command(130.0, "speed", "Unioninkatu", "", 4.0).command(200.0, "speed", "", "demand.99", 2.0);
     let unbroken = scenario.run(HELSINKI);
 
-    let mut first = scenario.build(HELSINKI.as_ref());
+    let mut first = scenario.build(HELSINKI);
     first.run_until(seconds(180.25)).unwrap();
-    let mut second = scenario.build(HELSINKI.as_ref());
+    let mut second = scenario.build(HELSINKI);
     second.restore(&first.save().unwrap()).unwrap();
     let resumed = scenario.finish(second);
     assert!(resumed.record == unbroken.record);
@@ -44,7 +28,7 @@ fn another_seed_gives_other_traffic() {
 #[test]
 fn the_state_does_not_grow_with_the_number_of_finished_trips() {
     let scenario = Scenario { step: "1s", tracked: false, ..Scenario::random("600/h", "11h") };
-    let mut simulation = scenario.build(HELSINKI.as_ref());
+    let mut simulation = scenario.build(HELSINKI);
     let [early, late] = [3600.0, 36_000.0].map(|time| {
         simulation.run_until(seconds(time)).unwrap();
         simulation.save().unwrap().len()

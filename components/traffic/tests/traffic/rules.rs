@@ -2,7 +2,8 @@
 
 use crate::drawing::Drawing;
 use crate::grid;
-use crate::harness::{Outcome, Scenario};
+use crate::harness::Scenario;
+use crate::outcome::Outcome;
 
 /// How far north a car ever gets.
 fn northmost(outcome: &Outcome, id: &str) -> f64 {
