@@ -46,6 +46,10 @@ impl View<'_> {
                 if passes {
                     ahead.predecessor = car.slot;
                 }
+                if before.rear < f32::INFINITY {
+                    // Its wait in the queue must not count as a jam of its own, should the car ahead be lifted off.
+                    car.standing = least(car.standing, self.noticed / 2.0);
+                }
                 match car.status {
                     Status::Driving | Status::Dwelling => {
                         ahead.held |= !self.drive_car(car, driver, track, before, outbox) && passes;
