@@ -11,7 +11,7 @@ use super::planning::Foresight;
 use super::region::{Mail, Outbox, Region, Report};
 use super::roadway::Track;
 use super::snapshot::{Listing, Passage, Tail};
-use super::{View, overlaps};
+use super::{View, overlaps, stops};
 use crate::driver::STANDING;
 
 /// With this many metres free at a lane's start, nobody needs to know how much more there is.
@@ -216,5 +216,5 @@ impl View<'_> {
 #[inline]
 fn is_calling(car: &Car, is_first: bool, noticed: f32) -> bool {
     car.status == Status::Driving
-        && ((car.end == End::Stop && car.planned == 0) || (is_first && car.standing >= noticed))
+        && (stops::may_have_reached(car) || (is_first && car.standing >= noticed))
 }

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use simbraid_engine::Time;
 use simbraid_roads::LaneId;
 
-use super::car::{End, Status};
+use super::car::Status;
 use super::region::{self, Outbox};
 use super::settling::Settling;
 use super::spots::Spot;
-use super::{World, jams, rerouting};
+use super::{World, jams, rerouting, stops};
 use crate::driver::STANDING;
 
 /// With fewer cars than this for each, waking another thread costs more than it saves.
@@ -135,7 +135,7 @@ impl World {
             self.replan(spot);
         }
         self.face_closure(spot);
-        if car.end == End::Stop && car.planned == 0 && car.speed < STANDING && car.status == Status::Driving {
+        if stops::may_have_reached(&car) && car.speed < STANDING && car.status == Status::Driving {
             self.begin_stop(spot, now);
         }
         let (car, is_first) = (self.car(spot), |spot| self.is_first(spot));

@@ -3,12 +3,18 @@
 use simbraid_engine::{Span, Time};
 
 use super::World;
-use super::car::{Car, Status};
+use super::car::{Car, End, Status};
 use super::spots::Spot;
 use crate::demand::{Ends, StartLane, StartPosition};
 
 /// A vehicle that stands this near its stop has reached it.
 const NEAR: f32 = 0.6;
+
+/// Whether a car is on the road of its stop or, if that is too short to stand on, right before it.
+#[inline]
+pub(super) fn may_have_reached(car: &Car) -> bool {
+    car.end == End::Stop && (car.planned == 0 || car.halt - car.position < NEAR)
+}
 
 impl World {
     /// Begins the stay of a standing car, if it is at its stop.
@@ -16,7 +22,8 @@ impl World {
         let car = *self.car(spot);
         let Some((_, stop)) = self.scene.fleet[car.slot].next_stop() else { return };
         // One that parks does not need the lane, and would block its own while it waited for it.
-        if (car.lane != stop.lane && !stop.parking) || car.position < stop.range[0].min(car.halt) - NEAR {
+        let is_astray = car.lane != stop.lane && !stop.parking;
+        if car.planned == 0 && (is_astray || car.position < stop.range[0].min(car.halt) - NEAR) {
             return;
         }
         let stay = Span::from_seconds(stop.duration.into()).map_or(Time::NEVER, |duration| now + duration);
