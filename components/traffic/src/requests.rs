@@ -81,8 +81,6 @@ impl Row<'_> {
         let start = map.along(self.from, roads[0]);
         let finish =
             Some(self.to).filter(|_| self.roam.is_empty()).and_then(|to| map.along(to, roads[roads.len() - 1]));
-        let first_halt = stops.first().map(|stop| stop.range[0]).or(finish).filter(|_| roads.get(1) == Some(&roads[0]));
-        let start = start.filter(|&start| first_halt.is_none_or(|halt| start < halt));
         let last_stop = stops.last().filter(|stop| Some(&network[stop.lane].road) == roads.last());
         let finish = finish.map(|finish| last_stop.map_or(finish, |stop| finish.max(stop.range[1])));
         let (position, finish) =

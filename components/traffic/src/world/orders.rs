@@ -56,9 +56,18 @@ impl World {
         let soonest = if car.held == 0 { car.position + driver.stopping_distance(car.speed) } else { car.length };
         let (road, position) =
             place.map_or((route[committed as usize], soonest), |(road, at)| (road, at.unwrap_or(f32::INFINITY)));
-        let leg = match (committed..route.len() as u32).find(|&leg| route[leg as usize] == road) {
-            Some(leg) => leg,
-            None => self.send_through(spot, &[road], false)?,
+        let is_passed = car.held == 0 && matches!(spot, Spot::Lane(..)) && position < car.position;
+        let round = (is_passed && road == route[committed as usize])
+            .then(|| self.way_round(&route[..=committed as usize], driver.class))
+            .flatten();
+        let leg = match (round, (committed..route.len() as u32).find(|&leg| route[leg as usize] == road)) {
+            (Some(round), _) => {
+                let leg = self.send_through(spot, &[round, road], false)?;
+                self.scene.fleet[car.slot].errands.get_or_insert_default().waypoints.push(committed + 1);
+                leg
+            }
+            (None, Some(leg)) => leg,
+            (None, None) => self.send_through(spot, &[road], false)?,
         };
         let open = network[road].lanes().find(|&lane| network[lane].access.allows(driver.class));
         let own = (place.is_none() && matches!(spot, Spot::Lane(..)))

@@ -67,6 +67,18 @@ impl World {
         }
     }
 
+    /// The road after the last of `behind` by which the way back to that is the shortest, if there is any.
+    pub(super) fn way_round(&mut self, behind: &[RoadId], class: VehicleClass) -> Option<RoadId> {
+        let network = &self.scene.network;
+        let (stage, to) = (network.stage_at_end_of(behind), behind[behind.len() - 1]);
+        let exits = network.links_from(to).filter(|&link| network[link].access.allows(class));
+        let stages = exits.filter_map(|link| network.stage_after(stage, network.road_after(link)));
+        let queries: Vec<_> = stages.map(|from| Query { from, to, class }).collect();
+        let length = |route: &[RoadId]| route.iter().map(|&road| network[road].length).sum::<f32>();
+        let laps = self.router.routes(&queries).into_iter().flatten();
+        laps.min_by(|a, b| length(a).total_cmp(&length(b))).map(|lap| lap[0])
+    }
+
     /// The indices in a car's route of what it still has to pass, beyond the roads that it is committed to.
     fn duties(&self, car: &Car) -> Vec<u32> {
         let (vehicle, from) = (&self.scene.fleet[car.slot], car.leg + u32::from(car.held));
@@ -90,14 +102,15 @@ impl World {
 
     /// Makes a finished journey, whose last targets were the `duties`, a car's route. Tells whether that is a change.
     fn adopt(&mut self, spot: Spot, journey: &Journey, duties: &[u32]) -> bool {
-        let slot = self.car(spot).slot;
-        let vehicle = &mut self.scene.fleet[slot];
+        let car = *self.car(spot);
+        let vehicle = &mut self.scene.fleet[car.slot];
         if journey.legs.len() < journey.targets.len() || *vehicle.route == *journey.route {
             return false;
         }
         let legs = &journey.legs[journey.legs.len() - duties.len()..];
         if let Some(errands) = &mut vehicle.errands {
-            for leg in errands.stops.iter_mut().map(|stop| &mut stop.0).chain(&mut errands.waypoints) {
+            let due = errands.stops.iter_mut().map(|stop| &mut stop.0).chain(&mut errands.waypoints);
+            for leg in due.filter(|leg| **leg > car.leg + u32::from(car.held)) {
                 *leg = duties.binary_search(leg).map_or(*leg, |index| legs[index]);
             }
         }

@@ -10,7 +10,7 @@ use super::departures::Departure;
 use super::fleet::{Errands, Slot, Vehicle};
 use super::rerouting::Journey;
 use super::{Incident, Intervention, World};
-use crate::demand::{Ends, Finish, Stop, Trip, Way};
+use crate::demand::{Ends, Finish, StartPosition, Stop, Trip, Way};
 use crate::itinerary::Itinerary;
 
 /// A trip with what `traffic` knows of it beyond what was asked.
@@ -38,7 +38,8 @@ pub(crate) struct Arrival {
 
 impl World {
     /// Routes the trips, and lines them up to depart.
-    pub(crate) fn request(&mut self, requests: Vec<Request>) -> Result<()> {
+    pub(crate) fn request(&mut self, mut requests: Vec<Request>) -> Result<()> {
+        requests.iter_mut().for_each(|request| self.lead_round(&mut request.trip));
         let journeys = requests.iter().filter_map(|Request { trip, .. }| match &trip.way {
             Way::Route(_) => None,
             Way::Through(roads) => {
@@ -67,6 +68,20 @@ impl World {
         Ok(())
     }
 
+    /// Leads a trip round the block if it would first halt behind its start. With no such way, it starts further back.
+    fn lead_round(&mut self, trip: &mut Trip) {
+        let (Way::Through(roads), StartPosition::At(start)) = (&trip.way, trip.ends.position) else { return };
+        let stop = trip.stops.first().filter(|stop| self.scene.network[stop.lane].road == roads[0]);
+        let finish = if let (Finish::At(finish), 2) = (trip.ends.finish, roads.len()) { finish } else { start };
+        if roads.get(1) != Some(&roads[0]) || stop.map_or(finish, |stop| stop.range[1]) >= start {
+            return;
+        }
+        match self.way_round(&roads[..1], self.types[usize::from(trip.kind.0)].class) {
+            Some(round) => trip.way = Way::Through([roads[0], round].iter().chain(&roads[1..]).copied().collect()),
+            None => trip.ends.position = StartPosition::Base,
+        }
+    }
+
     /// Cancels a trip that has no route if the settings allow that, and otherwise gives back the error.
     pub(crate) fn give_up(&mut self, id: &Text, road: RoadId, error: Error) -> Result<()> {
         if !self.settings.skip_unroutable {
@@ -85,7 +100,7 @@ impl World {
         }
         let random = self.random.named(&trip.id);
         let mut choices = random.named("choices").stream();
-        let stops = self.place_stops(&route, &trip.stops)?;
+        let stops = self.place_stops(&route, trip)?;
         let roaming = request.roaming.clone().map(|itinerary| (itinerary, random.named("roaming").stream()));
         let has_errands = !(stops.is_empty() && waypoints.is_empty()) || roaming.is_some();
         let slot = self.scene.fleet.add(Vehicle {
@@ -115,8 +130,9 @@ impl World {
     }
 
     /// Gives each stop the index in `route` of its road.
-    fn place_stops(&self, route: &[RoadId], stops: &[Stop]) -> Result<Vec<(u32, Stop)>> {
-        let (network, mut leg, mut position) = (&self.scene.network, 0, 0.0);
+    fn place_stops(&self, route: &[RoadId], trip: &Trip) -> Result<Vec<(u32, Stop)>> {
+        let start = if let StartPosition::At(start) = trip.ends.position { start } else { 0.0 };
+        let (network, mut leg, mut position) = (&self.scene.network, 0, start);
         let place = |stop: &Stop| {
             let road = network[stop.lane].road;
             let is_ahead = |&index: &usize| route[index] == road && (index > leg || stop.range[1] >= position);
@@ -125,7 +141,7 @@ impl World {
             (leg, position) = ((leg..route.len()).find(is_ahead).ok_or_else(missing)?, stop.range[0]);
             Ok((leg as u32, stop.clone()))
         };
-        stops.iter().map(place).collect()
+        trip.stops.iter().map(place).collect()
     }
 
     /// The vehicles that wait to enter `road`.
