@@ -16,7 +16,7 @@ use crate::driver::{Driver, Lead, STANDING, least, most};
 
 /// The share of a driver's pace that is forgotten in a second.
 const FORGETTING: f32 = 0.1;
-/// A driver is hindered when held this many metres per second below the speed that it could have.
+/// A driver is hindered when held this many metres per second squared below the acceleration that it could have.
 const HINDRANCE: f32 = 0.5;
 
 /// What a car learns from those ahead of it in its lane.
@@ -73,7 +73,7 @@ impl View<'_> {
         let free = driver.free(car.speed, desired);
         let lead = Lead { space: ahead.rear - car.position, speed: ahead.speed, deceleration: ahead.deceleration };
         let mut safe = driver.follow(free, (car.speed, desired), lead);
-        car.hindered = safe < free - HINDRANCE;
+        car.hindered = safe < free - HINDRANCE * driver.step;
         let blocked = safe < STANDING;
         safe = least(safe, std::mem::replace(&mut car.cap, f32::INFINITY));
         if car.end == End::Stop {
