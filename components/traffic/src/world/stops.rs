@@ -48,10 +48,22 @@ impl World {
                 self.regions[region].cars[index].status = Status::Driving;
                 self.replan(Spot::Lane(region, index));
             } else if let Some(car) = parked {
-                let (lane, position) =
-                    (StartLane::Number(self.scene.network[lane].number), StartPosition::At(car.position));
-                self.send_back(car, Ends { lane, position, ..Ends::default() });
+                self.unpark(car);
             }
         }
+    }
+
+    /// Lets a parked car back in where it left, or on the next road that can hold its body.
+    fn unpark(&mut self, mut car: Car) {
+        let (network, vehicle) = (&self.scene.network, &self.scene.fleet[car.slot]);
+        let last = vehicle.next_stop().map_or(vehicle.route.len() as u32 - 1, |stop| stop.0);
+        let (lane, position) = (StartLane::Number(network[car.lane].number), StartPosition::At(car.position));
+        let mut ends = Ends { lane, position, ..Ends::default() };
+        let length = |leg: u32| network[vehicle.route[leg as usize]].length;
+        while car.leg < last && length(car.leg) < car.length {
+            (car.distance, car.position) = (car.distance + length(car.leg), car.position - length(car.leg));
+            (car.leg, ends) = (car.leg + 1, Ends::default());
+        }
+        self.send_back(car, ends);
     }
 }
