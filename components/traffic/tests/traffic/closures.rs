@@ -2,10 +2,10 @@
 
 use tempfile::NamedTempFile;
 
+use crate::HELSINKI;
 use crate::drawing::Drawing;
 use crate::harness::Scenario;
 use crate::outcome::Outcome;
-use crate::HELSINKI;
 
 /// One-way streets: `In`, `Near`, `Bridge` and `Out` in a row, each 200 m. The `Bypass` leaves
 /// before `Near` for the north, and the longer `Lane` leaves after it for the south.

@@ -31,7 +31,8 @@ fn a_new_route_passes_its_waypoints_and_ends_at_its_road() {
 #[test]
 fn a_car_told_to_stop_brakes_at_once_and_stays_for_the_duration() {
     let scenario = Scenario::exact().trip(0.0, "car", "main", "main");
-    let outcome = scenario.order(20.0, json!({"command": "stop", "vehicle": "car", "duration": 30})).run(straight(900.0, 2));
+    let outcome =
+        scenario.order(20.0, json!({"command": "stop", "vehicle": "car", "duration": 30})).run(straight(900.0, 2));
     let [(at, stay)] = outcome.halts("car")[..] else { panic!("one halt") };
     // v² / 2b, and up to a step of driving.
     assert_near(at.x - outcome.at("car", 20.0).x, 100.0 / 9.0 + 2.5, 2.5);
@@ -41,7 +42,8 @@ fn a_car_told_to_stop_brakes_at_once_and_stays_for_the_duration() {
 #[test]
 fn a_car_told_to_stop_at_any_moment_of_its_trip_does_so() {
     for time in (0..110).map(|half| f64::from(half) / 2.0) {
-        let outcome = along_row0().order(time, json!({"command": "stop", "vehicle": "car", "duration": 10})).run(blocks());
+        let outcome =
+            along_row0().order(time, json!({"command": "stop", "vehicle": "car", "duration": 10})).run(blocks());
         assert_eq!(["stops", "arrived", "teleports"].map(|name| outcome.count(name)), [1, 1, 0], "at {time}");
         assert!(outcome.arrival("car").duration < 85.0, "at {time}");
     }
@@ -83,6 +85,7 @@ fn mistakes_in_commands_to_vehicles_are_named() {
         assert!(failure.contains(expected), "{failure}");
     }
     let back = json!({"command": "route", "vehicle": "car", "road": "south"});
-    let failure = Scenario::new().trip(0.0, "car", "west", "east").order(1.0, back).failure(crate::crossroads(json!([])));
+    let failure =
+        Scenario::new().trip(0.0, "car", "west", "east").order(1.0, back).failure(crate::crossroads(json!([])));
     assert!(failure.contains("vehicle `car`: no route leads from road `west#0` to road `south#0`"), "{failure}");
 }

@@ -60,5 +60,6 @@ fn a_trip_may_run_from_an_address_to_coordinates() {
     let town = Drawing::crossing("", "name=Elm St", "").node(9, -100.0, -9.0, "addr:street=Elm St,addr:housenumber=4");
     let outcome = Scenario::new().trip(0.0, "car", "4 Elm Street", "x=5, y=100").run(town.file());
     let track = outcome.track("car");
-    assert!(track[0].x < -180.0 && track[track.len() - 1].y > 180.0);
+    // The samples are of its middle, and the last is from a step before the end.
+    assert!((track[0].x + 102.5).abs() < 0.1 && (90.0..97.5).contains(&track[track.len() - 1].y));
 }

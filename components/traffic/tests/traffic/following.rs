@@ -13,13 +13,14 @@ fn a_lone_car_takes_the_time_that_its_speed_and_acceleration_allow() {
         let scenario = Scenario { step, ..Scenario::new() }.trip(0.0, "car", "1", "1");
         let outcome = scenario.command(0.0, "speed", "", "car", 8.0).run(street());
         let arrival = outcome.arrival("car");
-        // The lane is 1000 m, and the car starts with its front 5.5 m along it.
-        assert!((arrival.distance - 994.5).abs() < 0.1, "{arrival:?}");
+        // The lane is 1000 m, and the car starts with its front 5.1 m along it.
+        assert!((arrival.distance - 994.9).abs() < 0.1, "{arrival:?}");
         // Dawdling takes a quarter of the acceleration, 2.6 m/s², off each step.
         let cruise = 8.0 - 0.25 * 2.6 * seconds;
-        assert!((arrival.duration - (994.5 / cruise + cruise / (2.0 * 1.95))).abs() < 2.5, "{arrival:?}");
-        assert!((arrival.duration - arrival.time_loss - 994.5 / 8.0).abs() <= seconds, "{arrival:?}");
-        assert_eq!(outcome.count("vehicle_updates"), (arrival.duration / seconds).round() as u64);
+        assert!((arrival.duration - (994.9 / cruise + cruise / (2.0 * 1.95))).abs() < 2.5, "{arrival:?}");
+        // It spends its first step entering the road.
+        assert!((arrival.duration - seconds - arrival.time_loss - 994.9 / 8.0).abs() <= seconds, "{arrival:?}");
+        assert_eq!(outcome.count("vehicle_updates") + 1, (arrival.duration / seconds).round() as u64);
     }
 }
 
@@ -29,7 +30,7 @@ fn the_table_gives_the_middle_of_the_body_and_its_heading_from_east() {
     let outcome = Scenario::new().trip(0.0, "car", "1#0", "1#0").run(map.file());
     let first = outcome.track("car")[0];
     assert_eq!(first.time, 0.5);
-    assert!((first.x - 1.6).abs() < 0.01 && (first.y - (-97.0 + first.speed * 0.5)).abs() < 0.01, "{first:?}");
+    assert!((first.x - 1.6).abs() < 0.01 && (first.y + 97.4).abs() < 0.01, "{first:?}");
     assert!((first.heading - std::f64::consts::FRAC_PI_2).abs() < 1e-6);
 }
 
@@ -85,7 +86,7 @@ fn mistakes_in_trips_and_commands_are_named() {
         (trip("1").trip(1.0, "car", "1", "1"), "a vehicle with this id is still under way"),
         (trip("1").road_command(1.0, "clsoe", "1"), "unknown command `clsoe` (did you mean `close`?)"),
         (trip("1").road_command(1.0, "close", "High Stret"), "did you mean `High Street`?"),
-        (trip("1").road_command(1.0, "close", ""), "takes a `road`"),
+        (trip("1").road_command(1.0, "close", ""), "it needs a `road`"),
         (trip("1").command(1.0, "speed", "1", "", 0.0), "`close` it"),
         (trip("1").command(1.0, "speed", "", "car", -1.0), "negative speed"),
     ] {

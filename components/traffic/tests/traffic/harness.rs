@@ -10,7 +10,7 @@ use simbraid_roads::RoadMapConfig;
 use simbraid_traffic::{RandomTripsConfig, TrafficConfig};
 use tempfile::NamedTempFile;
 
-use crate::outcome::{Outcome, Record};
+use crate::outcome::{Outcome, Record, Sample};
 use crate::tester::Recorder;
 
 /// A file, or the settings of a `road-map`.
@@ -41,17 +41,22 @@ macro_rules! files {
 }
 files!(str, Path, PathBuf, NamedTempFile);
 
+type Watcher = Arc<dyn Fn(&[Sample]) + Send + Sync>;
+
 /// What to run, apart from the map.
 #[derive(Clone)]
 pub struct Scenario {
     pub step: &'static str,
     pub seed: u64,
+    pub start: f64,
     pub duration: Option<&'static str>,
     /// The rate and the end of random trips.
     pub demand: Option<(&'static str, &'static str)>,
     /// The answer to every `detour` question, if that port is connected.
     pub reroute: Option<bool>,
     pub tracked: bool,
+    /// Is shown the vehicles of each instant, which are then not kept.
+    pub watcher: Option<Watcher>,
     /// More settings of `traffic`, its route files, and more of its outputs to record.
     pub settings: Json,
     pub routes: Vec<Arc<NamedTempFile>>,
@@ -66,9 +71,23 @@ pub fn seconds(seconds: f64) -> Time {
 
 impl Scenario {
     pub fn new() -> Self {
-        let (duration, demand, reroute, routes, outputs, events, record) = Default::default();
+        let (start, watcher, duration, demand, reroute, routes, outputs, events, record) = Default::default();
         let settings = json!({"map": "city"});
-        Self { step: "500ms", seed: 1, duration, demand, reroute, tracked: true, settings, routes, outputs, events, record }
+        Self {
+            step: "500ms",
+            seed: 1,
+            start,
+            watcher,
+            duration,
+            demand,
+            reroute,
+            tracked: true,
+            settings,
+            routes,
+            outputs,
+            events,
+            record,
+        }
     }
 
     /// Cars that do not dawdle, and all want exactly the limit.
@@ -159,8 +178,11 @@ impl Scenario {
     }
 
     pub fn system(&self, map: impl Map) -> System {
-        let mut system =
-            System::new(self.duration.map_or_else(Clock::default, |span| Clock::lasting(span.parse().unwrap())));
+        let mut system = System::new(Clock {
+            start: seconds(self.start),
+            duration: self.duration.map(|span| span.parse().unwrap()),
+            date: None,
+        });
         system.add("city", map.config());
         let mut traffic: TrafficConfig = serde_json::from_value(self.settings.clone()).unwrap();
         traffic.routes.extend(self.routes.iter().map(|file| InputFile::new(file.path())));

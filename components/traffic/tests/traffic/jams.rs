@@ -13,8 +13,9 @@ fn logged<'a>(outcome: &'a Outcome, kind: &str) -> Vec<(&'a str, &'a str)> {
 
 /// A broken car leaves room for two on the road to the east, and six want to enter it.
 fn blocked() -> Scenario {
-    let scenario = Scenario::exact().recording("interventions").trip(0.0, "broken", "x=25, y=0", "east");
-    let flow = r#"<flow id="f" type="car" from="west#0" to="east#0" begin="0" period="3" number="6"/>"#;
+    let scenario = Scenario::exact().recording("interventions");
+    let flow = r#"<trip id="broken" from="east#0" to="east#0" depart="0" departPos="22" departSpeed="0"/>
+        <flow id="f" type="car" from="west#0" to="east#0" begin="0" period="3" number="6"/>"#;
     scenario.command(0.0, "speed", "", "broken", 0.0).route_file(flow).lasting("500s")
 }
 
@@ -52,17 +53,17 @@ fn a_trip_without_a_route_is_cancelled_on_request() {
 
 #[test]
 fn a_circle_of_full_roads_is_a_gridlock_and_is_resolved() {
-    let flows = ["row1#1 column2#1 row2#1r column1#1r", "column2#1 row2#1r column1#1r row1#1"].iter().flat_map(|lap| {
-        let roads: Vec<_> = lap.split(' ').collect();
-        [0, 2].map(|first| {
-            let edges = [0, 1, 2, 3].map(|index| roads[(first + index) % 4]).join(" ");
-            format!(r#"<flow id="{}" begin="0" period="1" number="12" departPos="last"><route edges="{edges}"/></flow>"#, roads[first])
-        })
+    // Six cars fill each 46 m side of a block, and all want to go round it.
+    let block = ["row1#1", "column2#1", "row2#1r", "column1#1r"];
+    let cars = (0..24).map(|car| {
+        let edges = [0, 1, 2, 3].map(|leg| block[(car + leg) % 4]).join(" ");
+        let position = -1.0 - 7.6 * (car / 4) as f64;
+        format!(r#"<vehicle id="{car}" depart="0" departPos="{position}" departSpeed="0"><route edges="{edges}"/></vehicle>"#)
     });
-    let scenario = Scenario { step: "1s", ..Scenario::new() }.route_file(&flows.collect::<String>());
+    let scenario = Scenario { step: "1s", ..Scenario::new() }.route_file(&cars.collect::<String>());
     let outcome = scenario.recording("interventions").run(json!({"grid": {"columns": 4, "rows": 4, "spacing": 60}}));
     assert_eq!(outcome.rows("interventions")[0].text("kind"), "gridlock");
     assert_eq!(logged(&outcome, "teleport")[0].1, "gridlock");
-    assert_eq!((outcome.count("arrived"), outcome.first_overlap()), (48, None));
-    outcome.assert_balanced(48);
+    assert_eq!((outcome.count("arrived"), outcome.first_overlap()), (24, None));
+    outcome.assert_balanced(24);
 }

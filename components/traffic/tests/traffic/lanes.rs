@@ -15,7 +15,7 @@ fn lanes(outcome: &Outcome, id: &str) -> Vec<i64> {
 fn behind_a_bicycle() -> Scenario {
     Scenario::exact().route_file(
         r#"<vType id="bike" vClass="bicycle" sigma="0" speedDev="0"/><route id="r" edges="main#0"/>
-        <vehicle id="slow" type="bike" route="r" depart="0"/><vehicle id="fast" type="car" route="r" depart="20"/>"#,
+        <vehicle id="slow" type="bike" route="r" depart="0"/><vehicle id="fast" type="car" route="r" depart="20" departLane="0" departSpeed="0"/>"#,
     )
 }
 
@@ -62,7 +62,8 @@ fn drivers_cross_three_lanes_for_their_turns_without_stopping() {
 #[test]
 fn a_bus_takes_the_bus_lane_past_a_standing_car() {
     let map = crate::drawing::Drawing::street(600.0, "oneway=yes,lanes=2,psv:lanes=|designated").file();
-    let scenario = Scenario::exact().stream("", (2, 5.0), "1", "1").command(20.0, "speed", "", "0", 0.0).lasting("2min");
+    let scenario =
+        Scenario::exact().stream("", (2, 5.0), "1", "1").command(20.0, "speed", "", "0", 0.0).lasting("2min");
     let outcome = scenario.request(20.0, json!({"id": "bus", "type": "bus", "from": "1", "to": "1"})).run(map);
     assert_eq!((outcome.count("arrived"), lanes(&outcome, "1")), (1, vec![1]));
     assert!(outcome.arrival("bus").time_loss < 12.0);

@@ -2,26 +2,26 @@
 
 mod closures;
 mod commands;
-mod everything;
-mod external;
-mod jams;
-mod lanes;
-mod models;
-mod outcome;
-mod reports;
-mod signals;
-mod stops;
-mod tester;
-mod trips;
 mod demand;
 #[allow(dead_code, reason = "it serves the tests of the map import too")]
 #[path = "../../../roads/tests/roads/drawing.rs"]
 mod drawing;
+mod everything;
+mod external;
 mod following;
 mod harness;
+mod jams;
 mod junctions;
+mod lanes;
+mod models;
+mod outcome;
 mod repeatability;
+mod reports;
 mod rules;
+mod signals;
+mod stops;
+mod tester;
+mod trips;
 
 use drawing::Drawing;
 use serde_json::{Value as Json, json};

@@ -49,8 +49,9 @@ fn the_automaton_without_chance_has_the_triangular_flow_density_relation() {
 #[test]
 fn a_lone_automaton_drives_at_its_top_speed_less_the_chance_of_slowing() {
     let scenario = Scenario { step: "1s", ..Scenario::new() }.set("model", "automaton").lasting("1h");
-    let outcome =
-        scenario.circling(1, 1500.0, r#"sigma="0.3" speedDev="0""#).run(json!({"ring": {"length": 3000, "speed": 37.5}}));
+    let outcome = scenario
+        .circling(1, 1500.0, r#"sigma="0.3" speedDev="0""#)
+        .run(json!({"ring": {"length": 3000, "speed": 37.5}}));
     assert_near(outcome.ring_flow(3000.0, 60.0) * 3000.0 / 3600.0, (5.0 - 0.3) * 7.5, 0.3);
 }
 

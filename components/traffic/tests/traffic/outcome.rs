@@ -120,27 +120,20 @@ impl Outcome {
 
     /// Each trip is accounted for, and each intervention that was counted is in the log.
     pub fn assert_balanced(&self, requested: u64) {
-        assert_eq!(["arrived", "running", "waiting", "cancelled"].map(|name| self.count(name)).iter().sum::<u64>(), requested);
+        assert_eq!(
+            ["arrived", "running", "waiting", "cancelled"].map(|name| self.count(name)).iter().sum::<u64>(),
+            requested
+        );
         let kinds = ["gridlock", "divert", "teleport", "move_start", "cut_short", "cancel"];
-        let logged = kinds.map(|kind| self.rows("interventions").iter().filter(|row| row.text("kind") == kind).count() as u64);
+        let logged =
+            kinds.map(|kind| self.rows("interventions").iter().filter(|row| row.text("kind") == kind).count() as u64);
         let metrics = ["gridlocks", "diverted", "teleports", "moved_starts", "cut_short", "cancelled"];
         assert_eq!(logged, metrics.map(|name| self.count(name)));
     }
 
-    /// The pairs of logged rectangles that overlap, on any levels, by a test of its own: an edge of
-    /// one crosses an edge of the other, or one holds the middle of the other.
+    /// The pairs of logged rectangles that overlap, on any levels.
     pub fn overlaps(&self) -> Vec<(&Sample, &Sample)> {
-        let mut pairs = Vec::new();
-        for instant in self.record.samples.chunk_by(|a, b| a.time == b.time) {
-            let mut cars: Vec<_> = instant.iter().collect();
-            cars.sort_by(|a, b| a.x.total_cmp(&b.x));
-            let reach = cars.iter().map(|car| car.length.hypot(car.width)).fold(0.0, f64::max);
-            for (index, &a) in cars.iter().enumerate() {
-                let near = cars[index + 1..].iter().take_while(|b| b.x - a.x < reach);
-                pairs.extend(near.filter(|b| (a.y - b.y).abs() < reach && overlap(a, b)).map(|&b| (a, b)));
-            }
-        }
-        pairs
+        self.record.samples.chunk_by(|a, b| a.time == b.time).flat_map(overlaps).collect()
     }
 
     /// The first such pair on one level.
@@ -149,6 +142,22 @@ impl Outcome {
     }
 }
 
+/// The pairs that overlap at one instant, by a test that shares no code with the model.
+pub fn overlaps(instant: &[Sample]) -> Vec<(&Sample, &Sample)> {
+    // The sweep runs askew, so that it meets no street of a grid all at once.
+    let mut cars: Vec<_> =
+        instant.iter().map(|car| (0.8 * car.x + 0.6 * car.y, 0.6 * car.x - 0.8 * car.y, car)).collect();
+    cars.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let reach = instant.iter().map(|car| car.length + car.width).fold(0.0, f64::max);
+    let mut pairs = Vec::new();
+    for (index, a) in cars.iter().enumerate() {
+        let near = cars[index + 1..].iter().take_while(|b| b.0 - a.0 < reach);
+        pairs.extend(near.filter(|b| (a.1 - b.1).abs() < reach && overlap(a.2, b.2)).map(|b| (a.2, b.2)));
+    }
+    pairs
+}
+
+/// Whether an edge of one crosses an edge of the other, or one holds the middle of the other.
 fn overlap(a: &Sample, b: &Sample) -> bool {
     type Corner = (f64, f64);
     // The second is a hair narrower, so that two in one lane do not have sides on one line.

@@ -1,7 +1,7 @@
 //! The same bits after a restore and others with another seed, in memory that does not grow.
 
-use crate::harness::{Scenario, seconds};
 use crate::HELSINKI;
+use crate::harness::{Scenario, seconds};
 
 #[test]
 fn a_restored_run_goes_on_as_the_unbroken_one() {
@@ -16,7 +16,8 @@ fn a_restored_run_goes_on_as_the_unbroken_one() {
     second.restore(&first.save().unwrap()).unwrap();
     let resumed = scenario.finish(second);
     assert!(resumed.record == unbroken.record);
-    assert_eq!(resumed.simulation.metrics("traffic"), unbroken.simulation.metrics("traffic"));
+    let [resumed, unbroken] = [resumed, unbroken].map(|outcome| format!("{:?}", outcome.simulation.metrics("traffic")));
+    assert_eq!(resumed, unbroken);
 }
 
 #[test]

@@ -8,7 +8,8 @@ use crate::{blocks, straight};
 
 /// A car every five seconds, at 10 m/s from the start.
 fn steady() -> Scenario {
-    let flow = r#"<flow id="f" type="car" from="main#0" to="main#0" departPos="0" departSpeed="10" begin="0" period="5"/>"#;
+    let flow =
+        r#"<flow id="f" type="car" from="main#0" to="main#0" departPos="0" departSpeed="10" begin="0" period="5"/>"#;
     Scenario::exact().route_file(flow).set("interval", "100s").lasting("250s")
 }
 
@@ -28,7 +29,8 @@ fn a_queue_is_reported_with_its_length_and_its_stops() {
     let scenario = Scenario::exact().stream("", (6, 4.0), "main", "main").command(30.0, "speed", "", "0", 0.0);
     let outcome = scenario.recording("roads").lasting("2min").run(straight(500.0, 1));
     let values = |row: usize| ["entered", "stops", "queue"].map(|name| outcome.rows("roads")[row].number(name));
-    assert_eq!([values(0), values(1)], [[6.0, 6.0, 45.0], [0.0, 0.0, 45.0]]);
+    // The first car halts by command, which is not counted.
+    assert_eq!([values(0), values(1)], [[6.0, 5.0, 45.0], [0.0, 0.0, 45.0]]);
     assert_near(outcome.rows("roads")[1].number("density"), 6.0 / 500.0, 1e-6);
 }
 
@@ -51,7 +53,10 @@ fn a_loop_gives_the_count_speed_and_occupancy_of_its_lanes() {
     let [both, kerb, outer] = &outcome.rows("detectors")[3..6] else { unreachable!() };
     // Each car of 5 m covers a loop for half a second in five.
     for (row, name, occupancy) in [(both, "both", 0.05), (kerb, "kerb", 0.1)] {
-        assert_eq!((row.text("detector"), ["count", "flow", "speed"].map(|it| row.number(it))), (name, [20.0, 0.2, 10.0]));
+        assert_eq!(
+            (row.text("detector"), ["count", "flow", "speed"].map(|it| row.number(it))),
+            (name, [20.0, 0.2, 10.0])
+        );
         assert_near(row.number("occupancy"), occupancy, 1e-4);
     }
     assert_eq!(["count", "occupancy"].map(|name| outer.number(name)), [0.0, 0.0]);

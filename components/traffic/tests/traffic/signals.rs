@@ -74,7 +74,10 @@ fn a_commanded_phase_holds_until_it_is_lifted_and_the_table_counts_the_queue() {
 fn phases_switched_without_yellow_cause_no_overlap() {
     let streams = Scenario::new().stream("a", (60, 3.0), "west", "east").stream("b", (60, 3.0), "south", "north");
     let switch = |all: Scenario, turn: u32| {
-        all.order(f64::from(turn) * 6.5, json!({"command": "phase", "road": "west", "phase": turn % 2 * 2, "duration": 9}))
+        all.order(
+            f64::from(turn) * 6.5,
+            json!({"command": "phase", "road": "west", "phase": turn % 2 * 2, "duration": 9}),
+        )
     };
     let outcome = (0..40).fold(streams, switch).run(junction(40));
     assert_eq!((outcome.count("arrived"), outcome.count("overlaps"), outcome.first_overlap()), (120, 0, None));

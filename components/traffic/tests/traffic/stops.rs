@@ -10,13 +10,14 @@ use crate::{blocks, straight};
 fn bus_and_car(stops: &str) -> Scenario {
     Scenario::exact().trip(20.0, "car", "main", "main").route_file(&format!(
         r#"<vType id="b" vClass="bus" sigma="0"/>
-        <vehicle id="bus" type="b" depart="0"><route edges="main#0"/>{stops}</vehicle>"#
+        <vehicle id="bus" type="b" depart="0" departSpeed="0" departLane="0"><route edges="main#0"/>{stops}</vehicle>"#
     ))
 }
 
 #[test]
 fn a_bus_halts_at_each_stop_for_its_time_which_is_not_lost_time() {
-    let trip = json!({"id": "bus", "type": "bus", "from": "main", "to": "main", "stops": "x=200, y=0; x=600, y=0 for 45s"});
+    let trip =
+        json!({"id": "bus", "type": "bus", "from": "main", "to": "main", "stops": "x=200, y=0; x=600, y=0 for 45s"});
     let outcome = Scenario::new().set("types.bus.imperfection", 0).request(0.0, trip).run(straight(1000.0, 1));
     let [first, second] = outcome.halts("bus")[..] else { panic!("{:?}", outcome.halts("bus")) };
     for ((at, stay), (front, seconds)) in [(first, (200.0, 20.0)), (second, (600.0, 45.0))] {
@@ -68,11 +69,13 @@ fn a_stop_on_a_lane_shorter_than_the_bus_is_served() {
         let ends = [0.0, 200.0, 200.0 + length, 400.0];
         let edges = [("in", "a", "b", 0), ("short", "b", "c", 1), ("out", "c", "d", 2)]
             .map(|(id, from, to, index)| edge(id, from, to, [ends[index], ends[index + 1]]));
-        let junctions = ["a", "b", "c", "d"].iter().zip(ends).map(|(id, x)| {
-            format!(r#"<junction id="{id}" type="unregulated" x="{x}" y="0" incLanes=""/>"#)
+        let junctions = ["a", "b", "c", "d"]
+            .iter()
+            .zip(ends)
+            .map(|(id, x)| format!(r#"<junction id="{id}" type="unregulated" x="{x}" y="0" incLanes=""/>"#));
+        let links = [("in", "short"), ("short", "out")].map(|(from, to)| {
+            format!(r#"<connection from="{from}" to="{to}" fromLane="0" toLane="0" dir="s" state="M"/>"#)
         });
-        let links = [("in", "short"), ("short", "out")]
-            .map(|(from, to)| format!(r#"<connection from="{from}" to="{to}" fromLane="0" toLane="0" dir="s" state="M"/>"#));
         let parts: String = edges.into_iter().chain(junctions).chain(links).collect();
         let map = crate::drawing::file_of(format!(r#"<net version="1.20">{parts}</net>"#).as_bytes());
         let scenario = Scenario { step: "1s", ..Scenario::new() }.lasting("10min").route_file(&format!(
@@ -87,7 +90,8 @@ fn a_stop_on_a_lane_shorter_than_the_bus_is_served() {
 
 #[test]
 fn stops_lead_the_route_and_are_kept_when_a_closure_changes_it() {
-    let trip = json!({"id": "bus", "type": "bus", "from": "row0#0", "to": "row0#2", "stops": "row2#1 for 10s; column2#0r"});
+    let trip =
+        json!({"id": "bus", "type": "bus", "from": "row0#0", "to": "row0#2", "stops": "row2#1 for 10s; column2#0r"});
     let outcome = Scenario::new().request(0.0, trip).road_command(5.0, "close", "column1#0").run(blocks());
     let halts: Vec<_> = outcome.halts("bus").iter().map(|halt| halt.0.road.as_str()).collect();
     assert_eq!((halts, outcome.count("rerouted")), (vec!["row2#1", "column2#0r"], 1));

@@ -28,7 +28,8 @@ impl Config for Scenario {
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        let (trips, commands, external) = (build.output("trips")?, build.output("commands")?, build.output("external")?);
+        let (trips, commands, external) =
+            (build.output("trips")?, build.output("commands")?, build.output("external")?);
         Ok(Box::new(Sender { scenario: self.clone(), trips, commands, external }))
     }
 }
@@ -146,6 +147,10 @@ impl Component for Recording {
             "vehicles" => self.samples(&io.table(self.input), time, &mut record.samples),
             "arrivals" => record.arrivals.extend(self.rows(io).iter().map(arrival)),
             port => record.rows.entry(port).or_default().extend(self.rows(io)),
+        }
+        if let Some(watch) = self.scenario.watcher.as_ref().filter(|_| self.port == "vehicles") {
+            watch(&record.samples);
+            record.samples.clear();
         }
         Ok(())
     }
