@@ -8,8 +8,9 @@ use simbraid_roads::VehicleClass;
 
 /// Below this speed a vehicle counts as standing.
 pub(crate) const STANDING: f32 = 0.1;
-/// What is left of the gap if the leader stops dead.
+/// What is left of the gap if the leader brakes this many times as hard as is ordinary.
 const LAST_RESERVE: f32 = 0.2;
+const EMERGENCY: f32 = 2.0;
 /// The shares of its deceleration with which a driver likes, and is willing, to make room for another.
 const HELP: [f32; 2] = [0.5, 0.75];
 /// The seconds that it gives the other to pull ahead.
@@ -122,13 +123,22 @@ impl Driver {
     fn behind(&self, gap: f32, lead: Lead, reaction: f32) -> f32 {
         let braking = most(lead.deceleration, self.deceleration) * self.step;
         let room = if lead.speed > braking { gap + run_out(lead.speed, braking, self.step) } else { gap };
-        least(self.halting_within(room, reaction), (lead.space - LAST_RESERVE) * self.per_step)
+        least(
+            self.halting_within(room, reaction),
+            (lead.space - LAST_RESERVE) * self.per_step + most(lead.speed - EMERGENCY * braking, 0.0),
+        )
     }
 
-    /// The highest speed that stays behind a moving point `gap` ahead, even if that stops dead.
+    /// The highest speed that stays behind a moving point `gap` ahead.
     #[inline]
     pub(crate) fn trail(&self, gap: f32, speed: f32, deceleration: f32) -> f32 {
         self.behind(gap, Lead { space: gap + LAST_RESERVE, speed, deceleration }, self.step)
+    }
+
+    /// The speed that uses up all of the `space` that a leader has left after its own move.
+    #[inline]
+    pub(crate) fn closing(&self, space: f32) -> f32 {
+        (space - LAST_RESERVE) * self.per_step
     }
 
     /// The highest speed from which the vehicle can halt within `distance`.

@@ -297,7 +297,9 @@ impl View<'_> {
             } else if !link.keep_clear {
                 (space, span) = (space + link.length, span + link.length);
             }
-            let inside = |other: &&Passage| other.number == gate.number && other.rear() > 0.0 && other.front <= other.link_length;
+            let inside = |other: &&Passage| {
+                other.number == gate.number && other.rear() > 0.0 && other.front <= other.link_length
+            };
             for other in self.snapshot.passages(link.junction).iter().filter(inside) {
                 if other.speed < STANDING {
                     return Room::Lacking;

@@ -146,7 +146,7 @@ impl Car {
             making_way: 0,
             pinned: None,
             circling: false,
-hindered: false,
+            hindered: false,
             calls: false,
         }
     }

@@ -25,7 +25,8 @@ impl View<'_> {
         let front = passages[own].front * new.length / old.length;
         let to_end = new.length - front;
         let beyond = self.snapshot.tail(new.to).map(|tail| tail.lead(-to_end));
-        let can_stop = driver.run_out(car.speed) <= (to_end + self.tracks[new.to.index()].length - LEAST_OFFSET).max(0.0);
+        let can_stop =
+            driver.run_out(car.speed) <= (to_end + self.tracks[new.to.index()].length - LEAST_OFFSET).max(0.0);
         let gives_way = new.minor && !self.gates[moved.links[0].index()].signalled;
         if gives_way || !can_stop || beyond.is_some_and(|lead| !driver.is_secure(car.speed, lead)) {
             return None;

@@ -22,7 +22,9 @@ const HINDRANCE: f32 = 0.5;
 /// What a car learns from those ahead of it in its lane.
 #[derive(Clone, Copy)]
 struct Ahead {
+    /// The rear of the nearest before it moved, and after.
     rear: f32,
+    new_rear: f32,
     speed: f32,
     deceleration: f32,
     /// The last that means to pass the stop line.
@@ -35,8 +37,14 @@ impl View<'_> {
     pub(super) fn drive(&self, cars: &mut [Car], outbox: &mut Outbox) {
         for cars in cars.chunk_by_mut(|a, b| a.lane == b.lane) {
             let track = &self.tracks[cars[0].lane.index()];
-            let mut ahead =
-                Ahead { rear: f32::INFINITY, speed: 0.0, deceleration: 0.0, predecessor: Slot::NONE, held: false };
+            let mut ahead = Ahead {
+                rear: f32::INFINITY,
+                new_rear: f32::INFINITY,
+                speed: 0.0,
+                deceleration: 0.0,
+                predecessor: Slot::NONE,
+                held: false,
+            };
             for car in cars {
                 let (before, driver) = (ahead, self.driver(car));
                 // A car past the stop line is seen through its passage, since its path may differ.
@@ -60,6 +68,7 @@ impl View<'_> {
                     }
                     Status::External | Status::Gone => car.status = Status::Gone,
                 }
+                ahead.new_rear = ahead.rear + car.speed * self.step;
             }
         }
     }
@@ -75,6 +84,7 @@ impl View<'_> {
         let mut safe = driver.follow(free, (car.speed, desired), lead);
         car.hindered = safe < free - HINDRANCE * driver.step;
         let blocked = safe < STANDING;
+        safe = least(safe, driver.closing(ahead.new_rear - car.position));
         safe = least(safe, std::mem::replace(&mut car.cap, f32::INFINITY));
         if car.end == End::Stop {
             let halting = most(driver.stop(car.halt - car.position), driver.braked(car.speed));

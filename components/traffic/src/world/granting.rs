@@ -6,6 +6,7 @@ use simbraid_roads::{Interior, JunctionId, LaneId, Light, LinkId, Rule};
 
 use super::View;
 use super::car::{Car, Status};
+use super::neighbours::SPEEDING;
 use super::region::{Intent, Wish};
 use super::snapshot::{Passage, Tail};
 use crate::driver::{Driver, STANDING};
@@ -194,10 +195,11 @@ impl Hearing<'_> {
             }
             let merging = if view.network[id].to == own.to { MERGING_TIME } else { 0.0 };
             let needed_before = |speed: f32| needed + merging * (speed - link.speed).max(0.0);
-            let track = &view.tracks[lane.index()];
+            let (track, turning) = (&view.tracks[lane.index()], view.network[id].speed);
+            let fastest = track.limit * SPEEDING;
             for car in self.cars_on(lane).filter(|car| car.position <= track.length) {
-                let (distance, limit) = (track.length - car.position, track.limit * car.speed_factor);
-                if distance > needed_before(limit.max(car.speed)) * limit.max(car.speed) {
+                let (distance, limit) = (track.length - car.position, track.limit.min(turning) * car.speed_factor);
+                if distance > needed_before(fastest) * fastest {
                     return false;
                 } else if car.speed < STANDING {
                     // Those behind it cannot come either. But a ring that is entered while it stands locks up.
@@ -214,7 +216,7 @@ impl Hearing<'_> {
                     driver,
                     -wish.passage.front,
                     wish.passage.speed,
-                    track.limit,
+                    track.limit.min(turning),
                     needed_before(wish.passage.speed),
                 )
             })

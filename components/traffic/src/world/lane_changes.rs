@@ -11,6 +11,8 @@ use crate::driver::{Lead, least, most};
 
 /// A driver who has to fall in behind another aims to be this much slower.
 const FALLING_BEHIND: f32 = 2.0;
+/// With this many metres left, a driver in a junction takes a gap that is there, but asks for none.
+const IN_NO_HURRY: f32 = 50.0;
 /// Two cars that have stood this many seconds side by side, each in the other's way, trade places.
 const SWAP_AFTER: f32 = 1.0;
 
@@ -130,6 +132,10 @@ impl View<'_> {
         let car = &cars[index];
         let own = car.prospects[1];
         let left = most(f32::from(own.reach) - car.position, 0.0);
+        if left > IN_NO_HURRY && car.position > self.tracks[car.lane.index()].length {
+            cars[index].indicating = 0;
+            return;
+        }
         let seconds = most(left / most(car.pace, 0.1) / f32::from(own.need.abs().max(1)) / 2.0, self.step);
         let gap = Gap::at(cars, shift.lane_from(car.lane), car.position);
         let mut cap = f32::INFINITY;

@@ -9,8 +9,8 @@ use crate::driver::{Driver, Lead};
 
 /// The acceleration assumed of a car in the junction behind, which is known only as it was a step ago.
 const UNSEEN_ACCELERATION: f32 = 2.6;
-/// Such a car may be this much faster than the limit.
-const SPEEDING: f32 = 1.5;
+/// A car that is not in sight may be this many times as fast as the limit.
+pub(super) const SPEEDING: f32 = 1.5;
 
 /// A place in a lane, among the cars of its road.
 #[derive(Clone, Copy)]

@@ -129,7 +129,8 @@ impl View<'_> {
             }
             (here, last, left) = (next, last + 1, left - next.length);
         };
-        let mut outlook = Outlook { roads: &route[..=last], reaches: [[FORBIDDEN; MAX_LANES]; MOST_ROADS], end, is_circling: false };
+        let mut outlook =
+            Outlook { roads: &route[..=last], reaches: [[FORBIDDEN; MAX_LANES]; MOST_ROADS], end, is_circling: false };
         for (reach, lane) in outlook.reaches[last].iter_mut().zip(self.network[route[last]].lanes()) {
             *reach = match stop.filter(|_| end.0 == End::Stop) {
                 _ if !self.network[lane].access.allows(class) => FORBIDDEN,
@@ -142,7 +143,11 @@ impl View<'_> {
             // A driver takes any lane of a roundabout until it has passed the last exit before its own, or a
             // road earlier if there is no room to change after that.
             let (here, next) = (kerb(route[index]), kerb(route[index + 1]));
-            if here.roundabout && next.roundabout && (index > 0 || next.length > ROOM_TO_CHANGE) && self.has_exit(route[index]) {
+            if here.roundabout
+                && next.roundabout
+                && (index > 0 || next.length > ROOM_TO_CHANGE)
+                && self.has_exit(route[index])
+            {
                 after[0].iter_mut().filter(|reach| **reach > FORBIDDEN).for_each(|reach| *reach = UNLIMITED);
                 outlook.is_circling |= kerb(route[0]).roundabout;
             }
