@@ -1,15 +1,24 @@
-//! Real maps, from `shared/data/roads/osm` beside the workspace. A missing map is a failure.
+//! Real maps and scenarios, from `shared/data/roads` beside the workspace. A missing file is a failure.
+//! Reference values are from its `SOURCES.md`.
 
+#[path = "conformance/density.rs"]
+mod density;
 #[allow(dead_code, reason = "the harness serves the main tests too")]
 #[path = "traffic/harness.rs"]
 mod harness;
 #[allow(dead_code, reason = "it serves the main tests too")]
 #[path = "traffic/outcome.rs"]
 mod outcome;
-#[path = "traffic/tester.rs"]
-mod tester;
+#[path = "conformance/safety.rs"]
+mod safety;
+#[path = "conformance/scenarios.rs"]
+mod scenarios;
+#[path = "conformance/single_lane.rs"]
+mod single_lane;
 #[path = "conformance/sumo_files.rs"]
 mod sumo_files;
+#[path = "traffic/tester.rs"]
+mod tester;
 
 use std::path::{Path, PathBuf};
 
@@ -36,8 +45,31 @@ const JUNCTIONS: [&str; 6] = [
     "tiny_loop",
 ];
 
+const SEEDS: [u64; 5] = [1, 2, 3, 4, 5];
+
+fn data(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/roads").join(file)
+}
+
 fn map(file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/roads/osm").join(file)
+    data("osm").join(file)
+}
+
+fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+/// Prints each named value beside its reference, and fails if any is further off than its share of that.
+#[track_caller]
+fn assert_within(figures: &[(impl AsRef<str>, f64, f64, f64)]) {
+    let mut misses = Vec::new();
+    for (name, value, reference, share) in figures {
+        println!("{}: {value:.1} against {reference:.1}", name.as_ref());
+        let is_within = (value - reference).abs() <= share * reference;
+        misses.extend((!is_within).then_some(name.as_ref()));
+    }
+    assert!(misses.is_empty(), "{misses:?}");
 }
 
 #[test]

@@ -123,7 +123,9 @@ impl Scenario {
         let vehicle = |index: u32| {
             let along = (f64::from(index) + 0.99) * 2.0 * half / f64::from(count);
             let (route, position) = ((along / half) as u32, along % half);
-            format!(r#"<vehicle id="{index}" type="t" route="r{route}" depart="0" departPos="{position}"/>"#)
+            format!(
+                r#"<vehicle id="{index}" type="t" route="r{route}" depart="0" departSpeed="0" departPos="{position}"/>"#
+            )
         };
         self.route_file(&format!(
             r#"<vType id="t" {attributes}/><route id="r0" edges="ring#0 ring#1" repeat="60"/>
