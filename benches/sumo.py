@@ -1,171 +1,136 @@
-"""Compares Simbraid's traffic with SUMO's on one OpenStreetMap file, back to back.
+"""Measures Simbraid's traffic back to back with SUMO's, and how it scales.
 
 Run it with a Python that has the `eclipse-sumo` package, after `cargo build --release`:
 
-    python benches/sumo.py campo-grande.osm.gz
+    python benches/sumo.py                   # every case; SUMO takes a minute on the steady grid
+    python benches/sumo.py bologna threads
 
-Both get an hour of random trips at the same rate, use the same step, and run until the last vehicle
-has arrived. Times are of the whole process. Simbraid's include importing the map and routing;
-SUMO is given a converted network and finished routes.
+  steady, burst, bologna  A SUMO scenario, which both programs load and run.
+  trajectories            The steady grid with every vehicle written to Parquet in every step; SUMO writes nothing.
+  threads                 Two threads against one, with 100,000 vehicles.
+  size                    The cost of an update with 10,000 and with 1,000,000 vehicles, at one density.
+
+Figures are of the whole process. SUMO runs once; Simbraid's are those of its fastest run.
 """
 
 import argparse
-import importlib.metadata
-import json
-import os
-import re
-import subprocess
+import functools
+import math
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-DEMAND_SECONDS = 3600
-NETCONVERT_OPTIONS = (
-    "--keep-edges.by-vclass=passenger",
-    "--geometry.remove",
-    "--ramps.guess",
-    "--junctions.join",
-    "--tls.guess-signals",
-    "--tls.discard-simple",
-    "--tls.join",
-    "--no-turnarounds.except-deadend",
-)
+from programs import NETCONVERT_OPTIONS, RELEASE, SCENARIOS, Sumo, Usage, header, row, run, run_pipeline, run_sumo
+
+__all__ = ["NETCONVERT_OPTIONS", "Sumo", "run"]
+
+CONFIGURATIONS = {
+    "steady": "grid30/steady.sumocfg",
+    "trajectories": "grid30/steady.sumocfg",
+    "burst": "grid30/burst.sumocfg",
+    "bologna": "bologna-acosta/acosta.sumocfg",
+}
+CASES = [*CONFIGURATIONS, "threads", "size"]
+# The steady grid ends with about 10,000 vehicles among 900 crossings.
+VEHICLES_PER_CROSSING = 11
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """One run of one simulator."""
+class Bench:
+    """The program under test, and how it is run."""
 
-    seconds: float
-    updates: float
-    arrived: int
+    program: Path
+    folder: Path
+    repeats: int
+    quick: bool
 
-    @property
-    def updates_per_second(self) -> float:
-        return self.updates / self.seconds
+    def fastest(self, pipeline: dict[str, object], threads: int) -> tuple[Usage, dict[str, float]]:
+        runs = (run_pipeline(self.program, pipeline, self.folder, threads) for _ in range(self.repeats))
+        return min(runs, key=lambda result: result[0].seconds)
 
-
-def run(*command: str | Path) -> tuple[float, str]:
-    """Runs a program, and returns its wall time and its output."""
-    start = time.perf_counter()
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    seconds = time.perf_counter() - start
-    if done.returncode != 0:
-        sys.exit(f"{command[0]} failed:\n{done.stderr}")
-    return seconds, done.stdout
-
-
-def figure(pattern: str, output: str) -> float:
-    """The number that the pattern's group matches in SUMO's report."""
-    found = re.search(pattern, output)
-    if found is None:
-        sys.exit(f"SUMO's report has no match for {pattern!r}:\n{output}")
-    return float(found[1])
-
-
-class Sumo:
-    """SUMO, with one map converted for it."""
-
-    def __init__(self, map_file: Path, folder: Path) -> None:
-        # Importing the package would find this script, which has the same name.
-        try:
-            self.home = Path(str(importlib.metadata.distribution("eclipse-sumo").locate_file("sumo")))
-        except importlib.metadata.PackageNotFoundError:
-            sys.exit("SUMO is missing: pip install eclipse-sumo")
-        os.environ["SUMO_HOME"] = str(self.home)
-        self.folder = folder
-        self.network = folder / "map.net.xml"
-        netconvert = self.home / "bin" / "netconvert"
-        run(netconvert, "--osm-files", map_file, "-o", self.network, *NETCONVERT_OPTIONS)
-
-    def routes(self, rate: int) -> Path:
-        """Makes and routes an hour of random trips."""
-        routes = self.folder / f"{rate}.rou.xml"
-        run(
-            sys.executable,
-            self.home / "tools" / "randomTrips.py",
-            f"--net-file={self.network}",
-            f"--output-trip-file={self.folder / 'trips.xml'}",
-            f"--route-file={routes}",
-            f"--end={DEMAND_SECONDS}",
-            f"--period={3600 / rate}",
-            "--seed=1",
-            "--validate",
-        )
-        return routes
-
-    def measure(self, routes: Path, step: float) -> Measurement:
-        seconds, output = run(
-            self.home / "bin" / "sumo",
-            f"--net-file={self.network}",
-            f"--route-files={routes}",
-            f"--step-length={step}",
-            "--seed=1",
-            "--no-step-log",
-            "--no-warnings",
-            "--duration-log.statistics",
-        )
-        # Every vehicle arrives, and is updated once in each step of its trip.
-        arrived = figure(r"Statistics \(avg of (\d+)\)", output)
-        duration = figure(r"(?s)Statistics \(avg.*?Duration: ([\d.]+)", output)
-        return Measurement(seconds, arrived * duration / step, int(arrived))
+    def grid(self, vehicles: int, seconds: int) -> dict[str, object]:
+        """A grid like the steady one, sized for vehicles that all start at once. Their last places are logged."""
+        count = vehicles // 10 if self.quick else vehicles
+        side = round(math.sqrt(count / VEHICLES_PER_CROSSING))
+        grid = {"columns": side, "rows": side, "spacing": 250, "lanes": 2, "signals": True}
+        components = {
+            "city": {"type": "road-map", "grid": grid},
+            "demand": {
+                "type": "random-trips",
+                "map": "city",
+                "count": count,
+                "min_distance": 2000,
+                "max_distance": 3000,
+            },
+            "traffic": {"type": "traffic", "map": "city", "step": "1s"},
+            "last": {"type": "logger", "step": seconds, "columns": ["id", "x", "y", "speed"]},
+        }
+        connections = ["demand.trips -> traffic.trips", "traffic.vehicles -> last"]
+        return {"duration": seconds, "seed": 1, "components": components, "connections": connections}
 
 
-def measure_simbraid(program: Path, map_file: Path, folder: Path, rate: int, step: float) -> Measurement:
-    pipeline = {
-        "version": 1,
-        "seed": 1,
-        "components": {
-            "city": {"type": "road-map", "file": str(map_file)},
-            "demand": {"type": "random-trips", "map": "city", "rate": f"{rate}/h", "until": f"{DEMAND_SECONDS}s"},
-            "traffic": {"type": "traffic", "map": "city", "step": f"{step}s"},
-        },
-        "connections": ["demand.trips -> traffic.trips"],
-    }
-    file, results = folder / "pipeline.yaml", folder / "results"
-    file.write_text(json.dumps(pipeline, indent=2), encoding="utf-8")
-    seconds, _ = run(program, "run", file, "--out", results, "--overwrite")
-    traffic = json.loads((results / "run.json").read_text(encoding="utf-8"))["components"]["traffic"]
-    return Measurement(seconds, traffic["vehicle_updates"], traffic["arrived"])
+def cells(usage: Usage) -> list[str]:
+    return [f"{usage.seconds:.2f}", f"{usage.cpu_seconds:.2f}", f"{usage.megabytes:.0f}"]
 
 
-def fastest(measurements: Sequence[Measurement]) -> Measurement:
-    return min(measurements, key=lambda measurement: measurement.seconds)
+def against_sumo(bench: Bench, cases: list[str], scenarios: Path) -> None:
+    peer = functools.cache(lambda file: run_sumo(file, "--seed=1", *(["--end=30"] if bench.quick else [])))
+    print(header("Scenario", "SUMO: s", "CPU s", "MB", "Threads", "Simbraid: s", "CPU s", "MB", "Times as fast"))
+    for case in cases:
+        file = scenarios / CONFIGURATIONS[case]
+        pipeline: dict[str, object] = {"extends": str(file), "seed": 1, **({"duration": 30} if bench.quick else {})}
+        if case == "trajectories":
+            pipeline |= {"components": {"tracks": {"type": "logger"}}, "connections": ["traffic.vehicles -> tracks"]}
+        theirs = peer(file)
+        for threads in (1, 2):
+            ours, _ = bench.fastest(pipeline, threads)
+            print(row(case, *cells(theirs), threads, *cells(ours), f"{theirs.seconds / ours.seconds:.1f}"), flush=True)
 
 
-def row(rate: int, peer: Measurement, ours: Measurement) -> str:
-    cells = [f"{rate:,}"]
-    for each in (peer, ours):
-        cells += [f"{each.arrived:,}", f"{each.seconds:.2f}", f"{each.updates_per_second:,.0f}"]
-    cells.append(f"{ours.updates_per_second / peer.updates_per_second:.1f}")
-    return f"| {' | '.join(cells)} |"
+def two_threads(bench: Bench) -> None:
+    print(header("Threads", "Updates", "s", "CPU s", "MB", "Times as fast"))
+    seconds, results = [], []
+    for threads in (1, 2):
+        usage, metrics = bench.fastest(bench.grid(100_000, 300), threads)
+        seconds.append(usage.seconds)
+        results.append((metrics, (bench.folder / "results/last.parquet").read_bytes()))
+        print(row(threads, f"{metrics['vehicle_updates']:,}", *cells(usage), f"{seconds[0] / usage.seconds:.2f}"))
+    if results[0] != results[1]:
+        sys.exit("the results differ between one thread and two")
+
+
+def size(bench: Bench) -> None:
+    """Loading, routing and the first 30 s are taken out, by timing a run that ends there."""
+    print(header("Vehicles", "Updates", "s", "CPU s", "MB", "ns for each update", "Times the first"))
+    costs = []
+    for vehicles in (10_000, 1_000_000):
+        (short, before), (long, after) = (bench.fastest(bench.grid(vehicles, seconds), 1) for seconds in (30, 210))
+        costs.append((long.seconds - short.seconds) / (after["vehicle_updates"] - before["vehicle_updates"]) * 1e9)
+        counts = [f"{after[name]:,}" for name in ("departed", "vehicle_updates")]
+        print(row(*counts, *cells(long), f"{costs[-1]:.0f}", f"{costs[-1] / costs[0]:.2f}"), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("map", type=Path, help="OSM XML, gzipped or not (netconvert reads no PBF)")
-    parser.add_argument("--rates", type=int, nargs="+", default=[600, 2400, 6000], help="trips an hour")
-    parser.add_argument("--step", type=float, default=0.5, help="in seconds")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each; the fastest counts")
-    parser.add_argument("--simbraid", type=Path, default=Path(__file__).parents[1] / "target/release/simbraid")
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="without any, all")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of Simbraid")
+    parser.add_argument("--quick", action="store_true", help="30 s of each scenario, and a tenth of the vehicles")
+    parser.add_argument("--scenarios", type=Path, default=SCENARIOS, help="the folder of grid30 and bologna-acosta")
+    parser.add_argument("--simbraid", type=Path, default=RELEASE)
     arguments = parser.parse_args()
-    map_file = arguments.map.resolve()
+    cases = arguments.cases or CASES
+    if unknown := set(cases) - set(CASES):
+        parser.error(f"unknown case {', '.join(sorted(unknown))}; choose from {', '.join(CASES)}")
 
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        sumo = Sumo(map_file, folder)
-        print("| Trips an hour | SUMO: trips | s | updates/s | Simbraid: trips | s | updates/s | Ratio |")
-        print("|--:" * 8 + "|")
-        for rate in arguments.rates:
-            routes = sumo.routes(rate)
-            peer, ours = [], []
-            for _ in range(arguments.repeats):
-                peer.append(sumo.measure(routes, arguments.step))
-                ours.append(measure_simbraid(arguments.simbraid, map_file, folder, rate, arguments.step))
-            print(row(rate, fastest(peer), fastest(ours)), flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.simbraid, Path(folder), arguments.repeats, arguments.quick)
+        if compared := [case for case in CONFIGURATIONS if case in cases]:
+            against_sumo(bench, compared, arguments.scenarios.resolve())
+        for name, case in (("threads", two_threads), ("size", size)):
+            if name in cases:
+                print()
+                case(bench)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 # A script on whole columns watches the queues, and a transform sums the trips up by five minutes.
 version: 1
 extends: city.yaml
+duration: 35min
 
 parameters:
   zone_limit: 15km/h

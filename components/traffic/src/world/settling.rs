@@ -215,6 +215,5 @@ impl View<'_> {
 /// Whether a standing car may have reached its stop, or is first in its lane and has stood long.
 #[inline]
 fn is_calling(car: &Car, is_first: bool, noticed: f32) -> bool {
-    car.status == Status::Driving
-        && (stops::may_have_reached(car) || (is_first && car.standing >= noticed))
+    car.status == Status::Driving && (stops::may_have_reached(car) || (is_first && car.standing >= noticed))
 }

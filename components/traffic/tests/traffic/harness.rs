@@ -122,7 +122,8 @@ impl Scenario {
     pub fn circling(self, count: u32, half: f64, attributes: &str) -> Self {
         let vehicle = |index: u32| {
             let along = (f64::from(index) + 0.99) * 2.0 * half / f64::from(count);
-            let (route, position) = ((along / half) as u32, along % half);
+            // The last 6 m of each half are a junction, in which no trip can begin.
+            let (route, position) = ((along / half) as u32, along % half * (half - 6.0) / half);
             format!(
                 r#"<vehicle id="{index}" type="t" route="r{route}" depart="0" departSpeed="0" departPos="{position}"/>"#
             )
