@@ -90,7 +90,8 @@ impl RoadMap {
     fn fitness(&self, road: RoadId, purpose: Purpose) -> (bool, bool) {
         let (Purpose::Start(class) | Purpose::End(class)) = purpose else { return (true, true) };
         let network = self.network();
-        (network.core_of(class).binary_search(&road).is_ok(), network.lanes_open_to(road, class).next().is_some())
+        let core = network.core_of(class);
+        (core.len() > 1 && core.binary_search(&road).is_ok(), network.lanes_open_to(road, class).next().is_some())
     }
 
     fn foremost(&self, roads: &[RoadId], purpose: Purpose) -> RoadId {

@@ -15,6 +15,8 @@ const EMERGENCY: f32 = 2.0;
 const HELP: [f32; 2] = [0.5, 0.75];
 /// The seconds that it gives the other to pull ahead.
 const HELP_TIME: f32 = 1.0;
+/// A leader this far ahead is as good as none.
+const FAR: f32 = 1e4;
 /// The automaton's unit of speed: a cell of 7.5 m in a step of one second.
 const CELL: f32 = 7.5;
 /// The automaton halts from any speed in one step.
@@ -81,13 +83,13 @@ impl Driver {
     }
 
     /// The speed after a step on an empty road.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn free(&self, speed: f32, desired: f32) -> f32 {
         match self.model {
             Model::Krauss => self.speeding_up(speed, desired),
             Model::Idm => self.intelligent(speed, desired, f32::INFINITY, 0.0).max(self.braked(speed)),
             Model::Automaton if desired < STANDING => 0.0,
-            Model::Automaton => (speed + CELL).min(whole(desired / CELL + 0.5).max(1.0) * CELL),
+            Model::Automaton => (speed + CELL).min((desired / CELL).round().max(1.0) * CELL),
         }
     }
 
@@ -104,25 +106,40 @@ impl Driver {
     }
 
     /// Lowers `safe` for a leader, by the driver's own model.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn follow(&self, safe: f32, (speed, desired): (f32, f32), lead: Lead) -> f32 {
         if self.model == Model::Idm {
-            let calm = self.intelligent(speed, desired, lead.space, lead.speed);
-            return least(safe, calm).min(self.behind(lead.space - LAST_RESERVE, lead, self.step));
+            return least(safe, self.follow_intelligently((speed, desired), lead));
         }
-        if lead.space > self.horizon(safe) { safe } else { least(safe, self.safe_speed(lead)) }
+        least(safe, self.safe_speed(lead))
+    }
+
+    fn follow_intelligently(&self, (speed, desired): (f32, f32), lead: Lead) -> f32 {
+        least(
+            self.intelligent(speed, desired, lead.space, lead.speed),
+            self.behind(lead.space - LAST_RESERVE, lead, self.step),
+        )
     }
 
     /// Krauß's safe speed: the highest from which the driver, after its headway, can halt behind the leader.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn safe_speed(&self, lead: Lead) -> f32 {
         self.behind(lead.space - self.min_gap, lead, self.headway)
     }
 
+    /// Nearly the safe speed, behind a leader that brakes as this driver does. It is for comparing lanes.
     #[inline]
+    pub(crate) fn expected_speed(&self, space: f32, leader_speed: f32) -> f32 {
+        let lag = self.deceleration * self.headway - self.braking / 2.0;
+        let rolling = most(leader_speed - self.braking / 2.0, 0.0);
+        let room = most(rolling * rolling + 2.0 * self.deceleration * (space - self.min_gap), 0.0);
+        least((lag * lag + room).sqrt() - lag, most(space - self.min_gap, 0.0) + leader_speed)
+    }
+
+    #[inline(always)]
     fn behind(&self, gap: f32, lead: Lead, reaction: f32) -> f32 {
         let braking = most(lead.deceleration, self.deceleration) * self.step;
-        let room = if lead.speed > braking { gap + run_out(lead.speed, braking, self.step) } else { gap };
+        let room = least(gap, FAR) + run_out(lead.speed, braking, self.step);
         least(
             self.halting_within(room, reaction),
             (lead.space - LAST_RESERVE) * self.per_step + most(lead.speed - EMERGENCY * braking, 0.0),
@@ -155,14 +172,11 @@ impl Driver {
     }
 
     /// Solves `v * reaction + run_out(v) = room` for `v`. The left side is linear between whole steps of braking.
-    #[inline]
+    #[inline(always)]
     fn halting_within(&self, room: f32, reaction: f32) -> f32 {
         let (room, reaction) = (most(room, 0.0) * self.per_step, reaction * self.per_step);
-        if room <= self.braking * reaction {
-            return room / reaction;
-        }
         let lag = reaction - 0.5;
-        let steps = whole((lag * lag + 2.0 * room * self.per_braking).sqrt() - lag);
+        let steps = most(whole((lag * lag + 2.0 * room * self.per_braking).sqrt() - lag), 0.0);
         steps * self.braking + (room - self.braking * steps * (lag + steps / 2.0)) / (reaction + steps)
     }
 
@@ -207,10 +221,10 @@ impl Driver {
     }
 
     /// The speed that it really takes when `safe` is the most; `chance` is uniform between 0 and 1.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn dawdle(&self, speed: f32, safe: f32, chance: f32) -> f32 {
         let dawdled = if self.model == Model::Automaton {
-            let cells = whole(safe / CELL + 1e-3);
+            let cells = (safe / CELL + 1e-3).floor();
             let slowed = f32::from(u8::from(chance < self.imperfection));
             // Lanes are no whole number of cells long, so a last part of one is driven too.
             if cells == 0.0 { safe * (1.0 - slowed) } else { least((cells - slowed) * CELL, safe) }
@@ -232,7 +246,7 @@ impl Driver {
 
     /// A step of the Intelligent Driver Model, with the exponent 4.
     fn intelligent(&self, mut speed: f32, desired: f32, mut space: f32, leader_speed: f32) -> f32 {
-        let parts = whole(self.step / IDM_STEP + 0.5).max(1.0);
+        let parts = whole(self.step / IDM_STEP + 0.6).max(1.0);
         let (step, comfort) = (self.step / parts, 2.0 * (self.acceleration * self.deceleration).sqrt());
         for _ in 0..parts as u32 {
             let wanted = self.min_gap + most(speed * (self.headway + (speed - leader_speed) / comfort), 0.0);
@@ -252,10 +266,13 @@ fn run_out(speed: f32, braking: f32, step: f32) -> f32 {
     step * steps * (speed - braking * (steps + 1.0) / 2.0)
 }
 
-/// The whole part of a number that is not negative. `floor` would be a library call.
+/// The whole part of a number that is not negative. For a whole number it may be one less, which is as
+/// good where two straight pieces meet. `floor` would be a library call.
 #[inline]
 fn whole(number: f32) -> f32 {
-    number as i32 as f32
+    /// Numbers of this size have no bits for a fraction.
+    const ROUNDING: f32 = 1.5 * (1 << 23) as f32;
+    (number - 0.5 + ROUNDING) - ROUNDING
 }
 
 /// `f32::min`, as the one instruction that does not care about NaN.

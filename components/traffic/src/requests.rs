@@ -2,7 +2,7 @@
 
 use simbraid_engine::{Error, Events, Result, Span};
 use simbraid_roads::sumo::StopKind;
-use simbraid_roads::{RoadId, RoadMap, VehicleClass};
+use simbraid_roads::{Purpose, RoadId, RoadMap, VehicleClass};
 
 use crate::demand::{Ends, Finish, StartPosition, Stop, Trip, Way};
 use crate::itinerary::Itinerary;
@@ -73,10 +73,10 @@ impl Row<'_> {
             return Err(Error::new("with both `via` and `stops`, their order is unclear")
                 .help("give a `route` in place of `via`"));
         }
-        let mut roads = vec![open(map, map.find_start(self.from)?, class)?];
+        let mut roads = vec![open(map, map.find_for(self.from, Purpose::Start(class))?, class)?];
         roads.extend(stops.iter().map(|stop| network[stop.lane].road));
         for place in places(self.via).chain(places(self.to).take(1).map(|_| self.to)) {
-            roads.push(map.find_one(place)?);
+            roads.push(map.find_for(place, Purpose::End(class))?);
         }
         let start = map.along(self.from, roads[0]);
         let finish =
@@ -135,7 +135,7 @@ fn stop(map: &RoadMap, text: &str, class: VehicleClass) -> Result<Stop> {
     let (lane, range) = match map.scenery().stops.get(&(StopKind::Transit, place.into())) {
         Some(known) => (known.lane, known.range),
         None => {
-            let road = open(map, map.find_one(place)?, class)?;
+            let road = open(map, map.find_for(place, Purpose::End(class))?, class)?;
             let lane =
                 network[road].lanes().find(|&lane| network[lane].access.allows(class)).unwrap_or(network[road].lane(0));
             let front =

@@ -23,6 +23,7 @@ mod measuring;
 mod neighbours;
 mod orders;
 mod overlaps;
+mod picks;
 mod planning;
 mod poses;
 mod region;
@@ -37,6 +38,7 @@ mod spots;
 mod squeezing;
 mod stepping;
 mod stops;
+mod tails;
 mod trips;
 
 use std::collections::{BTreeMap, BTreeSet};

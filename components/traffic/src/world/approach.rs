@@ -8,6 +8,7 @@ use simbraid_roads::{CLEARANCE, Interior, LaneId, Light, Link, LinkId, Rule};
 
 use super::View;
 use super::car::{Car, End, PLANNED};
+use super::driving::Speeds;
 use super::fleet::Slot;
 use super::roadway::Gate;
 use super::snapshot::Passage;
@@ -23,7 +24,7 @@ pub(super) const AT_LINE: f32 = 1.5;
 const SHORT_LANE_PATIENCE: f32 = 60.0;
 
 /// What a junction's passages mean to a car that is bound for one of its links.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Survey {
     /// The place of its own passage in the junction's order.
     rank: Option<usize>,
@@ -46,8 +47,8 @@ pub(super) enum Room {
 }
 
 /// What a car has found ahead.
+#[derive(Debug, Default)]
 pub(super) struct Findings {
-    pub(super) safe: f32,
     /// How many passages it keeps, with the region and index of each, and its front's distance past that line.
     pub(super) held: u8,
     pub(super) kept: [(u16, u32, f32); PLANNED],
@@ -56,36 +57,17 @@ pub(super) struct Findings {
 }
 
 pub(super) struct Approach<'a> {
-    view: &'a View<'a>,
-    car: &'a Car,
-    driver: &'a Driver,
-    desired: f32,
-    /// Whether a car ahead from the same lane keeps it standing.
-    blocked: bool,
-    predecessor: Slot,
-    found: Findings,
+    pub(super) view: &'a View<'a>,
+    pub(super) car: &'a Car,
+    pub(super) driver: &'a Driver,
+    pub(super) speeds: &'a mut Speeds,
+    pub(super) found: &'a mut Findings,
 }
 
-impl<'a> Approach<'a> {
-    #[inline]
-    pub(super) fn new(
-        view: &'a View,
-        (car, driver): (&'a Car, &'a Driver),
-        (desired, safe, blocked): (f32, f32, bool),
-        predecessor: Slot,
-    ) -> Self {
-        let found = Findings { safe, held: 0, kept: [(0, 0, 0.0); PLANNED], open: None };
-        Self { view, car, driver, desired, blocked, predecessor, found }
-    }
-
-    #[inline]
-    pub(super) fn findings(self) -> Findings {
-        self.found
-    }
-
+impl Approach<'_> {
     /// Lowers the safe speed for all that lies beyond the car's own lane, up to where it must stop.
     #[inline]
-    pub(super) fn look_ahead(&mut self) {
+    pub(super) fn look_ahead(&mut self, mut predecessor: Slot) {
         let (view, car) = (self.view, self.car);
         let mut lane = car.lane;
         // The car's front, measured from the stop line or the lane's start that is under consideration.
@@ -93,13 +75,13 @@ impl<'a> Approach<'a> {
         for (index, &id) in car.links().iter().enumerate() {
             let (link, gate) = (&view.network[id], &view.gates[id.index()]);
             let passages = view.snapshot.passages(link.junction);
-            let survey = survey(passages, car.slot, (link, gate), self.predecessor);
+            let survey = survey(passages, car.slot, (link, gate), predecessor);
             let earlier = &passages[..survey.rank.unwrap_or(passages.len())];
             self.follow_from(lane, earlier, front);
             let own = survey.rank.map(|rank| &passages[rank]);
             let Some(own) = own.filter(|own| front > 0.0 || self.keeps(index, own, &survey, -front)) else {
                 self.halt_before(-front, if gate.signalled { SIGNAL_OFFSET } else { LEAST_OFFSET });
-                self.found.open = (!self.blocked).then_some((front, survey));
+                self.found.open = (!self.speeds.blocked).then_some((front, survey));
                 return;
             };
             let listing = view.snapshot.listings[link.junction.index()];
@@ -112,40 +94,42 @@ impl<'a> Approach<'a> {
             }
             if own.partial {
                 let point = view.waiting_point(own) - front;
-                self.found.safe = least(self.found.safe, self.driver.stop(point));
+                self.speeds.safe = least(self.speeds.safe, self.driver.stop(point));
                 return;
             }
             (lane, front) = (link.to, front - link.length);
-            self.predecessor = survey.predecessor;
+            predecessor = survey.predecessor;
             if let Some(tail) = view.snapshot.tail(lane) {
                 self.follow(tail.lead(front));
                 let merging = Lead { space: tail.merging.0 - front, speed: tail.merging.1, deceleration: 0.0 };
-                if merging.space < self.driver.horizon(self.found.safe)
+                if merging.space < self.driver.horizon(self.speeds.safe)
                     && let Some(cap) = self.driver.letting_in(car.speed, merging)
                 {
-                    self.found.safe = least(self.found.safe, cap);
+                    self.speeds.safe = least(self.speeds.safe, cap);
                 }
-                if self.predecessor == Slot::NONE {
-                    self.predecessor = tail.last;
+                if predecessor == Slot::NONE {
+                    predecessor = tail.last;
                 }
             }
             let track = &view.tracks[lane.index()];
             self.slow_for(track.limit, -front);
             front -= track.length;
         }
-        if -front < self.driver.horizon(self.found.safe) + view.longest {
+        if -front < self.driver.horizon(self.speeds.safe) + view.longest {
             self.follow_from(lane, view.snapshot.passages(view.tracks[lane.index()].junction), front);
             if car.end != End::Arrival {
                 // However short the lane, its front has to get onto it, to change lanes or to stay there.
                 let offset = least(LEAST_OFFSET, view.tracks[lane.index()].length / 2.0);
-                self.found.safe = least(self.found.safe, self.driver.stop(-front - offset));
+                self.speeds.safe = least(self.speeds.safe, self.driver.stop(-front - offset));
             }
         }
     }
 
     #[inline]
     fn follow(&mut self, lead: Lead) {
-        self.found.safe = self.driver.follow(self.found.safe, (self.car.speed, self.desired), lead);
+        if lead.space < self.driver.horizon(self.speeds.safe) || self.driver.model == Model::Idm {
+            self.speeds.safe = self.driver.follow(self.speeds.safe, (self.car.speed, self.speeds.desired), lead);
+        }
     }
 
     /// Follows the cars that have left `lane` with their fronts, but not with all of their bodies.
@@ -154,7 +138,7 @@ impl<'a> Approach<'a> {
         for other in passages {
             if other.from == lane && other.front > 0.0 && other.rear() < self.driver.min_gap {
                 self.follow(other.lead(front));
-                self.blocked |= other.speed < STANDING && other.rear() - front < self.driver.min_gap + STANDING;
+                self.speeds.blocked |= other.speed < STANDING && other.rear() - front < self.driver.min_gap + STANDING;
             }
         }
     }
@@ -167,16 +151,16 @@ impl<'a> Approach<'a> {
         if halting < braked {
             halting = least(braked, driver.stop(distance - LEAST_OFFSET));
         }
-        self.found.safe = least(self.found.safe, halting);
+        self.speeds.safe = least(self.speeds.safe, halting);
     }
 
     /// Slows for a speed `limit` that begins `distance` ahead.
     #[inline]
     fn slow_for(&mut self, limit: f32, distance: f32) {
         let wanted = limit * self.car.speed_factor;
-        if wanted < self.found.safe && distance >= 0.0 && self.driver.model != Model::Automaton {
+        if wanted < self.speeds.safe && distance >= 0.0 && self.driver.model != Model::Automaton {
             let slowed = most(self.driver.slow_to(wanted, distance), self.driver.braked(self.car.speed));
-            self.found.safe = least(self.found.safe, slowed);
+            self.speeds.safe = least(self.speeds.safe, slowed);
         }
     }
 
@@ -195,7 +179,7 @@ impl<'a> Approach<'a> {
         }
         let holds = |id: LinkId| view.snapshot.passages(view.network[id].junction).iter().any(|p| p.slot == car.slot);
         !view.gates[car.links[index].index()].is_shut()
-            && !self.blocked
+            && !self.speeds.blocked
             && match view.room(car, index, survey.inbound) {
                 Room::Lacking => false,
                 Room::WithNext => holds(car.links[index + 1]),
@@ -222,7 +206,7 @@ impl<'a> Approach<'a> {
         if let Some(conflict) = conflict.filter(|conflict| earlier.rear() < conflict.foe_leave) {
             if earlier.from != own.from || earlier.front > 0.0 {
                 let behind = driver.trail(lead.space + conflict.lag, earlier.speed, earlier.deceleration);
-                self.found.safe = least(self.found.safe, most(behind, waiting()));
+                self.speeds.safe = least(self.speeds.safe, most(behind, waiting()));
             }
             if earlier.from == own.from && earlier.front > 0.0 {
                 self.follow(lead);
@@ -230,7 +214,7 @@ impl<'a> Approach<'a> {
         }
         if earlier.to == own.to {
             let behind = driver.safe_speed(Lead { space: lead.space + link.length - earlier.link_length, ..lead });
-            self.found.safe = least(self.found.safe, most(behind, waiting()));
+            self.speeds.safe = least(self.speeds.safe, most(behind, waiting()));
         }
     }
 }
@@ -256,6 +240,18 @@ pub(super) fn survey(passages: &[Passage], slot: Slot, (link, gate): (&Link, &Ga
 }
 
 impl View<'_> {
+    /// Whether a car stands at a line that stays shut, and so has nothing to look at.
+    #[inline]
+    pub(super) fn waits_for_green(&self, car: &Car, to_line: f32, speeds: &mut Speeds) -> bool {
+        let is_shut = |link: &LinkId| self.gates[link.index()].is_shut() && self.gates[link.index()].will_be_shut();
+        let waits = car.speed == 0.0
+            && to_line > SIGNAL_OFFSET - 0.1
+            && to_line < SIGNAL_OFFSET + 0.1
+            && car.links().first().is_some_and(is_shut);
+        speeds.safe = if waits { 0.0 } else { speeds.safe };
+        waits
+    }
+
     /// How far along its link a partial passage leads.
     pub(super) fn waiting_point(&self, passage: &Passage) -> f32 {
         self.network.interior(passage.junction).priority(passage.number.into()).waiting_point.unwrap_or(0.0)

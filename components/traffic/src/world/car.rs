@@ -104,6 +104,10 @@ pub(super) struct Car {
     pub(super) pinned: Option<u8>,
     /// Whether it is on a roundabout with exits to pass, and so prefers the inner lanes.
     pub(super) circling: bool,
+    /// Whether it holds a passage or has just asked for one.
+    pub(super) engaged: bool,
+    /// Whether its route needs a lane change now.
+    pub(super) pressed: bool,
     /// Whether it went slower than it wants, because of the car ahead.
     pub(super) hindered: bool,
     /// Whether it needs something that only the whole world can give, such as a new route.
@@ -146,6 +150,8 @@ impl Car {
             making_way: 0,
             pinned: None,
             circling: false,
+            engaged: false,
+            pressed: false,
             hindered: false,
             calls: false,
         }
@@ -164,7 +170,7 @@ impl Car {
     /// Whether it will never ask to pass the stop line after this many of its links.
     #[inline]
     pub(super) fn ends_after(&self, links: usize) -> bool {
-        (self.end == End::Arrival && usize::from(self.planned) == links) || self.status == Status::External
+        ((self.end == End::Arrival) & (usize::from(self.planned) == links)) | (self.status == Status::External)
     }
 
     /// The order of a region's cars: by lane, and from the front to the back. No position is negative.

@@ -5,7 +5,7 @@ use simbraid_roads::{Light, Link, Rule};
 
 use super::View;
 use super::approach::{AT_LINE, Findings, Room, Survey, gives_way, survey};
-use super::car::{Car, Status};
+use super::car::Car;
 use super::fleet::Slot;
 use super::region::{Intent, Outbox, Renewal, Wish};
 use super::snapshot::Passage;
@@ -18,21 +18,31 @@ const NOTICE: f32 = 8.0;
 
 impl View<'_> {
     #[inline]
-    pub(super) fn claim(&self, car: &Car, driver: &Driver, found: &Findings, desired: f32, outbox: &mut Outbox) {
-        let moved = car.speed * driver.step;
+    pub(super) fn claim(&self, car: &mut Car, found: &Findings, desired: f32, outbox: &mut Outbox) {
+        let (driver, moved) = (self.driver(car), car.speed * self.step);
+        car.engaged = found.held > 0;
         for &(region, index, front) in &found.kept[..found.held.into()] {
             let renewal = Renewal { index, front: front + moved, speed: car.speed };
             outbox.mail[usize::from(region)].renewals.push(renewal);
         }
-        if let Some((front, survey)) = found.open.filter(|_| car.status == Status::Driving && desired > 0.0) {
+        if let Some((front, survey)) = found.open.filter(|_| desired > 0.0) {
             let reach = driver.stopping_distance(driver.speeding_up(car.speed, desired.max(car.speed))) + LEAD_IN;
-            self.ask(car, driver, (front + moved, survey), reach, outbox);
+            if found.held > 0 || -front - moved <= reach {
+                self.ask(car, driver, (front + moved, survey), reach, outbox);
+            }
         }
     }
 
     /// Asks for passages through the lines within `reach`, from the first that the car has none for.
     #[inline]
-    fn ask(&self, car: &Car, driver: &Driver, (mut front, mut found): (f32, Survey), reach: f32, outbox: &mut Outbox) {
+    fn ask(
+        &self,
+        car: &mut Car,
+        driver: &Driver,
+        (mut front, mut found): (f32, Survey),
+        reach: f32,
+        outbox: &mut Outbox,
+    ) {
         // Whether the passage before is of use only together with this one.
         let mut chained = false;
         for index in usize::from(car.held)..car.planned.into() {
@@ -61,6 +71,7 @@ impl View<'_> {
             }
             let intent = if yielding { Intent::GiveWay } else { Intent::Go };
             outbox.mail[self.region_of(link.from)].wishes.push(wish(intent));
+            car.engaged = true;
             let Some(&next) = car.links().get(index + 1).filter(|_| chained || !yielding) else { return };
             front -= link.length + self.tracks[link.to.index()].length;
             let predecessor = self.predecessor_beyond(link, &found);

@@ -2,118 +2,174 @@
 //!
 //! It reads the car ahead in its lane as that was before the step, and everything else from the
 //! snapshot. So lanes can be driven in any order, on any thread.
+//!
+//! The cars go through each stage in blocks. The stages that all take have no branches, so the
+//! processor works on many cars at once; they pick out the few that need more.
 
-use simbraid_roads::Network;
+use simbraid_roads::{LaneId, Network};
 
 use super::View;
-use super::approach::Approach;
+use super::approach::{Approach, Findings};
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
+use super::picks::{INFINITY_IF, Picks};
 use super::region::{Outbox, Renewal};
-use super::roadway::Track;
 use super::snapshot::RELEASE;
 use crate::driver::{Driver, Lead, STANDING, least, most};
 
 /// The share of a driver's pace that is forgotten in a second.
 const FORGETTING: f32 = 0.1;
-/// A driver is hindered when held this many metres per second squared below the acceleration that it could have.
+/// A driver is hindered when the car ahead takes this much, in metres per second squared, off its acceleration.
 const HINDRANCE: f32 = 0.5;
+/// About this many cars fit the processor's first cache.
+const BLOCK: usize = 128;
+const NO_LANE: LaneId = LaneId(u32::MAX);
 
-/// What a car learns from those ahead of it in its lane.
-#[derive(Clone, Copy)]
-struct Ahead {
-    /// The rear of the nearest before it moved, and after.
-    rear: f32,
-    new_rear: f32,
-    speed: f32,
-    deceleration: f32,
-    /// The last that means to pass the stop line.
-    predecessor: Slot,
-    /// Whether any has to stop at the line, as things stand.
-    held: bool,
+/// The speeds that a driver has in mind for this step.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Speeds {
+    pub(super) desired: f32,
+    pub(super) safe: f32,
+    /// Whether a car ahead from the same lane keeps it standing.
+    pub(super) blocked: bool,
+}
+
+/// The memory for driving one block.
+#[derive(Debug, Default)]
+pub(super) struct Workspace {
+    speeds: Vec<Speeds>,
+    picks: Picks,
+    findings: Vec<(usize, Findings)>,
 }
 
 impl View<'_> {
-    pub(super) fn drive(&self, cars: &mut [Car], outbox: &mut Outbox) {
-        for cars in cars.chunk_by_mut(|a, b| a.lane == b.lane) {
-            let track = &self.tracks[cars[0].lane.index()];
-            let mut ahead = Ahead {
-                rear: f32::INFINITY,
-                new_rear: f32::INFINITY,
-                speed: 0.0,
-                deceleration: 0.0,
-                predecessor: Slot::NONE,
-                held: false,
-            };
-            for car in cars {
-                let (before, driver) = (ahead, self.driver(car));
-                // A car past the stop line is seen through its passage, since its path may differ.
-                ahead.rear = if car.position > track.length { f32::INFINITY } else { car.rear() };
-                (ahead.speed, ahead.deceleration) = (car.speed, driver.deceleration);
-                let passes = !car.ends_after(0);
-                if passes {
-                    ahead.predecessor = car.slot;
-                }
-                if before.rear < f32::INFINITY {
-                    // Its wait in the queue must not count as a jam of its own, should the car ahead be lifted off.
-                    car.standing = least(car.standing, self.noticed / 2.0);
-                }
-                match car.status {
-                    Status::Driving | Status::Dwelling => {
-                        ahead.held |= !self.drive_car(car, driver, track, before, outbox) && passes;
-                    }
-                    Status::Lifting => {
-                        outbox.lifted.push(*car);
-                        (car.status, ahead.held) = (Status::Gone, ahead.held || passes);
-                    }
-                    Status::External | Status::Gone => car.status = Status::Gone,
-                }
-                ahead.new_rear = ahead.rear + car.speed * self.step;
+    pub(super) fn drive(&self, mut cars: &mut [Car], work: &mut Workspace, outbox: &mut Outbox) {
+        let mut first = 0;
+        while let Some(last) = cars.get(BLOCK).or(cars.last()) {
+            let end = BLOCK.min(cars.len());
+            let end = end + cars[end..].iter().take_while(|car| car.lane == last.lane).count();
+            let block = cars.split_off_mut(..end).expect("a block ends within the cars");
+            self.follow_leaders(block, work);
+            work.findings.clear();
+            for &index in work.picks.indices() {
+                let (ahead, rest) = block.split_at_mut(index as usize);
+                self.look_further(&mut rest[0], ahead, &mut work.speeds[index as usize], &mut work.findings);
             }
+            self.advance(block, work);
+            for (index, findings) in &work.findings {
+                self.claim(&mut block[*index], findings, work.speeds[*index].desired, outbox);
+            }
+            for &index in work.picks.indices() {
+                self.follow_up(&mut block[index as usize], outbox);
+                if block[index as usize].status == Status::Gone {
+                    outbox.gone.push(first + index);
+                }
+            }
+            first += end as u32;
+        }
+        self.send_on(outbox);
+    }
+
+    /// Gives each car its speed behind the one ahead in its lane, and picks those that have more to look at.
+    fn follow_leaders(&self, cars: &mut [Car], work: &mut Workspace) {
+        let (mut lane, mut is_shielded) = (NO_LANE, false);
+        let mut ahead = Lead { space: f32::INFINITY, speed: 0.0, deceleration: 0.0 };
+        work.speeds.resize(cars.len(), Speeds { desired: 0.0, safe: 0.0, blocked: false });
+        let mut picker = work.picks.begin(cars.len());
+        for (car, speeds) in cars.iter_mut().zip(&mut work.speeds) {
+            let (track, driver, follows) = (&self.tracks[car.lane.index()], self.driver(car), car.lane == lane);
+            let space = ahead.space - car.position + INFINITY_IF[usize::from(!follows)];
+            let desired = least(track.limit * car.speed_factor, car.top_speed);
+            let free = driver.free(car.speed, desired);
+            let safe = driver.follow(free, (car.speed, desired), Lead { space, ..ahead });
+            car.hindered = safe < free - HINDRANCE * driver.step;
+            *speeds = Speeds { desired, safe: least(safe, car.cap), blocked: safe < STANDING };
+            // Its wait in a queue must not count as a jam of its own, should the car ahead be lifted off.
+            car.standing = least(car.standing, most(self.noticed / 2.0, space - f32::MAX / 2.0));
+            // Behind a car that has to stop at the line, nothing further on matters.
+            is_shielded &= follows;
+            let is_near = track.length - car.position < driver.horizon(free) * 1.5 + self.longest;
+            picker.offer(
+                (is_near & !is_shielded) | car.engaged | (car.end == End::Stop) | (car.status != Status::Driving),
+            );
+            is_shielded |= !(car.engaged | car.ends_after(0));
+            // A car past the stop line is seen through its passage, since its path may differ.
+            let rear = car.rear() + INFINITY_IF[usize::from(car.position > track.length)];
+            (lane, ahead) = (car.lane, Lead { space: rear, speed: car.speed, deceleration: driver.deceleration });
         }
     }
 
-    /// Moves a car, and tells whether it held a passage through the end of its lane.
+    /// Lowers a car's speed for its stop, and for the junctions beyond the cars `ahead` of it in its block.
     #[inline]
-    fn drive_car(&self, car: &mut Car, driver: &Driver, track: &Track, ahead: Ahead, outbox: &mut Outbox) -> bool {
-        let to_line = track.length - car.position;
-        let limit = if to_line < 0.0 { self.network[car.links[0]].speed } else { track.limit };
-        let desired = least(limit * car.speed_factor, car.top_speed);
-        let free = driver.free(car.speed, desired);
-        let lead = Lead { space: ahead.rear - car.position, speed: ahead.speed, deceleration: ahead.deceleration };
-        let mut safe = driver.follow(free, (car.speed, desired), lead);
-        car.hindered = safe < free - HINDRANCE * driver.step;
-        let blocked = safe < STANDING;
-        safe = least(safe, driver.closing(ahead.new_rear - car.position));
-        safe = least(safe, std::mem::replace(&mut car.cap, f32::INFINITY));
-        if car.end == End::Stop {
-            let halting = most(driver.stop(car.halt - car.position), driver.braked(car.speed));
-            safe = if car.status == Status::Dwelling { 0.0 } else { least(safe, halting) };
+    fn look_further(&self, car: &mut Car, ahead: &[Car], speeds: &mut Speeds, findings: &mut Vec<(usize, Findings)>) {
+        let (driver, to_line) = (self.driver(car), self.tracks[car.lane.index()].length - car.position);
+        (car.held, car.engaged) = (0, false);
+        if car.status == Status::Dwelling {
+            (speeds.desired, speeds.safe) = (0.0, 0.0);
+        } else if car.status != Status::Driving {
+            speeds.safe = 0.0;
+            return;
+        } else if to_line < 0.0 {
+            speeds.desired = least(self.network[car.links[0]].speed * car.speed_factor, car.top_speed);
+            speeds.safe = least(driver.free(car.speed, speeds.desired), car.cap);
         }
-        let start = car.position;
-        let passing = if ahead.held || to_line > driver.horizon(free) * 1.5 + self.longest {
-            car.held = 0;
-            advance(car, driver, safe, desired);
-            false
-        } else {
-            let mut approach = Approach::new(self, (car, driver), (desired, safe, blocked), ahead.predecessor);
-            approach.look_ahead();
-            let findings = approach.findings();
-            advance(car, driver, findings.safe, desired);
-            car.held = findings.held;
-            self.claim(car, driver, &findings, desired, outbox);
-            findings.held > 0
-        };
+        if car.end == End::Stop {
+            speeds.safe = least(speeds.safe, most(driver.stop(car.halt - car.position), driver.braked(car.speed)));
+        }
+        let predecessor =
+            ahead.iter().rev().take_while(|other| other.lane == car.lane).find(|other| !other.ends_after(0));
+        if predecessor.is_none_or(|other| other.held > 0) && !self.waits_for_green(car, to_line, speeds) {
+            findings.push((ahead.len(), Findings::default()));
+            let found = &mut findings.last_mut().expect("they were just added").1;
+            Approach { view: self, car, driver, speeds, found }
+                .look_ahead(predecessor.map_or(Slot::NONE, |other| other.slot));
+            car.held = found.held;
+        }
+    }
+
+    /// Moves the cars, and picks those for which that has consequences.
+    fn advance(&self, cars: &mut [Car], work: &mut Workspace) {
+        let (mut lane, mut rear) = (NO_LANE, f32::INFINITY);
+        let mut picker = work.picks.begin(cars.len());
+        for (car, &Speeds { desired, safe, .. }) in cars.iter_mut().zip(&work.speeds) {
+            let (track, driver, before) = (&self.tracks[car.lane.index()], self.driver(car), car.speed);
+            let chance = (car.noise.bits() >> 40) as i32 as f32 / (1 << 24) as f32;
+            let mut speed = driver.dawdle(before, most(safe, 0.0), chance);
+            let closing = most(driver.closing(rear - car.position), 0.0);
+            if (speed > closing) & (car.lane == lane) {
+                std::hint::cold_path();
+                speed = closing;
+            }
+            let was_in_junction = car.position > track.length;
+            (car.speed, car.position, car.cap) = (speed, car.position + speed * self.step, f32::INFINITY);
+            account(car, driver, before, desired);
+            (lane, rear) = (car.lane, car.rear() + INFINITY_IF[usize::from(was_in_junction)]);
+            let has_passed = car.position > least(track.length, car.halt - RELEASE);
+            picker.offer(has_passed | car.behind.is_some() | track.watched | (car.status != Status::Driving));
+        }
+    }
+
+    #[inline]
+    fn follow_up(&self, car: &mut Car, outbox: &mut Outbox) {
+        if !matches!(car.status, Status::Driving | Status::Dwelling) {
+            outbox.lifted.extend((car.status == Status::Lifting).then_some(*car));
+            car.status = Status::Gone;
+            return;
+        }
+        let track = &self.tracks[car.lane.index()];
         if car.behind.is_some() {
             self.renew_behind(car, outbox);
         }
-        if track.watched || (car.position > track.length && !self.instruments.loops.is_empty()) {
-            self.measure(car, start, &mut outbox.measured);
+        if track.watched || (!self.instruments.loops.is_empty() && car.position > track.length) {
+            self.measure(car, car.position - car.speed * self.step, &mut outbox.measured);
         }
-        if car.position > track.length || car.position >= car.halt - RELEASE {
-            self.move_on(car, track, outbox);
+        if car.end == End::Arrival && car.position > car.halt - RELEASE && car.held == car.planned {
+            outbox.arrived.push(*car);
+            car.status = Status::Gone;
+        } else if car.held > 0 && car.position > track.length + self.network[car.links[0]].length {
+            outbox.crossing.push(*car);
+            car.status = Status::Gone;
         }
-        passing
     }
 
     /// Keeps the passages of the junctions that the car's rear has yet to leave.
@@ -135,33 +191,31 @@ impl View<'_> {
         }
     }
 
-    /// Ends the trip of a car that has arrived, or sends it to the lane that its front has reached.
-    fn move_on(&self, car: &mut Car, track: &Track, outbox: &mut Outbox) {
-        if car.end == End::Arrival && car.position >= car.halt - RELEASE && car.held == car.planned {
-            outbox.arrived.push(*car);
-            car.status = Status::Gone;
-        } else if car.held > 0 && car.position > track.length + self.network[car.links[0]].length {
-            let mut moved = *car;
-            car.status = Status::Gone;
-            cross(&mut moved, self.network);
-            self.plan(&mut moved);
-            outbox.mail[self.region_of(moved.lane)].cars.push(moved);
+    /// Sends the cars that have crossed their junctions to the lanes that their fronts have reached.
+    fn send_on(&self, outbox: &mut Outbox) {
+        for cars in outbox.crossing.chunks_mut(BLOCK) {
+            // Reading all their routes first lets the waits for memory overlap.
+            let next_roads = cars.iter().filter_map(|car| self.fleet[car.slot].route.get(car.leg as usize + 2));
+            std::hint::black_box(next_roads.fold(0, |sum, road| sum ^ road.0));
+            for car in cars {
+                cross(car, self.network);
+                self.plan(car);
+                outbox.mail[self.region_of(car.lane)].cars.push(*car);
+            }
         }
+        outbox.crossing.clear();
     }
 }
 
-#[inline]
-fn advance(car: &mut Car, driver: &Driver, safe: f32, desired: f32) {
-    let (step, before) = (driver.step, car.speed);
-    let chance = (car.noise.bits() >> 40) as i32 as f32 / (1 << 24) as f32;
-    car.speed = driver.dawdle(before, most(safe, 0.0), chance);
-    car.position += car.speed * step;
-    car.energy += driver.consumption.energy(before, car.speed, step);
-    car.pace = most(car.speed, car.pace + (car.speed - car.pace) * FORGETTING * step);
+/// Adds a step, in which the car's speed was changed from `before`, to its sums.
+#[inline(always)]
+fn account(car: &mut Car, driver: &Driver, before: f32, desired: f32) {
+    car.energy += driver.consumption.energy(before, car.speed, driver.step);
+    car.pace = most(car.speed, car.pace + (car.speed - car.pace) * FORGETTING * driver.step);
     // Standing at a stop, or by command, is neither lost time nor a sign of a jam.
-    let counted = if car.status == Status::Driving && desired > 0.0 { step } else { 0.0 };
+    let counted = if desired > 0.0 { driver.step } else { 0.0 };
     car.time_loss += counted * most(1.0 - car.speed / most(desired, STANDING), 0.0);
-    car.standing = if car.speed < STANDING { car.standing + counted } else { 0.0 };
+    car.standing = (car.standing + counted) * f32::from(u8::from(car.speed < STANDING));
 }
 
 fn cross(car: &mut Car, network: &Network) {

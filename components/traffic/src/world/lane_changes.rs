@@ -4,8 +4,9 @@ use super::View;
 use super::approach::LEAST_OFFSET;
 use super::car::{Car, Status};
 use super::fleet::Slot;
-use super::lane_wishes::Shift;
+use super::lane_wishes::{Abreast, Shift};
 use super::neighbours::{Gap, emboldened};
+use super::region::Scratch;
 use super::snapshot::Passage;
 use crate::driver::{Lead, least, most};
 
@@ -17,20 +18,39 @@ const IN_NO_HURRY: f32 = 50.0;
 const SWAP_AFTER: f32 = 1.0;
 
 impl View<'_> {
-    /// Makes the changes on one road, each against the result of the last, and counts them.
-    #[inline]
-    pub(super) fn change_lanes(
-        &self,
-        cars: &mut [Car],
-        passages: &mut [Passage],
-        changers: &mut Vec<(Slot, Shift)>,
-    ) -> u64 {
-        for index in 0..cars.len() {
-            match self.wanted_shift(cars, index) {
-                Some(shift) => changers.push((cars[index].slot, shift)),
-                None => cars[index].indicating = 0,
+    /// Makes the lane changes of a region's cars, road by road, and counts them.
+    pub(super) fn change_lanes(&self, cars: &mut [Car], scratch: &mut Scratch) -> u64 {
+        let mut picker = scratch.picks.begin(cars.len());
+        cars.iter().for_each(|car| picker.offer(self.is_restless(car)));
+        drop(picker);
+        let (mut changes, mut picks) = (0, scratch.picks.indices());
+        while let Some(&first) = picks.first() {
+            let lane = cars[first as usize].lane;
+            let track = &self.tracks[lane.index()];
+            let lanes = track.kerb_lane(lane)..track.kerb_lane(lane) + u32::from(track.count);
+            let start = first as usize
+                - cars[..first as usize].iter().rev().take_while(|car| car.lane.0 >= lanes.start).count();
+            let abreast = Abreast::of(&cars[start..], lanes);
+            let cars = &mut cars[start..start + abreast.len()];
+            while let Some(index) =
+                picks.first().map(|&index| index as usize - start).filter(|&index| index < cars.len())
+            {
+                match self.wanted_shift(cars, &abreast, index) {
+                    Some(shift) => scratch.changers.push((cars[index].slot, shift)),
+                    None => cars[index].indicating = 0,
+                }
+                picks = &picks[1..];
+            }
+            if !scratch.changers.is_empty() {
+                let passages = &mut scratch.renewed[self.snapshot.places(track.junction)];
+                changes += self.make_changes(cars, passages, &mut scratch.changers);
             }
         }
+        changes
+    }
+
+    /// Makes the changes that the `cars` of one road want, each against the result of the last.
+    fn make_changes(&self, cars: &mut [Car], passages: &mut [Passage], changers: &mut Vec<(Slot, Shift)>) -> u64 {
         let (mut changes, mut swapped) = (0, Slot::NONE);
         for (slot, shift) in changers.drain(..) {
             let index = cars.iter().position(|car| car.slot == slot).expect("a car stays on its road");

@@ -1,11 +1,12 @@
 //! Why a driver changes lanes: for its route, to overtake, or to return to the kerb. The three
 //! motives and their time scales follow Erdmann, "SUMO's Lane-Changing Model" (2015).
 
-use simbraid_roads::LaneId;
+use std::ops::Range;
+
+use simbraid_roads::{LaneId, MAX_LANES};
 
 use super::View;
 use super::car::{Car, Prospect, Status};
-use super::neighbours::Gap;
 use super::roadway::Track;
 use crate::driver::{Driver, least, most};
 
@@ -15,6 +16,9 @@ const PREPARATION: f32 = 10.0;
 const LONGEST_QUEUE: f32 = 600.0;
 /// A lane that ends within this many metres of its road's start is for turning, and not for overtaking.
 const TURNING_LANE: u16 = 200;
+/// Within this many metres of its lane's end a driver thinks in every step, and after standing this many seconds less often.
+const LAST_MOMENT: f32 = 60.0;
+const RESIGNATION: f32 = 3.0;
 /// A gain in speed counts as a share of the better speed, or of this one if that is more.
 const REFERENCE_SPEED: f32 = 10.0;
 /// Such shares add up each second, in these units, until they reach one of the thresholds.
@@ -46,130 +50,174 @@ impl Shift {
     }
 }
 
+/// Where each lane's cars begin among those of their road.
+pub(super) struct Abreast([u32; MAX_LANES + 2]);
+
+impl Abreast {
+    /// Of the road with these `lanes`, whose cars are the first of `cars`.
+    #[inline]
+    pub(super) fn of(cars: &[Car], lanes: Range<u32>) -> Self {
+        let (mut starts, mut count) = ([0; MAX_LANES + 2], 0);
+        for car in cars.iter().take_while(|car| car.lane.0 < lanes.end) {
+            count += 1;
+            starts[(car.lane.0 - lanes.start) as usize + 1] = count;
+        }
+        (1..=lanes.len()).for_each(|number| starts[number] = starts[number].max(starts[number - 1]));
+        starts[MAX_LANES + 1] = count;
+        Self(starts)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0[MAX_LANES + 1] as usize
+    }
+}
+
+/// A driver who thinks about its lane.
+struct Thinker<'a> {
+    car: &'a Car,
+    driver: &'a Driver,
+    track: &'a Track,
+    /// The cars of its road, and those ahead of it in its lane.
+    road: (&'a [Car], &'a Abreast),
+    ahead: &'a [Car],
+    /// The time since it last did.
+    seconds: f32,
+}
+
 impl View<'_> {
+    /// Whether it is a driver's turn to weigh the lanes. One that has stood for a while does so less often.
+    #[inline(always)]
+    fn thinks(&self, car: &Car) -> bool {
+        let mask = self.thinking_mask | ((2 * self.thinking_mask + 1) * u32::from(car.standing > RESIGNATION));
+        self.snapshot.stamp.wrapping_add(car.slot.index() as u32) & mask == 0
+    }
+
+    /// Whether a driver may want to change lanes in this step.
+    #[inline(always)]
+    pub(super) fn is_restless(&self, car: &Car) -> bool {
+        let [inner, own, outer] = car.prospects;
+        let has_reason = (own.need != 0) | (inner.reach > 0) | (car.hindered & (outer.reach > 0)) | (car.urge != 0);
+        let must = car.pressed | car.circling | car.pinned.is_some() | ((car.making_way | car.indicating) != 0);
+        must | (has_reason & self.thinks(car)) | ((own.need != 0) & (f32::from(own.reach) - car.position < LAST_MOMENT))
+    }
+
     /// The change that the car at `index` wants, of the `cars` of its road.
     #[inline]
-    pub(super) fn wanted_shift(&self, cars: &mut [Car], index: usize) -> Option<Shift> {
-        let car = &cars[index];
+    pub(super) fn wanted_shift(&self, cars: &mut [Car], abreast: &Abreast, index: usize) -> Option<Shift> {
+        let making_way = std::mem::take(&mut cars[index].making_way);
+        cars[index].pressed = false;
+        let (car, seconds) = (&cars[index], (self.thinking_mask + 1) as f32 * self.step);
         let track = &self.tracks[car.lane.index()];
+        let ahead = &cars[abreast.0[usize::from(track.number)] as usize..index];
+        let thinker = Thinker { car, driver: self.driver(car), track, road: (cars, abreast), ahead, seconds };
+        let if_spare = |way: i8, urgent: bool| (way != 0 && thinker.can_spare(way)).then_some(Shift { way, urgent });
         if car.status != Status::Driving {
             return None;
-        } else if car.prospects[1].need != 0
-            && let Some(shift) = self.for_route(cars, car)
-        {
-            return Some(shift);
-        }
-        if car.position > track.length {
+        } else if car.prospects[1].need != 0 && thinker.is_pressed() {
+            let way = car.prospects[1].need.signum() as i8;
+            let is_open =
+                car.prospects[(1 + way) as usize] != Prospect::default() || (car.planned == 0 && car.standing > 0.0);
+            cars[index].pressed = true;
+            return is_open.then_some(Shift { way, urgent: true });
+        } else if car.position > track.length {
             return None;
         } else if let Some(pinned) = car.pinned {
-            let way = pinned.cmp(&track.number) as i8;
-            return (way != 0 && self.can_spare(cars, car, way)).then_some(Shift { way, urgent: true });
+            return if_spare(pinned.cmp(&track.number) as i8, true);
+        } else if car.circling || making_way != 0 || !self.thinks(car) {
+            return if_spare(if car.circling { 1 } else { making_way }, false);
         }
-        if car.circling {
-            return self.can_spare(cars, car, 1).then_some(Shift { way: 1, urgent: false });
-        } else if car.making_way != 0 {
-            let way = std::mem::take(&mut cars[index].making_way);
-            return self.can_spare(cars, &cars[index], way).then_some(Shift { way, urgent: false });
-        }
-        let thinks = (self.snapshot.stamp.wrapping_add(car.slot.index() as u32)) & self.thinking_mask == 0;
-        if !thinks || !(car.hindered || track.number > 0 || car.urge != 0) {
-            return None;
-        }
-        let (urge, kerb_urge) = self.weigh_speeds(cars, index, track);
-        let car = &mut cars[index];
-        (car.urge, car.kerb_urge) = (urge, kerb_urge);
+        let (urge, kerb_urge) = thinker.weigh_speeds();
+        (cars[index].urge, cars[index].kerb_urge) = (urge, kerb_urge);
         let way = if urge >= TO_OVERTAKE { 1 } else { -i8::from(urge <= TO_UNDERTAKE || kerb_urge >= TO_RETURN) };
         (way != 0).then_some(Shift { way, urgent: false })
     }
+}
 
+impl Thinker<'_> {
+    /// The cars ahead in the next lane this way.
     #[inline]
-    fn for_route(&self, cars: &[Car], car: &Car) -> Option<Shift> {
-        let Prospect { reach, need } = car.prospects[1];
-        let shift = Shift { way: need.signum() as i8, urgent: true };
-        let needed = f32::from(need.abs()) * self.preparation(car, shift.way);
-        let mut left = f32::from(reach) - car.position;
-        if left > needed + LONGEST_QUEUE {
-            return None;
+    fn ahead_beside(&self, way: i8) -> &[Car] {
+        let (number, (cars, Abreast(starts))) = (usize::from(self.track.number.wrapping_add_signed(way)), self.road);
+        let lane = &cars[starts[number] as usize..starts[number + 1] as usize];
+        &lane[..lane.partition_point(|other| other.position >= self.car.position)]
+    }
+
+    /// Whether it is time for the changes that the route needs. The queue in the next lane shortens the way that is left.
+    #[inline]
+    fn is_pressed(&self) -> bool {
+        let Prospect { reach, need } = self.car.prospects[1];
+        let way = need.signum() as i8;
+        let spare = f32::from(reach) - self.car.position - f32::from(need.abs()) * self.preparation(way);
+        spare < LONGEST_QUEUE && spare < self.queue(self.ahead_beside(way))
+    }
+
+    /// Roughly the length that these cars take up when they stand, with those on the roads beyond.
+    #[inline]
+    fn queue(&self, cars: &[Car]) -> f32 {
+        (cars.len() as u32 + u32::from(self.car.crowd)) as f32 * (self.car.length + self.driver.min_gap)
+    }
+
+    /// The distance that it wants for one change.
+    #[inline]
+    fn preparation(&self, way: i8) -> f32 {
+        let seconds = PREPARATION * self.driver.eagerness.strategic * if way > 0 { 2.0 } else { 1.0 };
+        self.car.pace * seconds + 2.0 * (self.car.length + self.driver.min_gap)
+    }
+
+    /// Whether it can go one lane this way, and still get back in good time.
+    #[inline]
+    fn can_spare(&self, way: i8) -> bool {
+        let (Prospect { reach, need }, own) = (self.car.prospects[(1 + way) as usize], self.car.prospects[1]);
+        let is_no_worse = (need.abs() <= own.need.abs()) & (reach >= own.reach.saturating_sub(5));
+        let spare = f32::from(reach) - self.car.position - f32::from(own.need.abs() + 2) * self.preparation(way);
+        (reach > 0) & (is_no_worse | ((reach > TURNING_LANE) & (spare > self.queue(self.ahead))))
+    }
+
+    /// Its new urges to overtake and to return to the kerb.
+    #[inline]
+    fn weigh_speeds(&self) -> (i8, u8) {
+        let (car, driver) = (self.car, self.driver);
+        let (may_pass, may_return) = (car.hindered & self.can_spare(1), self.can_spare(-1));
+        if !(may_pass | may_return) {
+            return (car.urge.min(0) / 4, 0);
         }
-        if left > needed {
-            left -= self.queue_ahead(cars, car, shift.lane_from(car.lane));
-        }
-        let is_open = car.prospects[(1 + shift.way) as usize] != Prospect::default();
-        (left < needed && (is_open || (car.planned == 0 && car.standing > 0.0))).then_some(shift)
-    }
-
-    /// Roughly the length that the cars ahead in `lane` take up when they stand, with those on the roads beyond.
-    #[inline]
-    fn queue_ahead(&self, cars: &[Car], car: &Car, lane: LaneId) -> f32 {
-        let before = Gap::at(cars, lane, car.position).before;
-        let count = before.len() - before.partition_point(|other| other.lane < lane);
-        (count as f32 + f32::from(car.crowd)) * (car.length + self.driver(car).min_gap)
-    }
-
-    /// The distance that a driver wants for one change.
-    #[inline]
-    fn preparation(&self, car: &Car, way: i8) -> f32 {
-        let driver = self.driver(car);
-        let seconds = PREPARATION * driver.eagerness.strategic * if way > 0 { 2.0 } else { 1.0 };
-        car.pace * seconds + 2.0 * (car.length + driver.min_gap)
-    }
-
-    /// Whether a car can go one lane this way, and still get back in good time.
-    #[inline]
-    fn can_spare(&self, cars: &[Car], car: &Car, way: i8) -> bool {
-        let Prospect { reach, need } = car.prospects[(1 + way) as usize];
-        let is_no_worse =
-            need.abs() <= car.prospects[1].need.abs() && reach >= car.prospects[1].reach.saturating_sub(5);
-        let changes = f32::from(car.prospects[1].need.abs() + 2);
-        let spare = || f32::from(reach) - car.position - changes * self.preparation(car, way);
-        reach > 0
-            && (is_no_worse
-                || (reach > TURNING_LANE && spare() > 0.0 && spare() > self.queue_ahead(cars, car, car.lane)))
-    }
-
-    /// The car's new urges to overtake and to return to the kerb.
-    fn weigh_speeds(&self, cars: &[Car], index: usize, track: &Track) -> (i8, u8) {
-        let (car, seconds) = (&cars[index], (self.thinking_mask + 1) as f32 * self.step);
-        let driver = self.driver(car);
-        let desired = least(track.limit * car.speed_factor, car.top_speed);
+        let desired = least(self.track.limit * car.speed_factor, car.top_speed);
         let speed_behind = |leader: Option<&Car>| {
-            leader.map_or(desired, |leader| least(desired, driver.safe_speed(self.lead(leader, car.position))))
+            leader.map_or(desired, |leader| {
+                least(desired, driver.expected_speed(leader.rear() - car.position, leader.speed))
+            })
         };
-        let leader_beside =
-            |way: i8| Gap::at(cars, Shift { way, urgent: false }.lane_from(car.lane), car.position).leader();
-        let own = speed_behind(cars[..index].last().filter(|leader| leader.lane == car.lane));
+        let own = speed_behind(self.ahead.last());
         let gain = |speed: f32| {
-            (speed - own) / most(speed, REFERENCE_SPEED) * seconds * URGE_UNITS * driver.eagerness.speed_gain
+            (speed - own) / most(speed, REFERENCE_SPEED) * self.seconds * URGE_UNITS * driver.eagerness.speed_gain
         };
-        let (mut urge, mut kerb_urge) = (car.urge, 0);
-        let outward =
-            if car.hindered && self.can_spare(cars, car, 1) { gain(speed_behind(leader_beside(1))) } else { 0.0 };
-        let mut inward = 0.0;
-        if self.can_spare(cars, car, -1) {
-            let leader = leader_beside(-1);
+        let outward = if may_pass { gain(speed_behind(self.ahead_beside(1).last())) } else { 0.0 };
+        let (mut inward, mut kerb_urge) = (0.0, 0);
+        if may_return {
+            let leader = self.ahead_beside(-1).last();
             let speed = speed_behind(leader);
             inward = if car.speed < UNDERTAKING_LIMIT { gain(speed) } else { 0.0 };
             if speed > own - SACRIFICE {
-                let free = self.free_seconds(car, driver, leader, desired) / (WORTHWHILE * most(car.speed, 1.0));
-                let more = least(free, 1.0) * seconds / RETURN_AFTER * driver.eagerness.keep_to_kerb;
+                let free = self.free_seconds(leader, desired) / (WORTHWHILE * most(car.speed, 1.0));
+                let more = least(free, 1.0) * self.seconds / RETURN_AFTER * driver.eagerness.keep_to_kerb;
                 kerb_urge = car.kerb_urge.saturating_add((more * f32::from(TO_RETURN)) as u8);
             }
         }
-        urge = match most(outward, inward) {
-            best if best < 1.0 => urge / 4,
-            best if outward >= inward => urge.max(0).saturating_add(best as i8),
-            best => urge.min(0).saturating_sub(best as i8),
+        let urge = match most(outward, inward) {
+            best if best < 1.0 => car.urge / 4,
+            best if outward >= inward => car.urge.max(0).saturating_add(best as i8),
+            best => car.urge.min(0).saturating_sub(best as i8),
         };
         (if outward < 1.0 { urge.min(0) } else { urge }, kerb_urge)
     }
 
-    /// For how long a car could drive at its `desired` speed in the next lane towards the kerb.
-    fn free_seconds(&self, car: &Car, driver: &Driver, leader: Option<&Car>, desired: f32) -> f32 {
-        let until_end =
-            (f32::from(car.prospects[0].reach) - car.position - driver.horizon(desired)) / most(desired, 1.0);
+    /// For how long it could drive at its `desired` speed in the next lane towards the kerb.
+    #[inline]
+    fn free_seconds(&self, leader: Option<&Car>, desired: f32) -> f32 {
+        let needed = self.car.position + self.driver.horizon(desired);
+        let until_end = (f32::from(self.car.prospects[0].reach) - needed) / most(desired, 1.0);
         let until_leader = leader.filter(|leader| leader.speed < desired).map_or(f32::INFINITY, |leader| {
-            let spare = leader.rear() - car.position - driver.horizon(desired) + driver.run_out(leader.speed);
-            spare / (desired - leader.speed)
+            (leader.rear() + self.driver.run_out(leader.speed) - needed) / (desired - leader.speed)
         });
         most(least(until_end, until_leader), 0.0)
     }

@@ -66,6 +66,7 @@ impl View<'_> {
         if track.count > 1 {
             (car.crowd, car.circling) = (self.crowd(&outlook), outlook.is_circling);
         }
+        (car.pressed, car.indicating) = (false, 0);
         car.calls |= vehicle.route.len() < car.leg as usize + ROADS_IN_HAND && vehicle.roams();
 
         let sight = SIGHT + SIGHT_TIME * most(track.limit * car.speed_factor, car.speed);

@@ -10,9 +10,11 @@ use simbraid_roads::{JunctionId, LaneId, LinkId, Network};
 
 use super::car::Car;
 use super::departures::Departure;
+use super::driving::Workspace;
 use super::fleet::Slot;
 use super::lane_wishes::Shift;
 use super::measuring::Measured;
+use super::picks::Picks;
 use super::snapshot::{Passage, Snapshot};
 
 /// A passage that its car keeps, by its index on its region's board.
@@ -60,6 +62,9 @@ pub(super) struct Mail {
 #[repr(align(128))]
 pub(super) struct Outbox {
     pub(super) mail: Vec<Mail>,
+    /// The indices of the cars that have left their lanes, in ascending order, and those of them that go on to another.
+    pub(super) gone: Vec<u32>,
+    pub(super) crossing: Vec<Car>,
     pub(super) arrived: Vec<Car>,
     pub(super) lifted: Vec<Car>,
     pub(super) measured: Measured,
@@ -67,6 +72,7 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub(super) fn clear(&mut self, regions: usize) {
+        self.gone.clear();
         self.mail.resize_with(regions, Mail::default);
         for mail in &mut self.mail {
             mail.cars.clear();
@@ -91,6 +97,8 @@ pub(super) struct Report {
 #[derive(Debug, Default)]
 pub(super) struct Scratch {
     pub(super) cars: Vec<Car>,
+    pub(super) driving: Workspace,
+    pub(super) picks: Picks,
     pub(super) incoming: Vec<(u64, u32, u32)>,
     pub(super) changers: Vec<(Slot, Shift)>,
     pub(super) renewed: Vec<Passage>,

@@ -1,21 +1,14 @@
 //! The second half of a step. Each region takes in its mail, lets cars change lanes and depart,
 //! grants passages, and writes its part of the next snapshot.
 
-use simbraid_roads::{JunctionId, LaneId};
+use simbraid_roads::JunctionId;
 
-use super::approach::gives_way;
-use super::car::{Car, End, Status};
+use super::car::Car;
 use super::fleet::Slot;
 use super::granting::{Hearing, hearing};
-use super::planning::Foresight;
-use super::region::{Mail, Outbox, Region, Report};
-use super::roadway::Track;
+use super::region::{Mail, Outbox, Region};
 use super::snapshot::{Listing, Passage, Tail};
-use super::{View, overlaps, stops};
-use crate::driver::STANDING;
-
-/// With this many metres free at a lane's start, nobody needs to know how much more there is.
-const AMPLE_ROOM: f32 = 60.0;
+use super::{View, overlaps};
 
 /// A region, with its part of the next snapshot.
 pub(super) struct Settling<'a> {
@@ -29,7 +22,10 @@ pub(super) struct Settling<'a> {
 impl Settling<'_> {
     pub(super) fn settle(&mut self, view: &View, outboxes: &[Outbox]) {
         self.renew(view, outboxes);
-        self.settle_roads(view, outboxes);
+        self.merge_cars(view, outboxes);
+        let Region { lanes, cars, report, scratch, .. } = &mut *self.region;
+        report.lane_changes += view.change_lanes(cars, scratch);
+        view.write_tails(cars, (self.tails, lanes.start), &mut scratch.picks, report);
         self.settle_junctions(view, outboxes);
     }
 
@@ -49,10 +45,10 @@ impl Settling<'_> {
         }
     }
 
-    /// Builds the new list of cars, road by road.
-    fn settle_roads(&mut self, view: &View, outboxes: &[Outbox]) {
+    /// Builds the new list of cars: those that stay, those that have come, and those that depart.
+    fn merge_cars(&mut self, view: &View, outboxes: &[Outbox]) {
         let mail = self.mail(outboxes);
-        let Region { lanes, cars, waiting, report, scratch, .. } = &mut *self.region;
+        let Region { cars, waiting, report, scratch, .. } = &mut *self.region;
         std::mem::swap(cars, &mut scratch.cars);
         cars.clear();
         scratch.incoming.clear();
@@ -60,52 +56,24 @@ impl Settling<'_> {
             scratch.incoming.extend((0..).zip(&mail.cars).map(|(index, car)| (car.order(), sender, index)));
         }
         scratch.incoming.sort_unstable();
-        let (mut staying, mut incoming, mut queues) = (&scratch.cars[..], &scratch.incoming[..], &mut waiting[..]);
-        loop {
-            let next_incoming = incoming.first().map_or(u32::MAX, |car| (car.0 >> 32) as u32);
-            let next_queue = queues.first().map_or(u32::MAX, |queue| queue.0.0);
-            let lane = staying.first().map_or(u32::MAX, |car| car.lane.0).min(next_incoming).min(next_queue);
-            let Some(track) = view.tracks.get(lane as usize) else { break };
-            let first = track.kerb_lane(LaneId(lane));
-            let (start, end) = (cars.len(), u64::from(first + u32::from(track.count)) << 32);
-            loop {
-                let until = incoming.first().map_or(end, |car| car.0.min(end));
-                while let Some((car, rest)) = staying.split_first().filter(|(car, _)| car.order() < until) {
-                    if car.status != Status::Gone {
-                        cars.push(*car);
-                    }
-                    staying = rest;
-                }
-                let Some(&(_, sender, index)) = incoming.first().filter(|_| until < end) else { break };
+        let mut staying = Staying { cars: &scratch.cars, done: 0, gone: &outboxes[self.index].gone };
+        let mut incoming = scratch.incoming.iter().peekable();
+        let mut take_until = |order: u64, cars: &mut Vec<Car>| {
+            while let Some(&(order, sender, index)) = incoming.next_if(|car| car.0 < order) {
+                staying.copy_until(order, cars);
                 cars.push(outboxes[sender as usize].mail[self.index].cars[index as usize]);
-                incoming = &incoming[1..];
             }
-            let passages = &mut scratch.renewed[view.snapshot.places(track.junction)];
-            if track.count > 1 {
-                report.lane_changes += view.change_lanes(&mut cars[start..], passages, &mut scratch.changers);
-            }
-            if next_queue == first {
-                let (queue, rest) = queues.split_first_mut().expect("a queue is next");
-                view.depart(queue, (cars, start), passages, &mut report.entered);
-                queues = rest;
-            }
-            let mut index = start;
-            for on_lane in cars[start..].chunk_by(|a, b| a.lane == b.lane) {
-                let lane = on_lane[0].lane;
-                self.tails[(lane.0 - lanes.start) as usize] = view.review(on_lane, index as u32, report);
-                index += on_lane.len();
-            }
-            for car in cars[start..].iter().filter(|car| track.count > 1 && car.indicating != 0) {
-                let lane = car.lane.0.wrapping_add_signed(car.indicating.into());
-                let (tail, stamp) = (&mut self.tails[(lane - lanes.start) as usize], view.snapshot.stamp + 1);
-                if tail.stamp != stamp {
-                    *tail = Tail { stamp, room: view.tracks[lane as usize].length, ..Tail::BLANK };
-                }
-                if car.rear() < tail.merging.0 {
-                    tail.merging = (car.rear(), car.speed);
-                }
-            }
+            staying.copy_until(order, cars);
+        };
+        for queue in waiting.iter_mut() {
+            let track = &view.tracks[queue.0.index()];
+            take_until(u64::from(queue.0.0) << 32, cars);
+            let start = cars.len();
+            take_until(u64::from(queue.0.0 + u32::from(track.count)) << 32, cars);
+            let passages = &scratch.renewed[view.snapshot.places(track.junction)];
+            view.depart(queue, (cars, start), passages, &mut report.entered);
         }
+        take_until(u64::MAX, cars);
         waiting.retain(|queue| !queue.1.is_empty());
     }
 
@@ -157,63 +125,27 @@ impl Settling<'_> {
     }
 }
 
-impl View<'_> {
-    /// The tail of a lane's `cars`, of which the first has the index `first`. Overlaps and calls are reported.
-    #[inline]
-    fn review(&self, cars: &[Car], first: u32, report: &mut Report) -> Tail {
-        let track = &self.tracks[cars[0].lane.index()];
-        let mut tail = Tail { stamp: self.snapshot.stamp + 1, first, count: cars.len() as u16, ..Tail::BLANK };
-        for (index, car) in (first..).zip(cars) {
-            let is_first = tail.rear == f32::INFINITY;
-            if car.calls || (car.speed < STANDING && is_calling(car, is_first, self.noticed)) || car.end == End::Barred
-            {
-                report.calling.push(index);
-            }
-            if car.position <= track.length {
-                report.overlaps += u64::from(car.position > tail.rear && car.status != Status::External);
-                tail.rear = car.rear();
-                if !car.ends_after(0) {
-                    tail.last = car.slot;
-                }
-            }
-        }
-        let last = &cars[cars.len() - 1];
-        (tail.speed, tail.deceleration) = (last.speed, self.driver(last).deceleration);
-        (tail.room, tail.jammed) = self.room_behind(cars, track);
-        tail.may_halt = tail.room < AMPLE_ROOM && (last.end == End::Stop || self.expects_to_wait(last));
-        tail
-    }
-
-    /// Whether a car has a minor link among those that it looks through.
-    fn expects_to_wait(&self, car: &Car) -> bool {
-        let mut foresight = Foresight::new(car);
-        for (index, &id) in car.links().iter().enumerate() {
-            let (link, gate) = (&self.network[id], &self.gates[id.index()]);
-            if index >= car.held.into() && !gate.will_be_shut() && gives_way(link, gate) {
-                return true;
-            } else if foresight.is_enough() || gate.will_be_shut() {
-                break;
-            }
-            foresight.add(link.length, self.tracks[link.to.index()].length);
-        }
-        false
-    }
-
-    #[inline]
-    fn room_behind(&self, cars: &[Car], track: &Track) -> (f32, bool) {
-        let mut taken = 0.0;
-        for car in cars.iter().rev().take_while(|car| car.rear() < track.length) {
-            if car.speed < STANDING || car.rear() - taken > AMPLE_ROOM + self.longest {
-                return (car.rear() - taken, car.speed < STANDING);
-            }
-            taken += car.length + self.driver(car).min_gap;
-        }
-        (track.length - taken, false)
-    }
+/// The cars of the last step, of which some have `gone`.
+struct Staying<'a> {
+    cars: &'a [Car],
+    done: usize,
+    gone: &'a [u32],
 }
 
-/// Whether a standing car may have reached its stop, or is first in its lane and has stood long.
-#[inline]
-fn is_calling(car: &Car, is_first: bool, noticed: f32) -> bool {
-    car.status == Status::Driving && (stops::may_have_reached(car) || (is_first && car.standing >= noticed))
+impl Staying<'_> {
+    /// Copies those that come before `order`, run by run.
+    #[inline]
+    fn copy_until(&mut self, order: u64, into: &mut Vec<Car>) {
+        loop {
+            let run = &self.cars[self.done..self.gone.first().map_or(self.cars.len(), |&gone| gone as usize)];
+            let whole = run.last().is_none_or(|last| last.order() < order);
+            let count = if whole { run.len() } else { run.iter().take_while(|car| car.order() < order).count() };
+            into.extend_from_slice(&run[..count]);
+            self.done += count;
+            if !whole || self.gone.split_off_first().is_none() {
+                return;
+            }
+            self.done += 1;
+        }
+    }
 }

@@ -71,7 +71,7 @@ impl World {
         self.outboxes.resize_with(count, Outbox::default);
         each(self.regions.iter_mut().zip(&mut self.outboxes), |(region, outbox)| {
             outbox.clear(count);
-            view.drive(&mut region.cars, outbox);
+            view.drive(&mut region.cars, &mut region.scratch.driving, outbox);
         });
     }
 

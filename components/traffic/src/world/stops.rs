@@ -13,7 +13,7 @@ const NEAR: f32 = 0.6;
 /// Whether a car is on the road of its stop or, if that is too short to stand on, right before it.
 #[inline]
 pub(super) fn may_have_reached(car: &Car) -> bool {
-    car.end == End::Stop && (car.planned == 0 || car.halt - car.position < NEAR)
+    (car.end == End::Stop) & ((car.planned == 0) | (car.halt - car.position < NEAR))
 }
 
 impl World {
