@@ -114,6 +114,7 @@ impl Driver {
         least(safe, self.safe_speed(lead))
     }
 
+    #[inline(never)]
     fn follow_intelligently(&self, (speed, desired): (f32, f32), lead: Lead) -> f32 {
         least(
             self.intelligent(speed, desired, lead.space, lead.speed),
@@ -245,6 +246,7 @@ impl Driver {
     }
 
     /// A step of the Intelligent Driver Model, with the exponent 4.
+    #[inline(never)]
     fn intelligent(&self, mut speed: f32, desired: f32, mut space: f32, leader_speed: f32) -> f32 {
         let parts = whole(self.step / IDM_STEP + 0.6).max(1.0);
         let (step, comfort) = (self.step / parts, 2.0 * (self.acceleration * self.deceleration).sqrt());

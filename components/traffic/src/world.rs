@@ -22,6 +22,7 @@ mod lane_wishes;
 mod measuring;
 mod neighbours;
 mod orders;
+mod outlook;
 mod overlaps;
 mod picks;
 mod planning;

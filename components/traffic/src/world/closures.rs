@@ -34,6 +34,7 @@ impl World {
     /// Closes or opens a road, and tells whether that is a change.
     pub(crate) fn set_closed(&mut self, road: RoadId, closed: bool) -> bool {
         let changed = self.is_closed(road) != closed;
+        self.scene.roadway.has_closures |= closed;
         self.scene.network[road].lanes().for_each(|lane| self.scene.roadway.tracks[lane.index()].closed = closed);
         changed
     }

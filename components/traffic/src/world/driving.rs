@@ -12,7 +12,7 @@ use super::View;
 use super::approach::{Approach, Findings};
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
-use super::picks::{INFINITY_IF, Picks};
+use super::picks::{Picks, either};
 use super::region::{Outbox, Renewal};
 use super::snapshot::RELEASE;
 use crate::driver::{Driver, Lead, STANDING, least, most};
@@ -71,6 +71,7 @@ impl View<'_> {
     }
 
     /// Gives each car its speed behind the one ahead in its lane, and picks those that have more to look at.
+    #[inline(never)]
     fn follow_leaders(&self, cars: &mut [Car], work: &mut Workspace) {
         let (mut lane, mut is_shielded) = (NO_LANE, false);
         let mut ahead = Lead { space: f32::INFINITY, speed: 0.0, deceleration: 0.0 };
@@ -78,7 +79,7 @@ impl View<'_> {
         let mut picker = work.picks.begin(cars.len());
         for (car, speeds) in cars.iter_mut().zip(&mut work.speeds) {
             let (track, driver, follows) = (&self.tracks[car.lane.index()], self.driver(car), car.lane == lane);
-            let space = ahead.space - car.position + INFINITY_IF[usize::from(!follows)];
+            let space = either(follows, ahead.space, f32::INFINITY) - car.position;
             let desired = least(track.limit * car.speed_factor, car.top_speed);
             let free = driver.free(car.speed, desired);
             let safe = driver.follow(free, (car.speed, desired), Lead { space, ..ahead });
@@ -88,13 +89,13 @@ impl View<'_> {
             car.standing = least(car.standing, most(self.noticed / 2.0, space - f32::MAX / 2.0));
             // Behind a car that has to stop at the line, nothing further on matters.
             is_shielded &= follows;
-            let is_near = track.length - car.position < driver.horizon(free) * 1.5 + self.longest;
+            let is_near = track.length - car.position < driver.horizon(free) + free * self.step + self.longest;
             picker.offer(
                 (is_near & !is_shielded) | car.engaged | (car.end == End::Stop) | (car.status != Status::Driving),
             );
             is_shielded |= !(car.engaged | car.ends_after(0));
             // A car past the stop line is seen through its passage, since its path may differ.
-            let rear = car.rear() + INFINITY_IF[usize::from(car.position > track.length)];
+            let rear = either(car.position > track.length, f32::INFINITY, car.rear());
             (lane, ahead) = (car.lane, Lead { space: rear, speed: car.speed, deceleration: driver.deceleration });
         }
     }
@@ -128,6 +129,7 @@ impl View<'_> {
     }
 
     /// Moves the cars, and picks those for which that has consequences.
+    #[inline(never)]
     fn advance(&self, cars: &mut [Car], work: &mut Workspace) {
         let (mut lane, mut rear) = (NO_LANE, f32::INFINITY);
         let mut picker = work.picks.begin(cars.len());
@@ -143,7 +145,7 @@ impl View<'_> {
             let was_in_junction = car.position > track.length;
             (car.speed, car.position, car.cap) = (speed, car.position + speed * self.step, f32::INFINITY);
             account(car, driver, before, desired);
-            (lane, rear) = (car.lane, car.rear() + INFINITY_IF[usize::from(was_in_junction)]);
+            (lane, rear) = (car.lane, either(was_in_junction, f32::INFINITY, car.rear()));
             let has_passed = car.position > least(track.length, car.halt - RELEASE);
             picker.offer(has_passed | car.behind.is_some() | track.watched | (car.status != Status::Driving));
         }

@@ -1,7 +1,10 @@
 //! Picks items out of a list without a branch, which the processor would often guess wrongly.
 
-/// Adding one of these makes a number infinite or leaves it, also without a branch.
-pub(super) const INFINITY_IF: [f32; 2] = [0.0, f32::INFINITY];
+/// Chooses between two numbers. As floats, the compiler would make a branch of it.
+#[inline(always)]
+pub(super) fn either(first: bool, a: f32, b: f32) -> f32 {
+    f32::from_bits(b.to_bits() ^ ((a.to_bits() ^ b.to_bits()) & u32::from(first).wrapping_neg()))
+}
 
 /// The indices of the items that were last picked.
 #[derive(Debug, Default)]

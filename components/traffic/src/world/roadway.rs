@@ -61,6 +61,8 @@ impl Gate {
 pub(super) struct Roadway {
     pub(super) tracks: Vec<Track>,
     pub(super) gates: Vec<Gate>,
+    /// Whether any road has ever been closed.
+    pub(super) has_closures: bool,
 }
 
 impl Roadway {
@@ -89,6 +91,6 @@ impl Roadway {
                 number,
             }));
         }
-        Self { tracks: tracks.collect(), gates }
+        Self { tracks: tracks.collect(), gates, has_closures: false }
     }
 }

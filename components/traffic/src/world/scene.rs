@@ -7,6 +7,7 @@ use simbraid_roads::{LaneId, Network};
 use super::car::Car;
 use super::fleet::Fleet;
 use super::measuring::Instruments;
+use super::outlook::Wiring;
 use super::roadway::{Gate, Roadway, Track};
 use super::snapshot::Snapshot;
 use crate::driver::Driver;
@@ -19,6 +20,7 @@ pub(super) struct Scene {
     pub(super) network: Arc<Network>,
     pub(super) drivers: Vec<Driver>,
     pub(super) roadway: Roadway,
+    wiring: Wiring,
     pub(super) fleet: Fleet,
     pub(super) snapshot: Snapshot,
     pub(super) instruments: Instruments,
@@ -37,6 +39,8 @@ pub(super) struct View<'a> {
     pub(super) drivers: &'a [Driver],
     pub(super) tracks: &'a [Track],
     pub(super) gates: &'a [Gate],
+    pub(super) has_closures: bool,
+    pub(super) wiring: &'a Wiring,
     pub(super) fleet: &'a Fleet,
     pub(super) snapshot: &'a Snapshot,
     pub(super) instruments: &'a Instruments,
@@ -55,6 +59,7 @@ impl Scene {
         Self {
             drivers: types.iter().map(|kind| Driver::new(kind, step)).collect(),
             roadway: Roadway::new(&network),
+            wiring: Wiring::new(&network),
             fleet: Fleet::default(),
             snapshot: Snapshot::new(&network),
             instruments: Instruments::default(),
@@ -73,6 +78,8 @@ impl Scene {
             drivers: &self.drivers,
             tracks: &self.roadway.tracks,
             gates: &self.roadway.gates,
+            has_closures: self.roadway.has_closures,
+            wiring: &self.wiring,
             fleet: &self.fleet,
             snapshot: &self.snapshot,
             instruments: &self.instruments,

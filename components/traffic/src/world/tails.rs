@@ -7,7 +7,7 @@ use simbraid_roads::LaneId;
 use super::approach::gives_way;
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
-use super::picks::Picks;
+use super::picks::{Picks, either};
 use super::planning::Foresight;
 use super::region::Report;
 use super::snapshot::Tail;
@@ -17,14 +17,9 @@ use crate::driver::STANDING;
 /// With this many metres free at a lane's start, nobody needs to know what comes after it.
 const AMPLE_ROOM: f32 = 60.0;
 
-/// Chooses between two numbers without a branch.
-#[inline(always)]
-fn either(first: bool, a: f32, b: f32) -> f32 {
-    f32::from_bits(select(first, a.to_bits(), b.to_bits()))
-}
-
 impl View<'_> {
     /// Writes the `tails` of a region's lanes, the first of which is `first_lane`.
+    #[inline(never)]
     pub(super) fn write_tails(
         &self,
         cars: &[Car],
