@@ -97,9 +97,12 @@ impl Router {
         let guides: Vec<_> = queries.iter().map(|query| self.guide(query.class)).collect();
         let mut routes = vec![None; queries.len()];
         for index in 0..self.guides.len() {
-            let numbers: Vec<_> = (0..queries.len()).filter(|&number| guides[number] == index).collect();
+            let mut numbers: Vec<_> = (0..queries.len()).filter(|&number| guides[number] == index).collect();
             // The first few show what the rest would cost.
-            let (sample, rest) = numbers.split_at(numbers.len().min(ROUTES_PER_TASK));
+            let count = numbers.len().min(ROUTES_PER_TASK);
+            let (sample, rest) = numbers.split_at_mut(count);
+            // Roads that lie near each other have near numbers, so one search finds the last one's memory at hand.
+            rest.sort_by_key(|&number| queries[number].from);
             for numbers in [sample, rest].into_iter().filter(|numbers| !numbers.is_empty()) {
                 self.guides[index].prepare(&self.network, &self.surcharges, numbers.len());
                 let tasks = numbers.par_chunks(ROUTES_PER_TASK);

@@ -114,7 +114,7 @@ impl World {
         let queues = self
             .regions
             .iter_mut()
-            .flat_map(|region| region.waiting.extract_if(.., |queue| tracks[queue.0.index()].closed));
+            .flat_map(|region| region.waiting.extract_if(.., |lane, _| tracks[lane.index()].closed));
         for mut departure in queues.flat_map(|queue| queue.1).collect::<Vec<_>>() {
             let (car, route) = (departure.car, self.scene.fleet[departure.car.slot].route.clone());
             let Some(leg) = (car.leg..route.len() as u32).find(|&leg| !self.is_closed(route[leg as usize])) else {

@@ -30,13 +30,13 @@ impl View<'_> {
     /// Adds what can depart from a `queue` to the cars of its road, which are the last, from `start`.
     pub(super) fn depart(
         &self,
-        (kerb, queue): &mut (LaneId, VecDeque<Departure>),
+        (kerb, queue): (LaneId, &mut VecDeque<Departure>),
         (cars, start): (&mut Vec<Car>, usize),
         passages: &[Passage],
         entered: &mut Vec<Slot>,
     ) {
         while let Some(departure) = queue.front_mut() {
-            let lane = self.starting_lane(*kerb, departure, &cars[start..]);
+            let lane = self.starting_lane(kerb, departure, &cars[start..]);
             let tries = if departure.ends.position == StartPosition::Free { TRIES } else { 1 };
             let Some(car) = (0..tries).find_map(|_| self.try_start(lane, departure, &cars[start..], passages)) else {
                 return;

@@ -2,7 +2,7 @@
 //!
 //! Regions talk only by mail, and no result depends on where their borders lie.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -112,8 +112,8 @@ pub(super) struct Region {
     pub(super) lanes: Range<u32>,
     /// In their [order](Car::order).
     pub(super) cars: Vec<Car>,
-    /// The vehicles that wait to enter each road, by its first lane, in ascending order.
-    pub(super) waiting: Vec<(LaneId, VecDeque<Departure>)>,
+    /// The vehicles that wait to enter each road, by its first lane.
+    pub(super) waiting: BTreeMap<LaneId, VecDeque<Departure>>,
     #[serde(skip)]
     pub(super) report: Report,
     #[serde(skip)]
@@ -133,15 +133,6 @@ impl Region {
             scratch,
         }
     }
-
-    /// The queue for the road whose first lane is `lane`.
-    pub(super) fn queue(&mut self, lane: LaneId) -> &mut VecDeque<Departure> {
-        let index = self.waiting.binary_search_by_key(&lane, |queue| queue.0).unwrap_or_else(|index| {
-            self.waiting.insert(index, (lane, VecDeque::new()));
-            index
-        });
-        &mut self.waiting[index].1
-    }
 }
 
 /// Draws the borders anew, so that each of `count` regions has about as many cars.
@@ -154,14 +145,15 @@ pub(super) fn divide(regions: &mut Vec<Region>, snapshot: &mut Snapshot, network
     let inner = (1..count).map(|share| junction_of_car(share * total / count));
     let borders: Vec<_> = [0].into_iter().chain(inner).chain([network.junctions().len() as u32]).collect();
     let mut old = std::mem::replace(regions, borders.windows(2).map(|b| Region::new(network, b[0]..b[1])).collect());
-    let mut waiting =
-        old.iter_mut().flat_map(|region| region.waiting.drain(..)).collect::<Vec<_>>().into_iter().peekable();
+    let mut waiting = BTreeMap::new();
+    old.iter_mut().for_each(|region| waiting.append(&mut region.waiting));
     let mut cars = old.into_iter().flat_map(|region| region.cars).peekable();
     let mut passages = std::mem::take(&mut snapshot.boards).into_iter().flatten().peekable();
     for (index, region) in regions.iter_mut().enumerate() {
         let (lanes, junctions) = (region.lanes.end, JunctionId(region.junctions.end));
         region.cars.extend(std::iter::from_fn(|| cars.next_if(|car| car.lane.0 < lanes)));
-        region.waiting.extend(std::iter::from_fn(|| waiting.next_if(|queue| queue.0.0 < lanes)));
+        let later = waiting.split_off(&LaneId(lanes));
+        region.waiting = std::mem::replace(&mut waiting, later);
         let board: Vec<_> = std::iter::from_fn(|| passages.next_if(|passage| passage.junction < junctions)).collect();
         for (start, passage) in board.iter().enumerate().rev() {
             let listing = &mut snapshot.listings[passage.junction.index()];

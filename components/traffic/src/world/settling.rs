@@ -65,16 +65,16 @@ impl Settling<'_> {
             }
             staying.copy_until(order, cars);
         };
-        for queue in waiting.iter_mut() {
-            let track = &view.tracks[queue.0.index()];
-            take_until(u64::from(queue.0.0) << 32, cars);
+        for (&kerb, queue) in waiting.iter_mut() {
+            let track = &view.tracks[kerb.index()];
+            take_until(u64::from(kerb.0) << 32, cars);
             let start = cars.len();
-            take_until(u64::from(queue.0.0 + u32::from(track.count)) << 32, cars);
+            take_until(u64::from(kerb.0 + u32::from(track.count)) << 32, cars);
             let passages = &scratch.renewed[view.snapshot.places(track.junction)];
-            view.depart(queue, (cars, start), passages, &mut report.entered);
+            view.depart((kerb, queue), (cars, start), passages, &mut report.entered);
         }
         take_until(u64::MAX, cars);
-        waiting.retain(|queue| !queue.1.is_empty());
+        waiting.retain(|_, queue| !queue.is_empty());
     }
 
     /// Builds the new board, junction by junction.

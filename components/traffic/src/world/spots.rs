@@ -14,7 +14,7 @@ pub(crate) enum Spot {
     /// On the network: its region, and its index there.
     Lane(usize, usize),
     /// Waiting to enter it: its region, its queue, and its index in that.
-    Queue(usize, usize, usize),
+    Queue(usize, LaneId, usize),
     Parked(Slot),
 }
 
@@ -38,7 +38,7 @@ impl World {
         let is_wanted = |(_, car): &(usize, &Car)| car.status != Status::External && wanted(car);
         for (number, region) in self.regions.iter().enumerate() {
             spots.extend(region.cars.iter().enumerate().filter(is_wanted).map(|car| Spot::Lane(number, car.0)));
-            for (queue, (_, waiting)) in region.waiting.iter().enumerate() {
+            for (&queue, waiting) in &region.waiting {
                 let cars = waiting.iter().map(|departure| &departure.car).enumerate();
                 spots.extend(cars.filter(is_wanted).map(|car| Spot::Queue(number, queue, car.0)));
             }
@@ -51,7 +51,7 @@ impl World {
     pub(super) fn car(&self, spot: Spot) -> &Car {
         match spot {
             Spot::Lane(region, index) => &self.regions[region].cars[index],
-            Spot::Queue(region, queue, index) => &self.regions[region].waiting[queue].1[index].car,
+            Spot::Queue(region, queue, index) => &self.regions[region].waiting[&queue][index].car,
             Spot::Parked(slot) => &self.ledger.parked[&slot],
         }
     }
@@ -59,7 +59,7 @@ impl World {
     pub(super) fn car_mut(&mut self, spot: Spot) -> &mut Car {
         match spot {
             Spot::Lane(region, index) => &mut self.regions[region].cars[index],
-            Spot::Queue(region, queue, index) => &mut self.regions[region].waiting[queue].1[index].car,
+            Spot::Queue(region, queue, index) => &mut self.regions[region].waiting.entry(queue).or_default()[index].car,
             Spot::Parked(slot) => self.ledger.parked.get_mut(&slot).expect("a spot holds its car"),
         }
     }
@@ -68,7 +68,9 @@ impl World {
     pub(super) fn replan(&mut self, spot: Spot) {
         match spot {
             Spot::Lane(region, index) => self.scene.view().plan(&mut self.regions[region].cars[index]),
-            Spot::Queue(region, queue, index) => self.regions[region].waiting[queue].1[index].lanes = 0,
+            Spot::Queue(region, queue, index) => {
+                self.regions[region].waiting.entry(queue).or_default()[index].lanes = 0
+            }
             Spot::Parked(_) => {}
         }
     }

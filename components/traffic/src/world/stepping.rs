@@ -12,7 +12,7 @@ use super::{World, jams, rerouting, stops};
 use crate::driver::STANDING;
 
 /// With fewer cars than this for each, waking another thread costs more than it saves.
-const CARS_PER_THREAD: usize = 100;
+const CARS_PER_THREAD: usize = 128;
 /// The borders are drawn anew when one region has this many times its share of the cars.
 const IMBALANCE: f64 = 1.06;
 /// But not more often than in one of this many steps.

@@ -147,7 +147,7 @@ impl World {
     /// The vehicles that wait to enter `road`.
     pub(super) fn queue(&mut self, road: RoadId) -> &mut std::collections::VecDeque<Departure> {
         let lane = self.scene.network[road].lane(0);
-        self.regions[self.scene.view().region_of(lane)].queue(lane)
+        self.regions[self.scene.view().region_of(lane)].waiting.entry(lane).or_default()
     }
 
     /// Makes a car that has been off the network the first to enter the road of its `leg`.
