@@ -10,6 +10,7 @@ use super::View;
 use super::car::{Car, End, PLANNED};
 use super::driving::Speeds;
 use super::fleet::Slot;
+use super::granting::CLAIM_AFTER;
 use super::roadway::Gate;
 use super::snapshot::Passage;
 use crate::driver::{Driver, Lead, STANDING, least, most};
@@ -245,6 +246,7 @@ impl View<'_> {
     pub(super) fn waits_for_green(&self, car: &Car, to_line: f32, speeds: &mut Speeds) -> bool {
         let is_shut = |link: &LinkId| self.gates[link.index()].is_shut() && self.gates[link.index()].will_be_shut();
         let waits = car.speed == 0.0
+            && car.standing <= CLAIM_AFTER
             && to_line > SIGNAL_OFFSET - 0.1
             && to_line < SIGNAL_OFFSET + 0.1
             && car.links().first().is_some_and(is_shut);

@@ -7,6 +7,7 @@ use super::View;
 use super::approach::{AT_LINE, Findings, Room, Survey, gives_way, survey};
 use super::car::Car;
 use super::fleet::Slot;
+use super::granting::CLAIM_AFTER;
 use super::region::{Intent, Outbox, Renewal, Wish};
 use super::snapshot::Passage;
 use crate::driver::{Driver, STANDING};
@@ -27,6 +28,11 @@ impl View<'_> {
         }
         if let Some((front, survey)) = found.open.filter(|_| desired > 0.0) {
             let reach = driver.stopping_distance(driver.speeding_up(car.speed, desired.max(car.speed))) + LEAD_IN;
+            if car.standing > CLAIM_AFTER {
+                let (link, passage) = (car.links[usize::from(car.held)], self.passage(car, driver, car.held.into(), front));
+                let wish = Wish { passage, link, intent: Intent::Claim, standing: car.standing, tight: true };
+                outbox.mail[self.region_of(passage.from)].wishes.push(wish);
+            }
             if found.held > 0 || -front - moved <= reach {
                 self.ask(car, driver, (front + moved, survey), reach, outbox);
             }

@@ -15,6 +15,8 @@ use crate::driver::{Driver, STANDING};
 const TIME_TO_IMPATIENCE: f32 = 180.0;
 /// After this many, it goes before others that stand at their lines, whoever has the right of way.
 const PATIENCE: f32 = 40.0;
+/// After this many, the next room that comes free beyond its link is kept for it.
+pub(super) const CLAIM_AFTER: f32 = 100.0;
 /// Drivers take this many seconds to see that each waits for another.
 const DEADLOCK: f32 = 2.0;
 /// To merge, a driver leaves this many seconds more for each metre per second that the other is faster than
@@ -25,7 +27,8 @@ const TRAIN_GAP: f32 = 15.0;
 
 /// The order in which a junction hears wishes.
 pub(super) fn hearing(wish: &Wish) -> impl Ord + use<> {
-    let intent = if wish.intent == Intent::GiveWay && wish.standing > PATIENCE { Intent::Insist } else { wish.intent };
+    let insists = matches!(wish.intent, Intent::Go | Intent::GiveWay) && wish.standing > PATIENCE;
+    let intent = if insists { Intent::Insist } else { wish.intent };
     (wish.passage.junction, intent, Reverse(wish.standing.to_bits()), wish.link, wish.passage.front.to_bits())
 }
 
@@ -72,7 +75,7 @@ impl Hearing<'_> {
                 self.board[self.start + rank].partial = false;
             }
         }
-        hear_until(self, |wish| wish.intent != Intent::Notice);
+        hear_until(self, |wish| wish.intent < Intent::Notice);
         // If all wait for each other, the one that has waited longest goes.
         for wish in wishes.iter().filter(|wish| wish.intent == Intent::GiveWay && wish.standing >= DEADLOCK) {
             if self.passages().is_empty() {
@@ -97,6 +100,10 @@ impl Hearing<'_> {
         // The wish counted only the passages of the last step, so another may just have taken the room.
         let is_granted = |other: &Wish| self.passages().iter().any(|passage| passage.slot == other.passage.slot);
         if wish.tight && before.iter().any(|other| other.passage.to == own.to && is_granted(other)) {
+            return;
+        }
+        let is_claimed = |other: &Wish| other.intent == Intent::Claim && other.passage.to == own.to;
+        if wish.tight && wish.standing <= CLAIM_AFTER && self.wishes.iter().any(is_claimed) {
             return;
         }
         let driver = &self.view.drivers[usize::from(wish.passage.kind.0)];

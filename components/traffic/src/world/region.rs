@@ -36,6 +36,8 @@ pub(super) enum Intent {
     GiveWay,
     /// Nothing yet: it is coming from beyond the lanes that end here.
     Notice,
+    /// The next room beyond, since it has waited very long.
+    Claim,
 }
 
 #[derive(Clone, Copy, Debug)]
