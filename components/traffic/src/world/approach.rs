@@ -19,6 +19,8 @@ use crate::vehicle_type::Model;
 /// How far before the stop line a car halts at a signal, and at the least.
 const SIGNAL_OFFSET: f32 = 1.0;
 pub(super) const LEAST_OFFSET: f32 = 0.4;
+/// A lap that leads back to a link is at least this much longer than the link.
+const SHORTEST_LOOP: f32 = 5.0;
 /// A car this near a line is waiting at it.
 pub(super) const AT_LINE: f32 = 1.5;
 /// After standing this many seconds, a driver enters an empty lane even if it is too short.
@@ -76,7 +78,7 @@ impl Approach<'_> {
         for (index, &id) in car.links().iter().enumerate() {
             let (link, gate) = (&view.network[id], &view.gates[id.index()]);
             let passages = view.snapshot.passages(link.junction);
-            let survey = survey(passages, car.slot, (link, gate), predecessor);
+            let survey = survey(passages, (car.slot, front), (link, gate), predecessor);
             let earlier = &passages[..survey.rank.unwrap_or(passages.len())];
             self.follow_from(lane, earlier, front);
             let own = survey.rank.map(|rank| &passages[rank]);
@@ -222,10 +224,16 @@ impl Approach<'_> {
 
 /// Looks through a junction's `passages` for the car in `slot`, which comes after `predecessor`.
 #[inline]
-pub(super) fn survey(passages: &[Passage], slot: Slot, (link, gate): (&Link, &Gate), predecessor: Slot) -> Survey {
+pub(super) fn survey(
+    passages: &[Passage],
+    (slot, front): (Slot, f32),
+    (link, gate): (&Link, &Gate),
+    predecessor: Slot,
+) -> Survey {
     let mut survey = Survey { rank: None, in_turn: predecessor == Slot::NONE, inbound: 0.0, predecessor: Slot::NONE };
     for (rank, other) in passages.iter().enumerate() {
-        if other.slot == slot && other.number == gate.number {
+        // On a very short loop, it may still hold this link's passage from its last lap.
+        if other.slot == slot && other.number == gate.number && other.front < front + link.length + SHORTEST_LOOP {
             survey.rank = Some(rank);
             break;
         }
@@ -281,7 +289,8 @@ impl View<'_> {
             let Some(&id) = car.links().get(next) else { break };
             let gate = &self.gates[id.index()];
             link = &self.network[id];
-            if gate.will_be_shut() {
+            // Where short roads lead back to this junction, a car that waits in it would shut in those ahead.
+            if gate.will_be_shut() || (!empty && self.tracks[link.to.index()].junction == first.junction) {
                 return Room::Lacking;
             } else if gives_way(link, gate) {
                 let chained = next == index + 1 && link.rule == Rule::Plain;

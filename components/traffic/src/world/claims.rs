@@ -29,7 +29,8 @@ impl View<'_> {
         if let Some((front, survey)) = found.open.filter(|_| desired > 0.0) {
             let reach = driver.stopping_distance(driver.speeding_up(car.speed, desired.max(car.speed))) + LEAD_IN;
             if car.standing > CLAIM_AFTER {
-                let (link, passage) = (car.links[usize::from(car.held)], self.passage(car, driver, car.held.into(), front));
+                let (link, passage) =
+                    (car.links[usize::from(car.held)], self.passage(car, driver, car.held.into(), front));
                 let wish = Wish { passage, link, intent: Intent::Claim, standing: car.standing, tight: true };
                 outbox.mail[self.region_of(passage.from)].wishes.push(wish);
             }
@@ -82,7 +83,7 @@ impl View<'_> {
             front -= link.length + self.tracks[link.to.index()].length;
             let predecessor = self.predecessor_beyond(link, &found);
             let (link, gate) = (&self.network[next], &self.gates[next.index()]);
-            found = survey(self.snapshot.passages(link.junction), car.slot, (link, gate), predecessor);
+            found = survey(self.snapshot.passages(link.junction), (car.slot, front), (link, gate), predecessor);
         }
     }
 

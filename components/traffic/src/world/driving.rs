@@ -117,8 +117,8 @@ impl View<'_> {
         if car.end == End::Stop {
             speeds.safe = least(speeds.safe, most(driver.stop(car.halt - car.position), driver.braked(car.speed)));
         }
-        let predecessor =
-            ahead.iter().rev().take_while(|other| other.lane == car.lane).find(|other| !other.ends_after(0));
+        let mut in_lane = ahead.iter().rev().take_while(|other| other.lane == car.lane);
+        let predecessor = in_lane.find(|other| !other.ends_after(0) && other.status != Status::Lifting);
         if predecessor.is_none_or(|other| other.held > 0) && !self.waits_for_green(car, to_line, speeds) {
             findings.push((ahead.len(), Findings::default()));
             let found = &mut findings.last_mut().expect("they were just added").1;

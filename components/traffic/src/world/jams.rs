@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use simbraid_engine::Time;
-use simbraid_roads::LaneId;
+use simbraid_roads::{LaneId, LinkId};
 
 use super::car::{Car, End, Status};
 use super::spots::Spot;
@@ -14,6 +14,8 @@ use crate::demand::{Ends, StartLane, StartPosition};
 pub(super) const NOTICED: f32 = 60.0;
 /// When a driver in the wrong lane tries another exit. This is longer than any guessed red.
 const MISS_TURN_AFTER: f32 = 90.0;
+/// On a shorter road, only gridlock makes a driver take a lane that does not lead on along its route.
+const ROOM_TO_CHANGE: f32 = 40.0;
 /// The seconds between two looks at all such cars.
 pub(super) const SURVEY_PERIOD: f64 = 5.0;
 
@@ -60,23 +62,39 @@ impl World {
         }
     }
 
-    /// Sends a car along the first other link from its lane that has room, and leads on by open roads.
+    /// Sends a car along another link that has room: to another lane of its next road, or else by a new route.
     fn divert(&mut self, spot: Spot) {
         let (car, network) = (*self.car(spot), self.scene.network.clone());
         let class = self.types[usize::from(car.kind.0)].class;
         let planned = self.scene.fleet[car.slot].route.get(car.leg as usize + 1).copied();
-        for link in network[car.lane].links().map(|link| &network[link]).filter(|link| link.access.allows(class)) {
-            let (road, is_full) = (
-                network[link.to].road,
-                self.scene.snapshot.tail(link.to).is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length),
-            );
-            if Some(road) == planned || is_full || self.scene.roadway.tracks[link.to.index()].closed {
-                continue;
+        let has_room = |id: &LinkId| {
+            let (link, tail) = (&network[*id], self.scene.snapshot.tail(network[*id].to));
+            let is_full = tail.is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length);
+            link.access.allows(class) && !is_full && !self.scene.roadway.tracks[link.to.index()].closed
+        };
+        let onward = self.scene.fleet[car.slot].route.get(car.leg as usize + 2).copied();
+        let is_of_use = |&id: &LinkId| {
+            let lane = &network[network[id].to];
+            let leads_on = onward.is_none() || lane.links().any(|link| Some(network.road_after(link)) == onward);
+            let will_do = leads_on || lane.length > ROOM_TO_CHANGE || self.ledger.locked.contains(&car.lane);
+            car.links().first() != Some(&id) && (Some(lane.road) != planned || will_do)
+        };
+        let mut exits: Vec<_> = network[car.lane].links().filter(has_room).filter(is_of_use).collect();
+        exits.sort_by_key(|&id| Some(network.road_after(id)) != planned);
+        let cause = self.cause(&car);
+        for id in exits {
+            let road = network.road_after(id);
+            if Some(road) != planned {
+                if !self.reroute_by(spot, road) {
+                    continue;
+                }
+                self.log(&car, Intervention::Divert, cause);
             }
-            let cause = self.cause(&car);
-            if self.reroute_by(spot, road) {
-                return self.log(&car, Intervention::Divert, cause);
-            }
+            // A plan keeps the links that a car holds.
+            (self.car_mut(spot).links[0], self.car_mut(spot).held) = (id, 1);
+            self.replan(spot);
+            self.car_mut(spot).held = 0;
+            return;
         }
     }
 

@@ -14,6 +14,8 @@ use crate::driver::{Lead, least, most};
 const FALLING_BEHIND: f32 = 2.0;
 /// With this many metres left, a driver in a junction takes a gap that is there, but asks for none.
 const IN_NO_HURRY: f32 = 50.0;
+/// A driver with a passage waits no more than this many seconds for a lane change, its own or another's.
+const WAIT_IN_JUNCTION: f32 = 5.0;
 /// Two cars that have stood this many seconds side by side, each in the other's way, trade places.
 const SWAP_AFTER: f32 = 1.0;
 
@@ -152,7 +154,7 @@ impl View<'_> {
         let car = &cars[index];
         let own = car.prospects[1];
         let left = most(f32::from(own.reach) - car.position, 0.0);
-        if left > IN_NO_HURRY && car.position > self.tracks[car.lane.index()].length {
+        if (left > IN_NO_HURRY && car.position > self.tracks[car.lane.index()].length) || holds_up_junction(car) {
             cars[index].indicating = 0;
             return;
         }
@@ -168,6 +170,9 @@ impl View<'_> {
             }
         }
         let helps = gap.followers().enumerate().find_map(|(number, follower)| {
+            if holds_up_junction(follower) {
+                return None;
+            }
             let cap = self.driver(follower).letting_in(follower.speed, self.lead(car, follower.position))?;
             Some((gap.before.len() + number, cap))
         });
@@ -194,4 +199,9 @@ impl View<'_> {
         let deceleration = least(most((car.speed - target) / seconds, FALLING_BEHIND), driver.deceleration);
         most(car.speed - deceleration * self.step, most(target, 0.0))
     }
+}
+
+/// Whether a car has to go on, since those that it waits for may be yielding to its passage.
+fn holds_up_junction(car: &Car) -> bool {
+    car.held > 0 && car.standing > WAIT_IN_JUNCTION
 }
