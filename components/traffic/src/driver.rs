@@ -162,7 +162,7 @@ impl Driver {
     /// The highest speed from which the vehicle can halt within `distance`.
     #[inline]
     pub(crate) fn stop(&self, distance: f32) -> f32 {
-        self.halting_within(distance, self.step)
+        self.halting_within(least(distance, FAR), self.step)
     }
 
     /// The highest speed from which it can slow to `target` within `distance`.
