@@ -43,7 +43,7 @@ pub struct Row {
 
 impl Row {
     pub fn number(&self, name: &str) -> f64 {
-        self.cells[name].as_float().unwrap()
+        self.cells.get(name).and_then(Value::as_float).unwrap_or_else(|| panic!("no `{name}` in {self:?}"))
     }
 
     pub fn text(&self, name: &str) -> &str {
