@@ -17,6 +17,13 @@ impl Batch {
         Self { columns: fields.iter().map(|field| Column::new(field.kind)).collect(), len: 0 }
     }
 
+    /// The same, with room for this many rows.
+    pub fn with_capacity(fields: &[Field], rows: usize) -> Self {
+        let mut batch = Self::new(fields);
+        batch.columns.iter_mut().for_each(|column| column.reserve(rows));
+        batch
+    }
+
     /// A batch of `len` rows; each column must have that many.
     pub fn from_columns(len: usize, columns: Vec<Column>) -> Result<Self> {
         match columns.iter().find(|column| column.len() != len) {

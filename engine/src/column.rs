@@ -114,6 +114,10 @@ impl Column {
         each_kind!(self, values => values.truncate(len));
     }
 
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        each_kind!(self, values => values.reserve_exact(rows));
+    }
+
     /// The given rows, in the given order.
     pub fn select(&self, rows: &[usize]) -> Self {
         each_kind!(self, values, column => column(rows.iter().map(|&row| &values[row]).map(Clone::clone).collect()))

@@ -171,9 +171,25 @@ impl Path {
     /// The point `along` metres from the start. Beyond either end the path continues straight.
     #[inline]
     pub fn at(&self, along: f64) -> Point {
-        let inner = &self.vertices[1..self.vertices.len() - 1];
-        let index = inner.partition_point(|vertex| vertex.1 <= along);
-        let ((start, from), (end, to)) = (self.vertices[index], self.vertices[index + 1]);
+        self.on_piece(self.piece_at(along), along)
+    }
+
+    /// The points at two distances, of which the first is the lesser.
+    #[inline]
+    pub fn at_both(&self, [near, far]: [f64; 2]) -> [Point; 2] {
+        let piece = self.piece_at(far);
+        let earlier = if self.vertices[piece].1 <= near { piece } else { self.piece_at(near) };
+        [self.on_piece(earlier, near), self.on_piece(piece, far)]
+    }
+
+    #[inline]
+    fn piece_at(&self, along: f64) -> usize {
+        self.vertices[1..self.vertices.len() - 1].partition_point(|vertex| vertex.1 <= along)
+    }
+
+    #[inline]
+    fn on_piece(&self, piece: usize, along: f64) -> Point {
+        let ((start, from), (end, to)) = (self.vertices[piece], self.vertices[piece + 1]);
         start.towards(end, (along - from) / (to - from))
     }
 

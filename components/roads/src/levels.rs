@@ -20,6 +20,11 @@ impl Levels {
 }
 
 impl Network {
+    /// Whether every lane and link is on the ground.
+    pub fn is_flat(&self) -> bool {
+        self.lane_levels.is_empty() && self.link_levels.is_empty()
+    }
+
     /// The level of the point `along` metres from a lane's start.
     pub fn lane_level(&self, lane: LaneId, along: f32) -> i8 {
         self.lane_levels.get(&lane).map_or(0, |levels| levels.at(along))

@@ -15,8 +15,9 @@ const EMERGENCY: f32 = 2.0;
 const HELP: [f32; 2] = [0.5, 0.75];
 /// The seconds that it gives the other to pull ahead.
 const HELP_TIME: f32 = 1.0;
-/// A leader this far ahead is as good as none.
-const FAR: f32 = 1e4;
+/// An obstacle this far ahead is as good as none.
+const FAR: f32 = 1e6;
+const LEAST_HEADWAY: f32 = 0.01;
 /// The automaton's unit of speed: a cell of 7.5 m in a step of one second.
 const CELL: f32 = 7.5;
 /// The automaton halts from any speed in one step.
@@ -60,7 +61,7 @@ impl Driver {
     pub(crate) fn new(kind: &VehicleType, step: f32) -> Self {
         let (acceleration, deceleration, headway) = match kind.model {
             Model::Automaton => (CELL, INSTANT_BRAKING, step),
-            Model::Krauss | Model::Idm => (kind.acceleration, kind.deceleration, kind.headway),
+            Model::Krauss | Model::Idm => (kind.acceleration, kind.deceleration, kind.headway.max(LEAST_HEADWAY)),
         };
         Self {
             model: kind.model,
@@ -140,7 +141,7 @@ impl Driver {
     #[inline(always)]
     fn behind(&self, gap: f32, lead: Lead, reaction: f32) -> f32 {
         let braking = most(lead.deceleration, self.deceleration) * self.step;
-        let room = least(gap, FAR) + run_out(lead.speed, braking, self.step);
+        let room = gap + run_out(lead.speed, braking, self.step);
         least(
             self.halting_within(room, reaction),
             (lead.space - LAST_RESERVE) * self.per_step + most(lead.speed - EMERGENCY * braking, 0.0),
@@ -175,7 +176,7 @@ impl Driver {
     /// Solves `v * reaction + run_out(v) = room` for `v`. The left side is linear between whole steps of braking.
     #[inline(always)]
     fn halting_within(&self, room: f32, reaction: f32) -> f32 {
-        let (room, reaction) = (most(room, 0.0) * self.per_step, reaction * self.per_step);
+        let (room, reaction) = (least(most(room, 0.0), FAR) * self.per_step, reaction * self.per_step);
         let lag = reaction - 0.5;
         let steps = most(whole((lag * lag + 2.0 * room * self.per_braking).sqrt() - lag), 0.0);
         steps * self.braking + (room - self.braking * steps * (lag + steps / 2.0)) / (reaction + steps)

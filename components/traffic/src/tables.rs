@@ -1,8 +1,8 @@
 //! The entity tables of `traffic`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
-use simbraid_engine::{Column, Field, Kind, LazyColumn, Port, Table, Text, Time};
+use simbraid_engine::{Column, Field, Kind, LazyColumn, Port, Table, Time};
 use simbraid_roads::{Network, SignalId};
 
 use crate::vehicle_type::VehicleType;
@@ -24,48 +24,68 @@ pub(crate) fn vehicles(map: &str) -> Port {
     Port::table("vehicles", columns).frame(map).doc("The vehicles on the network, in the order of their trips.")
 }
 
-/// The bodies are worked out once, and only if `x`, `y` or `heading` is read.
+/// What the columns of one `vehicles` table are made from.
+struct Seen {
+    network: Arc<Network>,
+    types: Arc<[VehicleType]>,
+    vehicles: Vec<Sighting>,
+    /// The index in `vehicles` of each row.
+    indices: Vec<u32>,
+    /// The `x`, `y` and `heading` of each, if any of them has been read.
+    poses: OnceLock<Vec<[f64; 3]>>,
+}
+
+impl Seen {
+    fn rows<'a, T>(&'a self, values: &'a [T]) -> impl Iterator<Item = &'a T> {
+        self.indices.iter().map(|&index| &values[index as usize])
+    }
+
+    fn each<T>(&self, value: impl Fn(&Sighting) -> T) -> Vec<T> {
+        self.rows(&self.vehicles).map(value).collect()
+    }
+
+    fn pose(&self, part: usize) -> Column {
+        let pose = |one: &Sighting| {
+            let Body { centre, direction, .. } = one.body(&self.network);
+            [centre.x, centre.y, libm::atan2(direction.y, direction.x)]
+        };
+        let poses = self.poses.get_or_init(|| self.vehicles.iter().map(pose).collect());
+        Column::Float(self.rows(poses).map(|pose| pose[part]).collect())
+    }
+
+    fn levels(&self) -> Column {
+        let level = |one: &Sighting| one.location().map_or(0, |at| at.level(&self.network, one.length).into());
+        Column::Int(if self.network.is_flat() { vec![0; self.indices.len()] } else { self.each(level) })
+    }
+}
+
 pub(crate) fn vehicle_table(network: &Arc<Network>, types: &Arc<[VehicleType]>, sightings: Sightings) -> Table {
-    let Sightings { keys, ids, vehicles } = sightings;
-    let seen = Arc::new((network.clone(), types.clone(), vehicles));
-    let located = seen.clone();
-    let bodies = Arc::new(LazyLock::new(move || located.2.iter().map(|one| one.body(&located.0)).collect::<Vec<_>>()));
-    let of_body = |value: fn(&Body) -> f64| {
-        let bodies = bodies.clone();
-        LazyColumn::new(move || Column::Float(bodies.iter().map(value).collect()))
-    };
-    let column = |compute: fn(&Network, &[VehicleType], &[Sighting]) -> Column| {
-        let seen = seen.clone();
-        LazyColumn::new(move || compute(&seen.0, &seen.1, &seen.2))
-    };
-    let columns = [
-        Column::Text(ids).into(),
-        of_body(|body| body.centre.x),
-        of_body(|body| body.centre.y),
-        of_body(|body| libm::atan2(body.direction.y, body.direction.x)),
-        column(|_, _, all| Column::Float(all.iter().map(|one| one.speed.into()).collect())),
-        column(|_, _, all| Column::Float(all.iter().map(|one| one.length.into()).collect())),
-        column(|_, _, all| Column::Float(all.iter().map(|one| one.width.into()).collect())),
-        column(|network, _, all| {
-            Column::Int(
-                all.iter().map(|one| one.location().map_or(0, |at| at.level(network, one.length).into())).collect(),
-            )
-        }),
-        column(|_, types, all| {
-            let name = |one: &Sighting| {
-                one.kind.map_or(Text::new_static("external"), |kind| types[usize::from(kind.0)].id.clone())
-            };
-            Column::Text(all.iter().map(name).collect())
-        }),
-        column(|network, _, all| {
-            let road = |one: &Sighting| one.location().map(|at| network[network[at.lane].road].id.clone());
-            Column::Text(all.iter().map(|one| road(one).unwrap_or_default()).collect())
-        }),
-        column(|network, _, all| {
-            Column::Int(all.iter().map(|one| one.location().map_or(0, |at| network[at.lane].number.into())).collect())
-        }),
+    let Sightings { vehicles, keys, ids, indices } = sightings;
+    let seen =
+        Arc::new(Seen { network: network.clone(), types: types.clone(), vehicles, indices, poses: OnceLock::new() });
+    let columns: [fn(&Seen) -> Column; _] = [
+        |seen| seen.pose(0),
+        |seen| seen.pose(1),
+        |seen| seen.pose(2),
+        |seen| Column::Float(seen.each(|one| one.speed.into())),
+        |seen| Column::Float(seen.each(|one| one.length.into())),
+        |seen| Column::Float(seen.each(|one| one.width.into())),
+        Seen::levels,
+        |seen| {
+            Column::Text(seen.each(|one| {
+                one.kind.map_or_else(|| "external".into(), |kind| seen.types[usize::from(kind.0)].id.clone())
+            }))
+        },
+        |seen| {
+            Column::Text(seen.each(|one| one.lane.map(|(road, _)| seen.network[road].id.clone()).unwrap_or_default()))
+        },
+        |seen| Column::Int(seen.each(|one| one.lane.map_or(0, |(_, number)| number.into()))),
     ];
-    Table::new(keys, columns)
+    let lazy = columns.map(|compute| {
+        let seen = seen.clone();
+        LazyColumn::new(move || compute(&seen))
+    });
+    Table::new(keys, [Column::Text(ids).into()].into_iter().chain(lazy))
 }
 
 pub(crate) fn signals(map: &str) -> Port {

@@ -67,7 +67,9 @@ impl Store {
     fn flush(&mut self) -> Result<()> {
         let Some(writer) = self.writer.as_mut().filter(|_| !self.rows.buffer.is_empty()) else { return Ok(()) };
         self.rows.written += self.rows.buffer.len() as u64;
-        writer.write(std::mem::replace(&mut self.rows.buffer, Batch::new(&self.layout.fields)))
+        // The next will be about as long, and growing it would copy it several times.
+        let next = Batch::with_capacity(&self.layout.fields, self.rows.buffer.len() / 8 * 9);
+        writer.write(std::mem::replace(&mut self.rows.buffer, next))
     }
 
     /// Makes what is written so far a complete file of its own, since Parquet is unreadable without

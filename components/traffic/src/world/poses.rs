@@ -36,6 +36,11 @@ impl Location {
 
     /// The body lies along the line between the points of its path at its front and rear.
     pub(crate) fn body(&self, network: &Network, length: f32, width: f32) -> Body {
+        if self.position >= length && self.position <= network[self.lane].length {
+            let [rear, front] =
+                network.lane_path(self.lane).at_both([self.position - length, self.position].map(f64::from));
+            return Body::between(front, rear, length, width);
+        }
         let [front, rear] = [0.0, length].map(|back| self.point(network, self.position - back));
         Body::between(front, rear, length, width)
     }

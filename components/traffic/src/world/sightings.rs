@@ -1,10 +1,11 @@
 //! The vehicles and signals as other components see them.
 
 use simbraid_engine::Text;
-use simbraid_roads::{Light, Network, Point, SignalId};
+use simbraid_roads::{Light, Network, Point, RoadId, SignalId};
 
 use super::World;
 use super::car::Status;
+use super::fleet::Slot;
 use super::poses::{Body, Location};
 use super::signals::Showing;
 use crate::driver::STANDING;
@@ -17,6 +18,8 @@ pub(crate) struct Sighting {
     pub(crate) length: f32,
     pub(crate) width: f32,
     pub(crate) kind: Option<TypeId>,
+    /// Its road, and the number of its lane.
+    pub(crate) lane: Option<(RoadId, u8)>,
     pub(crate) whereabouts: Whereabouts,
 }
 
@@ -44,11 +47,13 @@ impl Sighting {
     }
 }
 
-/// The vehicles, in the order of their keys.
 pub(crate) struct Sightings {
+    /// In the order of their lanes, in which it is quickest to work out where they are.
+    pub(crate) vehicles: Vec<Sighting>,
+    /// These three are in the order of the keys.
     pub(crate) keys: Vec<u64>,
     pub(crate) ids: Vec<Text>,
-    pub(crate) vehicles: Vec<Sighting>,
+    pub(crate) indices: Vec<u32>,
 }
 
 /// What a signal shows, and how many vehicles stand before it at green and at any other light.
@@ -64,21 +69,39 @@ impl World {
         let own = cars.map(|car| {
             let (width, whereabouts) =
                 (self.types[usize::from(car.kind.0)].width, Whereabouts::Network(Location::of(car)));
-            (car.slot, Sighting { speed: car.speed, length: car.length, width, kind: Some(car.kind), whereabouts })
+            let track = &self.scene.roadway.tracks[car.lane.index()];
+            let lane = Some((track.road, track.number));
+            (
+                car.slot,
+                Sighting { speed: car.speed, length: car.length, width, kind: Some(car.kind), lane, whereabouts },
+            )
         });
         let guests = self.ledger.guests.iter().map(|(slot, guest)| {
             let whereabouts = Whereabouts::Given(guest.centre, guest.heading as f32);
-            (*slot, Sighting { speed: guest.speed, length: guest.length, width: guest.width, kind: None, whereabouts })
+            (
+                *slot,
+                Sighting {
+                    speed: guest.speed,
+                    length: guest.length,
+                    width: guest.width,
+                    kind: None,
+                    lane: None,
+                    whereabouts,
+                },
+            )
         });
-        let mut unsorted = Vec::with_capacity(self.on_network() + self.ledger.guests.len());
-        own.chain(guests).for_each(|sighting| unsorted.push(sighting));
-        let mut order: Vec<_> = unsorted.iter().zip(0_u32..).map(|(one, index)| (fleet[one.0].key, index)).collect();
-        order.sort_unstable_by_key(|one| one.0);
-        let sorted = || order.iter().map(|one| &unsorted[one.1 as usize]);
+        let count = self.on_network() + self.ledger.guests.len();
+        let (mut vehicles, mut order) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        own.chain(guests).for_each(|(slot, sighting)| {
+            order.push((fleet[slot].key, vehicles.len() as u32, slot));
+            vehicles.push(sighting);
+        });
+        let order = by_key(order);
         Sightings {
+            vehicles,
             keys: order.iter().map(|one| one.0).collect(),
-            ids: sorted().map(|one| fleet[one.0].id.clone()).collect(),
-            vehicles: sorted().map(|one| one.1).collect(),
+            ids: order.iter().map(|one| fleet[one.2].id.clone()).collect(),
+            indices: order.iter().map(|one| one.1).collect(),
         }
     }
 
@@ -97,4 +120,18 @@ impl World {
         }
         SignalState { showing: self.showing(signal), standing }
     }
+}
+
+/// Sorts by the first field, which is different for each. Keys that lie close are simply put in their places.
+fn by_key(mut items: Vec<(u64, u32, Slot)>) -> Vec<(u64, u32, Slot)> {
+    let (low, high) = items.iter().fold((u64::MAX, 0), |(low, high), item| (low.min(item.0), high.max(item.0)));
+    if items.is_empty() || high - low > 8 * items.len() as u64 {
+        items.sort_unstable_by_key(|item| item.0);
+        return items;
+    }
+    let mut places = vec![u32::MAX; (high - low + 1) as usize];
+    items.iter().zip(0..).for_each(|(item, index)| places[(item.0 - low) as usize] = index);
+    let mut sorted = Vec::with_capacity(items.len());
+    sorted.extend(places.iter().filter_map(|&index| items.get(index as usize)));
+    sorted
 }
