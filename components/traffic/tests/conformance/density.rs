@@ -82,7 +82,9 @@ fn an_hour(file: &str, roam: &'static str, step: &'static str, seed: u64) -> Opt
     let mut lifted = outcome.rows("interventions").iter().filter(|row| row.text("kind") == "teleport");
     let first = lifted.next().map(|row| (row.time, row.text("road"), row.text("cause")));
     (held < 0.85 || teleports + overlaps > 0).then(|| {
-        format!("{file}, seed {seed}: {held:.2} of {count} under way, {overlaps} overlaps, {teleports} teleports {first:?}")
+        format!(
+            "{file}, seed {seed}: {held:.2} of {count} under way, {overlaps} overlaps, {teleports} teleports {first:?}"
+        )
     })
 }
 

@@ -68,7 +68,7 @@ impl Town {
         let mut random = RandomKey::new(seed).stream();
         let parking = r#"<flow id="van" from="row1#0" to="row1#2" begin="0" period="4" number="3">
             <stop edge="row1#1" endPos="15" duration="20" parking="true"/></flow>"#;
-        let mut scenario = Scenario { seed, reroute: Some(seed % 2 == 0), ..Scenario::new() }
+        let mut scenario = Scenario { seed, reroute: Some(seed.is_multiple_of(2)), ..Scenario::new() }
             .set("types.calm.model", "idm")
             .set("rerouting", json!({"every": "20s", "share": 0.3}))
             .set("detectors.loop.road", "row1#1")

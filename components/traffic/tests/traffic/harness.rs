@@ -120,10 +120,13 @@ impl Scenario {
 
     /// Spaces `count` vehicles of a SUMO type evenly, at rest, round a `ring` whose halves are `half` long.
     pub fn circling(self, count: u32, half: f64, attributes: &str) -> Self {
+        // No trip can begin in the junction that ends each half, or with its rear in the one before.
+        let spacing = 2.0 * half / f64::from(count);
+        let squeeze = (6.5 + 5.2 - spacing).max(0.0);
         let vehicle = |index: u32| {
-            let along = (f64::from(index) + 0.99) * 2.0 * half / f64::from(count);
-            // The last 6 m of each half are a junction, in which no trip can begin.
-            let (route, position) = ((along / half) as u32, along % half * (half - 6.0) / half);
+            let along = f64::from(index + 1) * spacing - 6.5;
+            let (route, position) =
+                ((along / half) as u32, along % half + squeeze * (1.0 - along % half / (half - 6.5)));
             format!(
                 r#"<vehicle id="{index}" type="t" route="r{route}" depart="0" departSpeed="0" departPos="{position}"/>"#
             )
