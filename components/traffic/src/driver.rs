@@ -51,6 +51,8 @@ pub(crate) struct Driver {
     braking: f32,
     per_braking: f32,
     half_per_deceleration: f32,
+    /// It does not bother to move more slowly than this.
+    crawl: f32,
     pub(crate) time_gap: f32,
     pub(crate) impatience: f32,
     pub(crate) eagerness: Eagerness,
@@ -76,6 +78,7 @@ impl Driver {
             braking: deceleration * step,
             per_braking: 1.0 / (deceleration * step),
             half_per_deceleration: 0.5 / deceleration,
+            crawl: (STANDING / 2.0).min(acceleration * step / 4.0),
             time_gap: kind.time_gap,
             impatience: kind.impatience,
             eagerness: kind.eagerness,
@@ -98,6 +101,12 @@ impl Driver {
     #[inline]
     pub(crate) fn speeding_up(&self, speed: f32, desired: f32) -> f32 {
         least(speed + self.acceleration * self.step, most(desired, self.braked(speed)))
+    }
+
+    /// Whether it stays where it is, this `space` behind a vehicle that stands too.
+    #[inline(always)]
+    pub(crate) fn is_queued(&self, space: f32) -> bool {
+        space < self.min_gap + self.crawl * least(self.headway, 1.0)
     }
 
     /// The speed after a step of firm but ordinary braking.
@@ -235,7 +244,7 @@ impl Driver {
             let loss = self.imperfection * least(safe, self.acceleration) * self.step * chance;
             most(safe - loss, least(self.braked(speed), safe))
         };
-        if dawdled < 1e-3 { 0.0 } else { dawdled }
+        std::hint::select_unpredictable(safe < self.crawl, 0.0, dawdled)
     }
 
     /// The time that it needs for `distance` from `speed`, speeding up to at most `limit`.
@@ -281,13 +290,13 @@ fn whole(number: f32) -> f32 {
 /// `f32::min`, as the one instruction that does not care about NaN.
 #[inline]
 pub(crate) fn least(a: f32, b: f32) -> f32 {
-    if a < b { a } else { b }
+    std::hint::select_unpredictable(a < b, a, b)
 }
 
 /// `f32::max`, in the same way.
 #[inline]
 pub(crate) fn most(a: f32, b: f32) -> f32 {
-    if a > b { a } else { b }
+    std::hint::select_unpredictable(a > b, a, b)
 }
 
 #[cfg(test)]

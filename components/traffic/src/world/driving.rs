@@ -81,8 +81,13 @@ impl View<'_> {
             let (track, driver, follows) = (&self.tracks[car.lane.index()], self.driver(car), car.lane == lane);
             let space = either(follows, ahead.space, f32::INFINITY) - car.position;
             let desired = least(track.limit * car.speed_factor, car.top_speed);
-            let free = driver.free(car.speed, desired);
-            let safe = driver.follow(free, (car.speed, desired), Lead { space, ..ahead });
+            // Queues are long, so this one branch is easy to guess.
+            let (free, safe) = if (car.speed + ahead.speed == 0.0) & driver.is_queued(space) {
+                (driver.speeding_up(0.0, desired), 0.0)
+            } else {
+                let free = driver.free(car.speed, desired);
+                (free, driver.follow(free, (car.speed, desired), Lead { space, ..ahead }))
+            };
             car.hindered = safe < free - HINDRANCE * driver.step;
             *speeds = Speeds { desired, safe: least(safe, car.cap), blocked: safe < STANDING };
             // Its wait in a queue must not count as a jam of its own, should the car ahead be lifted off.

@@ -1,6 +1,8 @@
 //! Vehicles whose positions come from outside. Each is put on the network anew in every step, where
 //! the others follow it, give way to it and let it through.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Text, Time};
 use simbraid_roads::{LaneId, LinkId, Path, Point, RoadMap, Turn};
@@ -33,9 +35,9 @@ pub(crate) struct Guest {
 impl World {
     /// Takes the outside vehicles for the coming step. One with the id of a vehicle of our own is an error.
     pub(crate) fn host(&mut self, map: &RoadMap, guests: Vec<Guest>, now: Time) -> Result<(), Text> {
-        let mut before = std::mem::take(&mut self.ledger.guests);
+        let mut before: BTreeMap<_, _> = self.ledger.guests.drain(..).map(|(slot, guest)| (guest.id, slot)).collect();
         for guest in guests {
-            let known = before.iter().position(|known| known.1.id == guest.id).map(|index| before.swap_remove(index).0);
+            let known = before.remove(&guest.id);
             if known.is_none() && self.slots.contains_key(&guest.id) {
                 return Err(guest.id);
             }
@@ -43,9 +45,9 @@ impl World {
             self.placed_guests.extend(self.place(map, slot, &guest));
             self.ledger.guests.push((slot, guest));
         }
-        for (slot, guest) in before {
+        for (id, slot) in before {
             self.scene.fleet.remove(slot);
-            self.slots.remove(&guest.id);
+            self.slots.remove(&id);
         }
         Ok(())
     }
