@@ -26,18 +26,6 @@ pub struct Conflict {
     pub lag: f32,
 }
 
-/// The line that vehicles follow along a link.
-#[derive(Debug)]
-pub(crate) struct Sweep {
-    pub(crate) path: Path,
-}
-
-impl Sweep {
-    pub(crate) fn new(path: Path) -> Box<Self> {
-        Box::new(Self { path })
-    }
-}
-
 /// A point of a path, and how far from it a body can reach.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Disc {

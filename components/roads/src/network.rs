@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::bans::Stages;
-use crate::conflict::Sweep;
 use crate::geometry::{Curve, Path, Point};
 use crate::interior::Interiors;
 use crate::levels::Levels;
@@ -252,7 +251,7 @@ pub struct Network {
     pub(crate) signals: Vec<SignalPlan>,
     pub(crate) lane_paths: Vec<Path>,
     /// Most links are plain curves that a run never looks at closely, so these fill on first use.
-    pub(crate) sweeps: Vec<OnceLock<Box<Sweep>>>,
+    pub(crate) link_paths: Vec<OnceLock<Path>>,
     pub(crate) interiors: Interiors,
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
@@ -357,15 +356,7 @@ impl Network {
     /// The line that vehicles follow along a link.
     #[inline]
     pub fn link_path(&self, link: LinkId) -> &Path {
-        &self.sweep(link).path
-    }
-
-    #[inline]
-    pub(crate) fn sweep(&self, id: LinkId) -> &Sweep {
-        self.sweeps[id.index()].get_or_init(|| {
-            let link = &self[id];
-            Sweep::new(Path::new(self.curve(link.from, link.to).points()))
-        })
+        self.link_paths[link.index()].get_or_init(|| Path::new(self.curve(self[link].from, self[link].to).points()))
     }
 
     pub(crate) fn curve(&self, from: LaneId, to: LaneId) -> Curve {

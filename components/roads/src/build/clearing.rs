@@ -3,7 +3,6 @@
 
 use rayon::prelude::*;
 
-use crate::conflict::Sweep;
 use crate::geometry::{Path, Point};
 use crate::network::{Junction, LaneId, LinkId, Network, RoadId};
 
@@ -59,7 +58,7 @@ fn cuts_at(network: &Network, junction: &Junction) -> Vec<(RoadId, bool, f64)> {
 fn sample(network: &Network, id: LinkId, points: &mut Vec<(Point, LinkId)>) {
     let link = &network[id];
     let pieces = (f64::from(link.length) / SPACING).ceil();
-    if pieces <= 8.0 && network.sweeps[id.index()].get().is_none() {
+    if pieces <= 8.0 && network.link_paths[id.index()].get().is_none() {
         points.extend(network.curve(link.from, link.to).points().map(|point| (point, id)));
     } else {
         let path = network.link_path(id);
@@ -106,7 +105,7 @@ fn shorten(network: &mut Network, Mouth { lane, incoming }: Mouth, cut: f64) {
         let path = Path::new(start.points().chain(end.points()));
         network.links[id.index()].length = path.length() as f32;
         network.links[id.index()].winding = true;
-        network.sweeps[id.index()] = Sweep::new(path).into();
+        network.link_paths[id.index()] = path.into();
     }
     let kept = if incoming { first } else { second };
     network.lanes[lane.index()].length = kept.length() as f32;

@@ -10,7 +10,6 @@ use super::link_paths::{along_streets, hairpin, total_turning};
 use super::restrictions::{self, Course, Forbidden};
 use super::stretches::{Arm, Graph};
 use crate::bans::Stages;
-use crate::conflict::Sweep;
 use crate::geometry::{Point, length_of};
 use crate::network::{JunctionId, LaneId, Link, LinkId, Network, RoadId, Rule, Turn, VISIBILITY};
 use crate::rules::VehicleClass::{self, Bicycle, Bus, Car, Taxi, Truck};
@@ -305,7 +304,7 @@ impl Linker<'_> {
             visibility: if network[to].speed < SLIP_ROAD_SPEED { VISIBILITY } else { f32::INFINITY },
             keep_clear: true,
         });
-        network.sweeps.push(path.map_or_else(OnceLock::new, |path| Sweep::new(path).into()));
+        network.link_paths.push(path.map_or_else(OnceLock::new, OnceLock::from));
     }
 }
 

@@ -1,6 +1,5 @@
 //! Left-hand traffic is right-hand traffic in a mirror, so the builder need know only one.
 
-use crate::conflict::Sweep;
 use crate::geometry::{Path, Point};
 use crate::network::{Network, Turn};
 use crate::rules::Side;
@@ -29,9 +28,7 @@ pub(super) fn network(network: &mut Network) {
     network.side = Side::Left;
     network.lane_paths.iter_mut().for_each(|lane| *lane = path(lane));
     network.junctions.iter_mut().for_each(|junction| junction.position = point(junction.position));
-    for sweep in network.sweeps.iter_mut().filter_map(|sweep| sweep.get_mut()) {
-        *sweep = Sweep::new(path(&sweep.path));
-    }
+    network.link_paths.iter_mut().filter_map(|link| link.get_mut()).for_each(|link| *link = path(link));
     for link in &mut network.links {
         link.turn = match link.turn {
             Turn::Left => Turn::Right,

@@ -4,7 +4,6 @@ use simbraid_engine::{Error, Result};
 
 use super::Scenery;
 use super::net::{self, Connection, Function, MAX_LINKS, Net, SHORTEST, Street};
-use crate::conflict::Sweep;
 use crate::geometry::{Path, Point};
 use crate::network::{Junction, JunctionId, Lane, LaneId, Link, Network, Road, RoadId};
 use crate::right_of_way::{Relation, RightOfWay};
@@ -142,7 +141,7 @@ fn add_links(net: &Net, network: &mut Network, order: &mut Order) -> Result<()> 
     order.connections = sorted.iter().map(|link| link.1).collect();
     let (mut right_of_way, mut rest, mut points) = (RightOfWay::default(), &sorted[..], Vec::new());
     network.links.reserve_exact(sorted.len());
-    network.sweeps.reserve_exact(sorted.len());
+    network.link_paths.reserve_exact(sorted.len());
     for (id, &index) in order.junctions.iter().enumerate() {
         let (junction, incoming) = (&net.junctions[index], network.junctions[id].incoming.clone());
         let (links, first);
@@ -164,7 +163,7 @@ fn add_links(net: &Net, network: &mut Network, order: &mut Order) -> Result<()> 
             link.rule = junction.railway.filter(|_| connection.signal.is_some()).unwrap_or(link.rule);
             right_of_way.push(row);
             network.links.push(link);
-            network.sweeps.push(Sweep::new(path).into());
+            network.link_paths.push(path.into());
         }
         network.junctions[id].links = first..network.links.len() as u32;
         for lane in incoming {

@@ -23,6 +23,8 @@ pub(super) const LEAST_OFFSET: f32 = 0.4;
 const SHORTEST_LOOP: f32 = 5.0;
 /// A car this near a line is waiting at it.
 pub(super) const AT_LINE: f32 = 1.5;
+/// The deceleration with which a driver falls in behind the one before it at a zip merge.
+const ZIPPING: f32 = 1.0;
 /// After standing this many seconds, a driver enters an empty lane even if it is too short.
 const SHORT_LANE_PATIENCE: f32 = 60.0;
 
@@ -217,7 +219,10 @@ impl Approach<'_> {
         }
         if earlier.to == own.to {
             let behind = driver.safe_speed(Lead { space: lead.space + link.length - earlier.link_length, ..lead });
-            self.speeds.safe = least(self.speeds.safe, most(behind, waiting()));
+            // At a zip merge it drops back early, and so need not halt.
+            let dropping_back =
+                if link.rule == Rule::Zipper { self.car.speed - ZIPPING * driver.step } else { f32::INFINITY };
+            self.speeds.safe = least(self.speeds.safe, most(behind, least(waiting(), dropping_back)));
         }
     }
 }

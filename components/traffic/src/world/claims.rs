@@ -10,7 +10,7 @@ use super::fleet::Slot;
 use super::granting::CLAIM_AFTER;
 use super::region::{Intent, Outbox, Renewal, Wish};
 use super::snapshot::Passage;
-use crate::driver::{Driver, STANDING};
+use crate::driver::{Driver, STANDING, most};
 
 /// A car asks for a passage this many metres before the line would begin to slow it.
 const LEAD_IN: f32 = 1.5;
@@ -34,6 +34,7 @@ impl View<'_> {
                 let wish = Wish { passage, link, intent: Intent::Claim, standing: car.standing, tight: true };
                 outbox.mail[self.region_of(passage.from)].wishes.push(wish);
             }
+            let reach = most(reach, if found.held == 0 { self.tracks[car.lane.index()].zipping.into() } else { 0.0 });
             if found.held > 0 || -front - moved <= reach {
                 self.ask(car, driver, (front + moved, survey), reach, outbox);
             }

@@ -94,7 +94,8 @@ impl View<'_> {
             car.standing = least(car.standing, most(self.noticed / 2.0, space - f32::MAX / 2.0));
             // Behind a car that has to stop at the line, nothing further on matters.
             is_shielded &= follows;
-            let is_near = track.length - car.position < driver.horizon(free) + free * self.step + self.longest;
+            let is_near = track.length - car.position
+                < most(driver.horizon(free) + self.longest, track.zipping.into()) + free * self.step;
             picker.offer(
                 (is_near & !is_shielded) | car.engaged | (car.end == End::Stop) | (car.status != Status::Driving),
             );

@@ -1,7 +1,7 @@
 //! The lanes and links as a step reads them: compact, and with what commands and signals have changed.
 
 use serde::{Deserialize, Serialize};
-use simbraid_roads::{JunctionId, LaneId, Light, Network, RoadId};
+use simbraid_roads::{JunctionId, LaneId, Light, Network, RoadId, Rule};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Track {
@@ -19,6 +19,8 @@ pub(super) struct Track {
     /// Whether anything measures the traffic on it.
     pub(super) watched: bool,
     pub(super) roundabout: bool,
+    /// From how many metres before its end drivers take their turns at a zip merge; 0 without one.
+    pub(super) zipping: u8,
 }
 
 impl Track {
@@ -76,6 +78,10 @@ impl Roadway {
             number: lane.number,
             count: network[lane.road].lanes().len() as u8,
             closed: false,
+            zipping: lane
+                .links()
+                .find(|&link| network[link].rule == Rule::Zipper)
+                .map_or(0, |link| network[link].visibility as u8),
             watched: false,
             roundabout: network[lane.road].roundabout,
         });
