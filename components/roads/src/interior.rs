@@ -42,12 +42,14 @@ struct Shape {
     given: bool,
 }
 
+type Ground = OnceLock<Box<[Disc]>>;
+
 /// The inside of a junction. Links go by their [numbers](crate::Junction::number_of).
 #[derive(Debug)]
 pub struct Interior {
     shape: Arc<Shape>,
     /// For each link, the ground that cars sweep, and the strip that their wheels follow.
-    grounds: Box<[[OnceLock<Box<[Disc]>>; 2]]>,
+    grounds: Box<[[Ground; 2]]>,
     conflicts: Box<[OnceLock<Option<Conflict>>]>,
     priorities: Box<[OnceLock<Priority>]>,
 }

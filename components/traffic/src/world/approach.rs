@@ -47,8 +47,8 @@ pub(super) enum Room {
     Lacking,
     /// Only if it may also take the next link, where it has to give way.
     WithNext,
-    ForOne,
-    Plenty,
+    /// For this many cars like it, and at least one.
+    For(u8),
 }
 
 /// What a car has found ahead.
@@ -188,7 +188,7 @@ impl Approach<'_> {
             && match view.room(car, index, survey.inbound) {
                 Room::Lacking => false,
                 Room::WithNext => holds(car.links[index + 1]),
-                Room::ForOne | Room::Plenty => true,
+                Room::For(_) => true,
             }
     }
 
@@ -278,7 +278,7 @@ impl View<'_> {
         let first = &self.network[car.links[index]];
         // A ring must keep moving, so its own traffic never waits for room.
         if !first.keep_clear || self.tracks[first.from.index()].roundabout {
-            return Room::Plenty;
+            return Room::For(u8::MAX);
         }
         let need = car.length + self.driver(car).min_gap;
         let (mut space, mut span, mut link) = (-inbound, 0.0, first);
@@ -287,7 +287,7 @@ impl View<'_> {
             (space, span) = (space + tail.map_or(track.length, |tail| tail.room), span + track.length);
             let empty = space == span;
             if space >= need || (empty && (span > car.length + SIGNAL_OFFSET || car.standing > SHORT_LANE_PATIENCE)) {
-                return if space >= 2.0 * need { Room::Plenty } else { Room::ForOne };
+                return Room::For(((space / need) as u8).max(1));
             } else if tail.is_some_and(|tail| tail.jammed || tail.may_halt) {
                 return Room::Lacking;
             }
@@ -304,7 +304,7 @@ impl View<'_> {
                 } else if chained {
                     Room::WithNext
                 } else {
-                    Room::ForOne
+                    Room::For(1)
                 };
             } else if !link.keep_clear {
                 (space, span) = (space + link.length, span + link.length);
@@ -319,7 +319,7 @@ impl View<'_> {
                 space -= other.length + other.min_gap;
             }
         }
-        Room::ForOne
+        Room::For(1)
     }
 }
 

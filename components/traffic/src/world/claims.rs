@@ -31,7 +31,7 @@ impl View<'_> {
             if car.standing > CLAIM_AFTER {
                 let (link, passage) =
                     (car.links[usize::from(car.held)], self.passage(car, driver, car.held.into(), front));
-                let wish = Wish { passage, link, intent: Intent::Claim, standing: car.standing, tight: true };
+                let wish = Wish { passage, link, intent: Intent::Claim, standing: car.standing, places: 0 };
                 outbox.mail[self.region_of(passage.from)].wishes.push(wish);
             }
             let reach = most(reach, if found.held == 0 { self.tracks[car.lane.index()].zipping.into() } else { 0.0 });
@@ -69,7 +69,7 @@ impl View<'_> {
                 link: id,
                 intent,
                 standing: car.standing,
-                tight: room != Room::Plenty,
+                places: if let Room::For(places) = room { places } else { 1 },
             };
             if room == Room::Lacking || (chained && -front > link.visibility) {
                 if index > 0 && gate.contested && car.speed > STANDING && -front < NOTICE * car.speed {

@@ -43,6 +43,8 @@ pub(super) struct Vehicle {
     pub(super) key: u64,
     pub(super) requested: Time,
     pub(super) departed: Option<Time>,
+    /// When it was last found to wait behind a jam that clears from its front.
+    pub(super) last_in_line: Option<Time>,
 }
 
 /// What some vehicles have to do on their way.

@@ -97,13 +97,11 @@ impl Hearing<'_> {
         if wish.intent == Intent::Force {
             return self.board.insert(self.start, own);
         }
-        // The wish counted only the passages of the last step, so another may just have taken the room.
-        let is_granted = |other: &Wish| self.passages().iter().any(|passage| passage.slot == other.passage.slot);
-        if wish.tight && before.iter().any(|other| other.passage.to == own.to && is_granted(other)) {
-            return;
-        }
-        let is_claimed = |other: &Wish| other.intent == Intent::Claim && other.passage.to == own.to;
-        if wish.tight && wish.standing <= CLAIM_AFTER && self.wishes.iter().any(is_claimed) {
+        // The wish counted only the passages of the last step. Others may since have taken the room, or claimed it.
+        let is_granted = |other: &&Wish| other.passage.to == own.to && self.passages().iter().any(|passage| passage.slot == other.passage.slot);
+        let is_claim = |other: &&Wish| other.intent == Intent::Claim && other.standing > wish.standing;
+        let rivals = before.iter().filter(is_granted).chain(self.wishes.iter().filter(is_claim));
+        if rivals.filter(|other| other.passage.to == own.to).count() >= wish.places.into() {
             return;
         }
         let driver = &self.view.drivers[usize::from(wish.passage.kind.0)];

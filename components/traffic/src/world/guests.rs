@@ -65,6 +65,7 @@ impl World {
             key: self.ledger.totals.requested,
             requested: now,
             departed: Some(now),
+last_in_line: None,
         });
         self.ledger.totals.requested += 1;
         self.slots.insert(id.clone(), slot);
@@ -119,7 +120,7 @@ impl World {
                     link: car.links[0],
                     intent: Intent::Force,
                     standing: 0.0,
-                    tight: false,
+                    places: u8::MAX,
                 });
             }
         }

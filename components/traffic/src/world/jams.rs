@@ -9,6 +9,7 @@ use super::car::{Car, End, Status};
 use super::spots::Spot;
 use super::{Intervention, World};
 use crate::demand::{Ends, StartLane, StartPosition};
+use crate::driver::STANDING;
 
 /// A car that has stood first in its lane for this many seconds is looked after.
 pub(super) const NOTICED: f32 = 60.0;
@@ -16,6 +17,8 @@ pub(super) const NOTICED: f32 = 60.0;
 const MISS_TURN_AFTER: f32 = 90.0;
 /// On a shorter road, only gridlock makes a driver take a lane that does not lead on along its route.
 const ROOM_TO_CHANGE: f32 = 40.0;
+/// Once the jam ahead has cleared, a driver gets this many seconds to go on: more than a cycle of the signals.
+const GRACE: f32 = 120.0;
 /// The seconds between two looks at all such cars.
 pub(super) const SURVEY_PERIOD: f64 = 5.0;
 
@@ -46,11 +49,35 @@ impl World {
         }
     }
 
-    /// The full lane that keeps a car from going on.
+    /// The full lane that keeps a car from going on: one on its way, or on that of a car that stands in its junction.
     fn awaited(&self, car: &Car) -> Option<LaneId> {
-        let mut ahead = car.links().iter().map(|&link| self.scene.network[link].to).take(usize::from(car.held) + 2);
-        let (lane, tail) = ahead.find_map(|lane| Some((lane, self.scene.snapshot.tail(lane)?)))?;
-        (tail.jammed && tail.room < 2.0 * car.length).then_some(lane)
+        let (network, snapshot) = (&self.scene.network, &self.scene.snapshot);
+        let is_full = |lane: &LaneId| snapshot.tail(*lane).is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length);
+        let mut ahead = car.links().iter().map(|&link| network[link].to).take(usize::from(car.held) + 2);
+        let blocking = snapshot.passages(network[car.lane].junction).iter().take_while(|other| other.slot != car.slot);
+        let blocking = blocking.filter(|other| other.speed < STANDING && other.front > 0.0).map(|other| other.to);
+        ahead.find(|&lane| snapshot.tail(lane).is_some()).into_iter().chain(blocking).find(is_full)
+    }
+
+    /// Whether a car waits, through a chain of full lanes, for traffic that still moves or for another stuck car.
+    /// Such a jam clears from its front.
+    fn is_in_line(&self, car: &Car) -> bool {
+        let (mut lanes, mut first) = (vec![car.lane], car);
+        while let Some(lane) = self.awaited(first).filter(|_| first.standing >= NOTICED) {
+            if lanes.contains(&lane) {
+                // Of a gridlock, the one that has stood longest goes.
+                let longest = |lane: &LaneId| self.cars_on(*lane).iter().map(|car| car.standing).fold(0.0, f32::max);
+                return lane != car.lane || lanes[1..].iter().any(|lane| (longest(lane), *lane) > (car.standing, car.lane));
+            }
+            lanes.push(lane);
+            let cars = self.cars_on(lane).iter();
+            let Some(next) = cars.filter(|car| car.speed < STANDING).min_by(|a, b| b.standing.total_cmp(&a.standing)) else { break };
+            if next.top_speed == 0.0 || next.status == Status::External {
+                return false;
+            }
+            first = next;
+        }
+        lanes.len() > 1
     }
 
     fn cause(&self, car: &Car) -> &'static str {
@@ -99,9 +126,15 @@ impl World {
     }
 
     /// Has a car lifted off the network in the next step, if it has stood for too long.
-    pub(super) fn consider_teleport(&mut self, spot: Spot) {
+    pub(super) fn consider_teleport(&mut self, spot: Spot, now: Time) {
         let car = *self.car(spot);
-        if car.standing >= self.settings.teleport_after {
+        let (patience, grace) = (self.settings.teleport_after, GRACE.min(self.settings.teleport_after));
+        // Vehicles from SUMO's files go by SUMO's rule, which looks only at the time.
+        if car.standing >= patience - grace && !self.scene.fleet[car.slot].steadfast && self.is_in_line(&car) {
+            self.scene.fleet[car.slot].last_in_line = Some(now);
+        }
+        let is_excused = self.scene.fleet[car.slot].last_in_line.is_some_and(|last| (now - last).seconds() < grace.into());
+        if car.standing >= patience && !is_excused {
             self.log(&car, Intervention::Teleport, self.cause(&car));
             self.car_mut(spot).status = Status::Lifting;
         }

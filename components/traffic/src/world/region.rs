@@ -46,8 +46,8 @@ pub(super) struct Wish {
     pub(super) link: LinkId,
     pub(super) intent: Intent,
     pub(super) standing: f32,
-    /// Whether the room beyond is enough for one car only.
-    pub(super) tight: bool,
+    /// For how many cars there is room beyond.
+    pub(super) places: u8,
 }
 
 /// What the cars of one region send to one region, which may be their own.

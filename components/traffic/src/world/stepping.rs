@@ -120,7 +120,7 @@ impl World {
         if self.is_due(jams::SURVEY_PERIOD, now, until) {
             self.survey_jams(&calling);
         }
-        calling.into_iter().for_each(|spot| self.consider_teleport(spot));
+        calling.into_iter().for_each(|spot| self.consider_teleport(spot, until));
         self.arrivals.sort_unstable_by_key(|arrival| arrival.key);
         self.arrivals.iter().for_each(|arrival| self.ledger.totals.add(arrival));
     }

@@ -7,7 +7,7 @@ use simbraid_traffic::RandomTripsConfig;
 use crate::harness::Scenario;
 use crate::{JUNCTIONS, SEEDS, TOWNS, map};
 
-/// Keeps `count` vehicles under way: for each that arrives it sends the next of a pool of trips.
+/// Keeps `count` vehicles under way: for each that arrives, or finds no room to depart, it sends the next of a pool of trips.
 #[derive(Clone)]
 struct Refill {
     count: usize,
@@ -16,7 +16,7 @@ struct Refill {
 
 struct Refilling {
     settings: Refill,
-    ports: ([Input; 2], Output),
+    ports: ([Input; 3], Output),
     pool: Vec<[Text; 2]>,
     sent: usize,
 }
@@ -26,19 +26,20 @@ impl Config for Refill {
         let interface = Interface::new(Timing::OnEvents)
             .input(Port::events("pool", ["from", "to"].map(Field::text)).trigger(Trigger::React))
             .input(Port::events("arrivals", [Field::text("id")]).trigger(Trigger::React))
+            .input(Port::events("interventions", [Field::text("kind")]).trigger(Trigger::React))
             .output(Port::events("trips", ["id", "from", "to", "roam"].map(Field::text)));
         Some(interface)
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        let ports = ([build.input("pool")?, build.input("arrivals")?], build.output("trips")?);
+        let ports = ([build.input("pool")?, build.input("arrivals")?, build.input("interventions")?], build.output("trips")?);
         Ok(Box::new(Refilling { settings: self.clone(), ports, pool: Vec::new(), sent: 0 }))
     }
 }
 
 impl Component for Refilling {
     fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
-        let (([pool, arrivals], trips), mut events, mut due) = (self.ports, Events::default(), 0);
+        let (([pool, arrivals, interventions], trips), mut events, mut due) = (self.ports, Events::default(), 0);
         if io.receive(pool, &mut events) {
             let [from, to] = [0, 1].map(|field| events.rows().column(field).texts());
             self.pool.extend(from.iter().zip(to).map(|(from, to)| [from.clone(), to.clone()]));
@@ -46,6 +47,9 @@ impl Component for Refilling {
         }
         if io.receive(arrivals, &mut events) {
             due += events.rows().len();
+        }
+        if io.receive(interventions, &mut events) {
+            due += events.rows().column(0).texts().iter().filter(|kind| *kind == "cancel").count();
         }
         for _ in 0..due {
             let [from, to] = self.pool[self.sent % self.pool.len()].clone();
@@ -74,7 +78,7 @@ fn an_hour(file: &str, roam: &'static str, step: &'static str, seed: u64) -> Opt
     let mut system = scenario.system(map(file));
     system.add("pool", RandomTripsConfig { map: "city".into(), count: 2000 + 3 * count as u64, ..Default::default() });
     system.add("refill", Refill { count, roam }).connect("pool.trips", "refill.pool");
-    system.connect("traffic.arrivals", "refill.arrivals").connect("refill.trips", "traffic.trips");
+    system.connect("traffic.arrivals", "refill.arrivals").connect("traffic.interventions", "refill.interventions").connect("refill.trips", "traffic.trips");
     let outcome = scenario.finish(system.plan().unwrap().build(&Environment { seed, ..Default::default() }).unwrap());
     let steps = 3600.0 / step.parse::<Span>().unwrap().seconds();
     let held = outcome.metric("vehicle_updates") / steps / count as f64;
