@@ -25,6 +25,8 @@ const SHORTEST_LOOP: f32 = 5.0;
 pub(super) const AT_LINE: f32 = 1.5;
 /// The deceleration with which a driver falls in behind the one before it at a zip merge.
 const ZIPPING: f32 = 1.0;
+/// On a map whose junctions are guessed, drivers count on room beyond a full lane only if it moves this fast.
+const FLOWING: f32 = 4.0;
 /// After standing this many seconds, a driver enters an empty lane even if it is too short.
 const SHORT_LANE_PATIENCE: f32 = 60.0;
 
@@ -288,7 +290,9 @@ impl View<'_> {
             let empty = space == span;
             if space >= need || (empty && (span > car.length + SIGNAL_OFFSET || car.standing > SHORT_LANE_PATIENCE)) {
                 return Room::For(((space / need) as u8).max(1));
-            } else if tail.is_some_and(|tail| tail.jammed || tail.may_halt) {
+            }
+            let is_slow = tail.map_or(car.speed, |tail| tail.speed) < FLOWING;
+            if tail.is_some_and(|tail| tail.jammed || tail.may_halt) || (self.is_guessed && !empty && is_slow) {
                 return Room::Lacking;
             }
             let Some(&id) = car.links().get(next) else { break };

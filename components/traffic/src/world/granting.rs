@@ -98,7 +98,9 @@ impl Hearing<'_> {
             return self.board.insert(self.start, own);
         }
         // The wish counted only the passages of the last step. Others may since have taken the room, or claimed it.
-        let is_granted = |other: &&Wish| other.passage.to == own.to && self.passages().iter().any(|passage| passage.slot == other.passage.slot);
+        let is_granted = |other: &&Wish| {
+            other.passage.to == own.to && self.passages().iter().any(|passage| passage.slot == other.passage.slot)
+        };
         let is_claim = |other: &&Wish| other.intent == Intent::Claim && other.standing > wish.standing;
         let rivals = before.iter().filter(is_granted).chain(self.wishes.iter().filter(is_claim));
         if rivals.filter(|other| other.passage.to == own.to).count() >= wish.places.into() {

@@ -65,7 +65,7 @@ impl World {
             key: self.ledger.totals.requested,
             requested: now,
             departed: Some(now),
-last_in_line: None,
+            last_in_line: None,
         });
         self.ledger.totals.requested += 1;
         self.slots.insert(id.clone(), slot);

@@ -52,7 +52,8 @@ impl World {
     /// The full lane that keeps a car from going on: one on its way, or on that of a car that stands in its junction.
     fn awaited(&self, car: &Car) -> Option<LaneId> {
         let (network, snapshot) = (&self.scene.network, &self.scene.snapshot);
-        let is_full = |lane: &LaneId| snapshot.tail(*lane).is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length);
+        let is_full =
+            |lane: &LaneId| snapshot.tail(*lane).is_some_and(|tail| tail.jammed && tail.room < 2.0 * car.length);
         let mut ahead = car.links().iter().map(|&link| network[link].to).take(usize::from(car.held) + 2);
         let blocking = snapshot.passages(network[car.lane].junction).iter().take_while(|other| other.slot != car.slot);
         let blocking = blocking.filter(|other| other.speed < STANDING && other.front > 0.0).map(|other| other.to);
@@ -67,11 +68,15 @@ impl World {
             if lanes.contains(&lane) {
                 // Of a gridlock, the one that has stood longest goes.
                 let longest = |lane: &LaneId| self.cars_on(*lane).iter().map(|car| car.standing).fold(0.0, f32::max);
-                return lane != car.lane || lanes[1..].iter().any(|lane| (longest(lane), *lane) > (car.standing, car.lane));
+                return lane != car.lane
+                    || lanes[1..].iter().any(|lane| (longest(lane), *lane) > (car.standing, car.lane));
             }
             lanes.push(lane);
             let cars = self.cars_on(lane).iter();
-            let Some(next) = cars.filter(|car| car.speed < STANDING).min_by(|a, b| b.standing.total_cmp(&a.standing)) else { break };
+            let Some(next) = cars.filter(|car| car.speed < STANDING).min_by(|a, b| b.standing.total_cmp(&a.standing))
+            else {
+                break;
+            };
             if next.top_speed == 0.0 || next.status == Status::External {
                 return false;
             }
@@ -133,7 +138,8 @@ impl World {
         if car.standing >= patience - grace && !self.scene.fleet[car.slot].steadfast && self.is_in_line(&car) {
             self.scene.fleet[car.slot].last_in_line = Some(now);
         }
-        let is_excused = self.scene.fleet[car.slot].last_in_line.is_some_and(|last| (now - last).seconds() < grace.into());
+        let is_excused =
+            self.scene.fleet[car.slot].last_in_line.is_some_and(|last| (now - last).seconds() < grace.into());
         if car.standing >= patience && !is_excused {
             self.log(&car, Intervention::Teleport, self.cause(&car));
             self.car_mut(spot).status = Status::Lifting;

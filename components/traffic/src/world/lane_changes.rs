@@ -85,7 +85,10 @@ impl View<'_> {
         // It loses its passages, so it must be able to stop at the line, and should not have to brake for it.
         let needed = if shift.urgent { driver.run_out(car.speed) } else { driver.stopping_distance(car.speed) };
         let can_stop = needed <= most(length - car.position - LEAST_OFFSET, 0.0) || car.ends_after(0);
-        let is_clear = car.rear() >= 0.0 || (shift.urgent && (car.standing > 0.0 || length < 3.0 * car.length));
+        // A car whose rear is still in the junction holds up two lanes by changing.
+        let cannot_wait =
+            if self.is_guessed { length < car.length + 1.0 } else { car.standing > 0.0 || length < 3.0 * car.length };
+        let is_clear = car.rear() >= 0.0 || (shift.urgent && cannot_wait);
         if !(is_inside || (can_stop && is_clear)) {
             return None;
         }

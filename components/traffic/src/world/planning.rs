@@ -54,7 +54,8 @@ impl View<'_> {
     #[inline]
     fn choose_links(&self, car: &mut Car, outlook: &Outlook, taste: u32) {
         let track = &self.tracks[car.lane.index()];
-        let liking = |number: u8| (taste >> (2 * number % 32) & 3) as f32 * self.variety;
+        // Where links are guessed, each lane leads to many, and tastes spread the drivers over them.
+        let liking = |number: u8| if self.is_guessed { (taste >> (2 * number % 32) & 3) as f32 } else { 0.0 };
         let sight = SIGHT + SIGHT_TIME * most(track.limit * car.speed_factor, car.speed);
         let (mut lane, mut start, mut count) = (car.lane, 0.0, 0);
         let (mut foresight, mut has_seen) = (Foresight::new(car), false);

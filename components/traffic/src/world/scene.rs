@@ -50,8 +50,8 @@ pub(super) struct View<'a> {
     pub(super) noticed: f32,
     /// A driver weighs the lanes in the steps whose numbers have none of these bits.
     pub(super) thinking_mask: u32,
-    /// How far drivers' tastes spread them over equally good lanes. A map that spells out its links has no need of it.
-    pub(super) variety: f32,
+    /// Whether the junctions are guessed from middle lines. Otherwise drivers do just as SUMO's would.
+    pub(super) is_guessed: bool,
 }
 
 impl Scene {
@@ -88,7 +88,7 @@ impl Scene {
             longest: self.longest,
             noticed: self.noticed,
             thinking_mask: ((THINKING_TIME / self.step) as u32).next_power_of_two() - 1,
-            variety: if self.network.has_given_right_of_way() { 0.0 } else { 1.0 },
+            is_guessed: !self.network.has_given_right_of_way(),
         }
     }
 }

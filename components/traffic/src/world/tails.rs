@@ -88,7 +88,7 @@ impl View<'_> {
         let mut foresight = Foresight::new(car);
         for (index, &id) in car.links().iter().enumerate() {
             let (link, gate) = (&self.network[id], &self.gates[id.index()]);
-            if index >= car.held.into() && !gate.will_be_shut() && gives_way(link, gate) {
+            if (index >= car.held.into() || self.is_guessed) && !gate.will_be_shut() && gives_way(link, gate) {
                 return true;
             } else if foresight.is_enough() || gate.will_be_shut() {
                 break;

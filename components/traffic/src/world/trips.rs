@@ -119,7 +119,7 @@ impl World {
             key: self.ledger.totals.requested,
             requested: trip.requested,
             departed: None,
-last_in_line: None,
+            last_in_line: None,
         });
         self.ledger.totals.requested += 1;
         self.slots.insert(trip.id.clone(), slot);

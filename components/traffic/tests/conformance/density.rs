@@ -32,7 +32,8 @@ impl Config for Refill {
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        let ports = ([build.input("pool")?, build.input("arrivals")?, build.input("interventions")?], build.output("trips")?);
+        let ports =
+            ([build.input("pool")?, build.input("arrivals")?, build.input("interventions")?], build.output("trips")?);
         Ok(Box::new(Refilling { settings: self.clone(), ports, pool: Vec::new(), sent: 0 }))
     }
 }
@@ -75,10 +76,14 @@ fn an_hour(file: &str, roam: &'static str, step: &'static str, seed: u64) -> Opt
     let metres: f64 = roads.network().lanes().iter().map(|lane| f64::from(lane.length)).sum();
     let count = (metres * 5.0 / 1000.0).ceil() as usize;
     let scenario = Scenario { step, tracked: false, ..Scenario::new() }.recording("interventions").lasting("1h");
+    let scenario = scenario.set("max_depart_delay", "5s");
     let mut system = scenario.system(map(file));
     system.add("pool", RandomTripsConfig { map: "city".into(), count: 2000 + 3 * count as u64, ..Default::default() });
     system.add("refill", Refill { count, roam }).connect("pool.trips", "refill.pool");
-    system.connect("traffic.arrivals", "refill.arrivals").connect("traffic.interventions", "refill.interventions").connect("refill.trips", "traffic.trips");
+    system
+        .connect("traffic.arrivals", "refill.arrivals")
+        .connect("traffic.interventions", "refill.interventions")
+        .connect("refill.trips", "traffic.trips");
     let outcome = scenario.finish(system.plan().unwrap().build(&Environment { seed, ..Default::default() }).unwrap());
     let steps = 3600.0 / step.parse::<Span>().unwrap().seconds();
     let held = outcome.metric("vehicle_updates") / steps / count as f64;
