@@ -174,6 +174,10 @@ impl Hearing<'_> {
         let margin = if link.rule == Rule::LevelCrossing { TRAIN_GAP } else { seeker.driver.time_gap };
         let needed = seeker.driver.travel_time(distance, own.speed, link.speed) + margin;
         let impatience = (seeker.driver.impatience + seeker.standing / TIME_TO_IMPATIENCE).clamp(0.0, 1.0);
+        // In a stream without any gap, a driver with no patience left falls in behind those that have been let through.
+        if seeker.standing >= TIME_TO_IMPATIENCE && link.rule != Rule::LevelCrossing {
+            return false;
+        }
         let comes_too_soon = |driver: &Driver, distance: f32, speed: f32, limit: f32, needed: f32| {
             // An impatient driver counts on the other to brake, the more firmly the longer it has waited.
             let can_brake = speed * speed < 2.0 * impatience * driver.deceleration * distance;
