@@ -49,7 +49,7 @@ pub(super) enum Room {
     Lacking,
     /// Only if it may also take the next link, where it has to give way.
     WithNext,
-    /// For this many cars like it, and at least one.
+    /// For this many cars like it in the next lane; for one, if it counts on lanes beyond that.
     For(u8),
 }
 
@@ -289,7 +289,7 @@ impl View<'_> {
             (space, span) = (space + tail.map_or(track.length, |tail| tail.room), span + track.length);
             let empty = space == span;
             if space >= need || (empty && (span > car.length + SIGNAL_OFFSET || car.standing > SHORT_LANE_PATIENCE)) {
-                return Room::For(((space / need) as u8).max(1));
+                return Room::For(if next == index + 1 { ((space / need) as u8).max(1) } else { 1 });
             }
             let is_slow = tail.map_or(car.speed, |tail| tail.speed) < FLOWING;
             if tail.is_some_and(|tail| tail.jammed || tail.may_halt) || (self.is_guessed && !empty && is_slow) {
