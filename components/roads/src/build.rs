@@ -19,9 +19,9 @@ use serde::Serialize;
 use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 
-use crate::network::Network;
+use crate::network::{Network, Rule};
 use crate::rules::Side;
-use crate::sketch::Sketch;
+use crate::sketch::{Control, Sketch};
 
 pub(crate) use signals::{install_plan, set_minor_under_signals};
 
@@ -39,6 +39,8 @@ pub struct Guesses {
     pub signal_plans: usize,
     /// Signal nodes that control no junction, such as those of pedestrian crossings.
     pub unused_signals: usize,
+    /// Give-way signs on a junction's own node, which do not say whom they are for.
+    pub unused_signs: usize,
     /// Places where streets on one level cross without meeting, and one was given another level.
     pub bridges: usize,
     /// Times that a dead end was shortened, to keep it clear of another street.
@@ -77,6 +79,10 @@ impl Network {
         let origins = roads::add(&mut network, &graph, &layout);
         let off_ground = links::add(&mut network, &graph, &layout, &origins, &storeys, &mut guesses);
         let used_signals = signals::add(&mut network, &graph, &layout, &origins)?;
+        // Signals go before signs.
+        for link in network.links.iter_mut().filter(|link| network.junctions[link.junction.index()].signal.is_some()) {
+            link.rule = Rule::Plain;
+        }
         clearing::clear_lanes(&mut network);
         storeys.add(&mut network, &graph, &origins, &off_ground);
         let guesses = Guesses {
@@ -85,6 +91,9 @@ impl Network {
             moved_streets: layout.shifts.iter().filter(|&&shift| shift != 0.0).count(),
             signal_plans: network.signals.len() - sketch.plans.len(),
             unused_signals: graph.signal_nodes.saturating_sub(used_signals),
+            unused_signs: (sketch.nodes.iter().zip(&graph.arms))
+                .filter(|(node, arms)| node.control == Control::GiveWay && arms.len() > 2)
+                .count(),
             ..guesses
         };
         Ok((network, guesses))

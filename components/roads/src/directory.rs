@@ -51,7 +51,12 @@ impl Directory {
         let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
         names.sort_unstable();
         names.dedup();
-        Error::unknown("road", text, names)
+        // A name that lacks only its last word, such as a quadrant, is nearer than any misspelling.
+        let given = plain(text);
+        let longer = names.iter().filter(|name| plain(name).rsplit_once(' ').is_some_and(|cut| cut.0 == given));
+        let longer: Vec<_> = longer.take(4).map(|name| name.as_str()).collect();
+        let error = Error::unknown("road", text, &names);
+        if longer.is_empty() { error } else { error.help(format!("did you mean `{}`?", longer.join("` or `"))) }
     }
 
     pub(crate) fn signal(&self, network: &Network, id: &str) -> Option<SignalId> {

@@ -205,6 +205,7 @@ impl RoadMap {
         });
         let dropped = json!({
             "signals_away_from_junctions": self.guesses.unused_signals,
+            "give_way_signs_on_junctions": self.guesses.unused_signs,
             "arrows_on_short_lanes": self.guesses.short_turning_lanes,
             "restrictions_that_leave_no_exit_from": self.guesses.lifted_restrictions,
             "places_without_outline": self.located().1,

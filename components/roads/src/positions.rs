@@ -81,6 +81,11 @@ impl RoadMap {
         Some(self.network().lane_path(self.network()[road].lane(0)).locate(point).0 as f32)
     }
 
+    /// Whether `text` stands for an intersection.
+    pub fn is_intersection(&self, text: &str) -> bool {
+        self.street(text).is_none() && matches!(self.position(text), Ok(Position::Junctions(_)))
+    }
+
     /// The signal plan with this id.
     pub fn signal(&self, id: &str) -> Option<SignalId> {
         self.directory.signal(self.network(), id)
@@ -159,9 +164,13 @@ impl RoadMap {
         if let Some(points) = self.gazetteer().names.get(&plain(text)) {
             return Ok(Position::Point(self.one_place(text, points)?, &[]));
         }
-        // A town or postcode may follow a comma.
-        let local = text.split(',').next().unwrap_or(text).trim();
-        let found = self.intersection(local).or_else(|| self.address(local));
+        // After a comma may come the street's quadrant, and then a town or postcode.
+        let mut parts = text.split(',');
+        let street = parts.next().unwrap_or(text).trim();
+        let quadrant = parts.next().and_then(|part| part.split_whitespace().next());
+        let quadrant = quadrant.filter(|word| ["ne", "nw", "se", "sw"].contains(&plain(word).as_str()));
+        let local = quadrant.map_or(Cow::from(street), |quadrant| format!("{street} {quadrant}").into());
+        let found = self.intersection(&local).or_else(|| self.address(&local));
         found.unwrap_or_else(|| Err(self.directory.unknown(self.network(), text)))
     }
 
@@ -193,7 +202,7 @@ impl RoadMap {
         let network = self.network();
         let (first, second) = match known {
             [Some(first), Some(second)] => (first, second),
-            [None, None] => return None,
+            [None, None] if !text.contains('&') || matches!(self.address(text), Some(Ok(_))) => return None,
             _ => return Some(Err(self.directory.unknown(network, names[usize::from(known[0].is_some())]))),
         };
         let ends = first.iter().flat_map(|&road| [network[road].from, network[road].to]);

@@ -72,8 +72,12 @@ pub enum Control {
     /// Nothing.
     #[default]
     None,
-    /// A stop or give-way sign.
+    /// A give-way sign.
     GiveWay,
+    /// A stop sign.
+    Stop,
+    /// A stop sign at a junction where every approach has one.
+    AllWayStop,
     /// Traffic signals.
     Signals,
 }

@@ -27,6 +27,7 @@ const MAX_U_TURN_LIMIT: f32 = 20.0;
 const SHORT_ROAD: f32 = 50.0;
 /// How far before a junction a stop or give-way sign may be mapped.
 const SIGN_REACH: f64 = 25.0;
+const SIGNS: [Control; 3] = [Control::GiveWay, Control::Stop, Control::AllWayStop];
 /// Drivers join faster roads than this from slip roads, with a clear view.
 const SLIP_ROAD_SPEED: f32 = 20.0;
 const ROUNDABOUT_RANK: u8 = u8::MAX;
@@ -118,7 +119,7 @@ impl Linker<'_> {
         for number in 0..classes {
             self.plan(network, road, number, &mut movements, &mut planned);
         }
-        let rank = self.rank(road);
+        let (rank, rule) = (self.rank(road), self.rule(road, network[road].to));
         for from in network[road].lanes() {
             let first = network.links.len() as u32;
             for link in planned.iter().filter(|link| link.lanes.0 == from) {
@@ -126,7 +127,7 @@ impl Linker<'_> {
                 if self.storeys.leaves_ground(&movement.course) {
                     self.off_ground.push((LinkId(network.links.len() as u32), movement.course.clone()));
                 }
-                self.add_link(network, link, movement, rank);
+                self.add_link(network, link, movement, (rank, rule));
             }
             network.lanes[from.index()].links = first..network.links.len() as u32;
         }
@@ -228,8 +229,30 @@ impl Linker<'_> {
         let arm = self.origins[road.index()].opposite();
         match self.graph.profile(arm) {
             profile if profile.roundabout => ROUNDABOUT_RANK,
-            _ if !self.graph.controls(arm, Control::GiveWay, SIGN_REACH).is_empty() => 0,
+            _ if SIGNS.into_iter().any(|sign| self.has_sign(arm, sign)) => 0,
             profile => profile.rank,
+        }
+    }
+
+    fn has_sign(&self, arm: Arm, sign: Control) -> bool {
+        !self.graph.controls(arm, sign, SIGN_REACH).is_empty()
+    }
+
+    /// A plain stop sign on the junction's own node is for its lesser streets, or for all if they are equals.
+    fn rule(&self, road: RoadId, junction: JunctionId) -> Rule {
+        let arm = self.origins[road.index()].opposite();
+        let node = self.graph.node(arm);
+        let on_node =
+            if self.graph.arms[node].len() > 2 { self.graph.sketch.nodes[node].control } else { Control::None };
+        let own = self.graph.profile(arm).rank;
+        let ranks = || self.layout.arms(self.graph, junction.index()).map(|arm| self.graph.profile(arm).rank);
+        match on_node {
+            Control::AllWayStop => Rule::AllWayStop,
+            Control::Stop if ranks().all(|rank| rank == own) => Rule::AllWayStop,
+            Control::Stop if ranks().any(|rank| rank > own) => Rule::Stop,
+            _ if self.has_sign(arm, Control::AllWayStop) => Rule::AllWayStop,
+            _ if self.has_sign(arm, Control::Stop) => Rule::Stop,
+            _ => Rule::Plain,
         }
     }
 
@@ -274,7 +297,7 @@ impl Linker<'_> {
         network.lane_path(network[road].lane(0)).end()
     }
 
-    fn add_link(&self, network: &mut Network, planned: &Planned, movement: &Movement, rank: u8) {
+    fn add_link(&self, network: &mut Network, planned: &Planned, movement: &Movement, (rank, rule): (u8, Rule)) {
         let Planned { lanes, access, .. } = *planned;
         let ((from, to), through) = (lanes, &movement.course[1..movement.course.len() - 1]);
         let path = along_streets(self.graph, network, lanes, through).or_else(|| hairpin(network, lanes));
@@ -299,7 +322,7 @@ impl Linker<'_> {
             minor: false,
             winding: turning > 2.0,
             access,
-            rule: Rule::Plain,
+            rule,
             waiting_point: 0.0,
             visibility: if network[to].speed < SLIP_ROAD_SPEED { VISIBILITY } else { f32::INFINITY },
             keep_clear: true,

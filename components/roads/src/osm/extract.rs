@@ -55,7 +55,15 @@ struct OsmNode {
     latitude: i32,
     longitude: i32,
     control: Control,
+    ignored: Option<Ignored>,
     barrier: bool,
+}
+
+/// What regulates traffic at a node, and is not modelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ignored {
+    MiniRoundabout,
+    LevelCrossing,
 }
 
 /// A file's nodes, which are found by their ids once sorted.
@@ -79,6 +87,10 @@ impl Nodes {
 
     pub(super) fn is_barrier(&self, index: usize) -> bool {
         self.0[index].barrier
+    }
+
+    pub(super) fn ignored(&self, index: usize) -> Option<Ignored> {
+        self.0[index].ignored
     }
 
     pub(super) fn control(&self, index: usize) -> Control {
@@ -118,11 +130,18 @@ impl Extract {
         }
         let control = match tags.get("highway") {
             Some("traffic_signals") => Control::Signals,
-            Some("stop" | "give_way") => Control::GiveWay,
+            Some("stop") if tags.get("stop") == Some("all") => Control::AllWayStop,
+            Some("stop") => Control::Stop,
+            Some("give_way") => Control::GiveWay,
             _ => Control::None,
         };
+        let ignored = match (tags.get("highway"), tags.get("railway")) {
+            (Some("mini_roundabout"), _) => Some(Ignored::MiniRoundabout),
+            (_, Some("level_crossing")) => Some(Ignored::LevelCrossing),
+            _ => None,
+        };
         let [latitude, longitude] = position.map(|units| units.round() as i32);
-        self.nodes.0.push(OsmNode { id, latitude, longitude, control, barrier: stops_cars(tags) });
+        self.nodes.0.push(OsmNode { id, latitude, longitude, control, ignored, barrier: stops_cars(tags) });
         Ok(())
     }
 

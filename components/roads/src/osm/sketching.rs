@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
-use super::extract::{Extract, Nodes};
+use super::extract::{Extract, Ignored, Nodes};
 use super::restrictions::Unused;
 use super::tags::{Reading, Refusal};
 use crate::country;
@@ -88,6 +88,9 @@ pub(super) fn import(mut extract: Extract, side: Option<Side>) -> Import {
     facts["turn_restrictions"] = (extract.restrictions.len() - unused.len()).into();
     facts["guessed"] = guessed(&kept);
     facts["dropped"] = dropped(&extract, &kept, side, &unused);
+    for (key, kind) in [("mini_roundabouts", Ignored::MiniRoundabout), ("level_crossings", Ignored::LevelCrossing)] {
+        facts["dropped"][key] = used.numbers.keys().filter(|&&node| nodes.ignored(node) == Some(kind)).count().into();
+    }
     let lacking = format!(
         "of its {} ways with a `highway` tag, {} are paths, tracks or service roads, {} are closed to cars, \
          {} lack their nodes and {} are too short to drive on",
@@ -155,6 +158,7 @@ fn dropped(extract: &Extract, kept: &[Kept], side: Side, unused: &[(Unused, i64)
         "directions_closed_to_cars": count(&|way| way.closed_direction),
         "lane_tags_that_do_not_fit": count(&Reading::has_misfit),
         "ways_with_conditional_tags": count(&|way| way.conditional),
+        "ways_with_limits_for_some_vehicles": count(&|way| way.vehicle_limits),
         "ways_tagged_for_the_other_side": count(&|way| way.side.is_some_and(|tagged| tagged != side)),
         "restrictions_for_other_vehicles": relations(Unused::OtherVehicles).count(),
         "conditional_restrictions": relations(Unused::Conditional).count(),

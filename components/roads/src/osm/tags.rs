@@ -6,6 +6,10 @@ use crate::network::MAX_LANES;
 use crate::rules::{Access, Side, VehicleClass};
 use crate::sketch::{Profile, Street};
 
+/// How the keys begin of limits that bind only some vehicles.
+const VEHICLE_LIMITS: [&str; 7] =
+    ["maxspeed:hgv", "maxspeed:bus", "maxweight", "maxaxleload", "maxheight", "maxwidth", "maxlength"];
+
 /// A value of `highway` that carries public traffic, and what to assume where tags are missing.
 struct Class {
     name: &'static str,
@@ -58,6 +62,8 @@ pub(super) struct Reading {
     pub(super) closed_direction: bool,
     /// Whether it has rules that hold only at some times. They are ignored.
     pub(super) conditional: bool,
+    /// Whether it limits the size or weight of vehicles, or the speed of one class.
+    pub(super) vehicle_limits: bool,
 }
 
 impl Reading {
@@ -161,6 +167,7 @@ impl<'a> Tags<'a> {
             guessed_speed: limits[first].is_none(),
             guessed_lanes: tagged.is_none(),
             closed_direction: for_cars != allowed && for_cars != [false; 2],
+            vehicle_limits: self.0.iter().any(|tag| VEHICLE_LIMITS.iter().any(|key| tag.0.starts_with(key))),
             conditional: self.0.iter().any(|tag| tag.0.ends_with(":conditional") && !tag.0.starts_with("parking")),
         })
     }

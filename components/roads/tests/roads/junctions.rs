@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use simbraid_roads::{Light, LinkId, RoadMap, Turn};
+use simbraid_roads::{Light, LinkId, RoadMap, Rule, Turn};
 
 use crate::drawing::Drawing;
 use crate::{HELSINKI, import, road};
@@ -133,4 +133,24 @@ proptest! {
             prop_assert_eq!(network[network.road_after(id)].from, link.junction);
         }
     }
+}
+
+#[test]
+fn stop_signs_halt_their_own_approach_or_all() {
+    let rules = |drawing: &Drawing| {
+        let map = import(drawing);
+        [("1#0", "2#0r"), ("3#0", "4#0r")].map(|(from, to)| map.network()[link(&map, from, to)].rule)
+    };
+    let main = "highway=primary";
+    assert_eq!(rules(&Drawing::crossing("highway=stop,stop=all", main, "")), [Rule::AllWayStop; 2]);
+    assert_eq!(rules(&Drawing::crossing("highway=stop", main, "")), [Rule::Plain, Rule::Stop]);
+    let ends = [(-200.0, 0.0), (200.0, 0.0), (0.0, -200.0), (0.0, 200.0), (0.0, 0.0)];
+    let signed = Drawing::default().nodes(1, &ends).node(6, -12.0, 0.0, "highway=stop").way(1, &[1, 6, 5], "");
+    assert_eq!(rules(&(2..=4).fold(signed, |all, arm| all.way(arm, &[arm, 5], ""))), [Rule::Stop, Rule::Plain]);
+}
+
+#[test]
+fn ignored_controls_and_limits_are_counted() {
+    let dropped = &import(&Drawing::crossing("highway=mini_roundabout", "maxweight=3.5", "")).facts()["dropped"];
+    assert_eq!([&dropped["mini_roundabouts"], &dropped["ways_with_limits_for_some_vehicles"]], [1, 2]);
 }

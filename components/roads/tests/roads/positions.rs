@@ -68,3 +68,11 @@ fn real_addresses_and_intersections_are_found() {
     let (lat, lon) = map.projection().to_degrees(map.locate("Mannerheimintie & Bulevardi").unwrap());
     assert!((lat - 60.1666).abs() < 5e-4 && (lon - 24.9433).abs() < 1e-3, "{lat}, {lon}");
 }
+
+#[test]
+fn a_quadrant_may_follow_a_comma_and_is_suggested_if_missing() {
+    let map = import(&Drawing::crossing("", "name=K St NW", "name=14th St NW"));
+    assert_eq!(map.find("14th St NW & K St, NW").unwrap().len(), 4);
+    let error = map.find("14th St & K St").unwrap_err();
+    assert_eq!(error.to_string(), "unknown road `14th St` (did you mean `14th St NW`?)");
+}
