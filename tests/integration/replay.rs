@@ -33,7 +33,7 @@ fn an_entity_is_present_from_its_first_row_to_its_last() {
 #[test]
 fn an_entity_leaves_when_its_next_row_is_overdue_although_no_other_has_one() {
     let project = project("time,id\n0,a\n1,a\n0,b\n10,b\n", "", "table");
-    assert_eq!(project.log("--set log.step=5s"), "time,id\n0.0,a\n0.0,b\n5.0,b\n10.0,b\n");
+    assert_eq!(project.log("--set log.step=5s"), "time,id\n0.0,a\n0.0,b\n5.0,b\n10.0,b\n15.0,b\n");
 }
 
 #[test]
@@ -142,5 +142,13 @@ fn a_faulty_or_ambiguous_file_is_refused_with_its_line_and_cause() {
         ("PAR1 and no more", "in.csv", "Parquet"),
     ] {
         project(data, "", "events").simbraid("check p.yaml").exits(2).says(place).says(cause);
+    }
+}
+
+#[test]
+fn the_last_entity_of_a_file_leaves_too() {
+    for settings in ["", "interpolate: true, step: 1s"] {
+        let project = project("time,id\n0,a\n1,a\n", settings, "table");
+        assert_eq!(project.log("--set log.step=5s --set duration=20s"), "time,id\n0.0,a\n");
     }
 }

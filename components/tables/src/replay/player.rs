@@ -68,7 +68,7 @@ impl Player {
     /// Lets entities come and go with these rows, and gives the time by which one must have left:
     /// when it would have had another row, had it kept its pace.
     fn update_presence(&mut self, rows: Range<usize>, now: Time) -> Time {
-        let (Recording { keys, tracks, times, .. }, state) = (&*self.recording, &mut self.state);
+        let (Recording { keys, tracks, times, has_ids, .. }, state) = (&*self.recording, &mut self.state);
         let mut gone = std::mem::take(&mut state.leaving);
         let mut departure = Time::NEVER;
         for row in rows {
@@ -76,8 +76,7 @@ impl Player {
             if track[0] as usize == row {
                 Arc::make_mut(&mut state.present).push(key);
             }
-            // Those that are there when the recording ends have not been seen to leave.
-            if self.keep || track.last() != Some(&(row as u32)) || times.last() == Some(&times[row]) {
+            if self.keep || !has_ids || track.last() != Some(&(row as u32)) {
                 continue;
             }
             if times[row] < now {
@@ -85,6 +84,8 @@ impl Player {
             } else {
                 state.leaving.push(key);
                 let before = track.iter().rev().map(|&row| times[row as usize]).find(|&time| time < now);
+                // When interpolating, the next step takes it away without keeping the run going.
+                let before = before.filter(|_| !self.interpolate || times.last() != Some(&now));
                 departure = before.map_or(departure, |before| departure.min(now + (now - before)));
             }
         }
