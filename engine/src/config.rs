@@ -13,7 +13,7 @@ use crate::{
 
 /// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
 /// that do.
-pub trait Config: Send + Sync + 'static {
+pub trait Config: Any + Send + Sync {
     /// States the component's ports without building it, and reports every mistake in the settings
     /// through [`Describe::problem`]. Gives `None` only if a mistake leaves the ports unknown.
     fn describe(&self, describe: &mut Describe) -> Option<Interface>;
@@ -176,6 +176,15 @@ impl<'a> Build<'a> {
         Ok(Output((self.component.first_output + index) as u32))
     }
 
+    /// The settings of the components of one type that an output is connected to.
+    pub fn readers<C: Config>(&self, output: &str) -> Vec<&'a C> {
+        let (plan, components) = (self.plan, self.plan.components());
+        let connections = plan.connections().iter();
+        let own = connections
+            .filter(|one| components[one.from.0].path == self.path() && plan.output(one.from).name == output);
+        own.filter_map(|one| components[one.to.0].settings()).collect()
+    }
+
     /// Provides this component's resource. `load` runs only if no run that shares the
     /// [`Environment`]'s resources has loaded one of this type from equal `settings`.
     pub fn provide<R: Resource>(
@@ -204,6 +213,13 @@ impl<'a> Build<'a> {
         let found = self.provided.iter().find(|(name, _)| name == provider);
         let unknown = || Error::unknown("resource", provider, self.provided.iter().map(|(name, _)| name));
         found.map(|(_, resource)| resource.clone()).ok_or_else(unknown)
+    }
+}
+
+impl PlannedComponent {
+    /// Its settings, if they are of this type.
+    pub fn settings<C: Config>(&self) -> Option<&C> {
+        (&*self.config as &dyn Any).downcast_ref()
     }
 }
 

@@ -1,6 +1,7 @@
 //! The program and the library as users meet them. One file per topic.
 
 mod commands;
+mod demand;
 mod examples;
 mod generated;
 mod logger;

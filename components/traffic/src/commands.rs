@@ -20,7 +20,7 @@ const COMMANDS: [(&str, &[&str]); 7] = [
 const MIN_ROAD_LIMIT: f64 = 0.5;
 
 pub(crate) fn port() -> Port {
-    let number = |name, doc| Field::new(name, Kind::Int).default(-1_i64).doc(doc);
+    let number = |name, doc| Field::new(name, Kind::Float).optional().doc(doc);
     let fields = [
         Field::text("command").doc("`close`, `open`, `speed`, `lane`, `route`, `stop` or `phase`."),
         Field::text("road")
@@ -66,8 +66,8 @@ struct Row<'a> {
     signal: Option<&'a str>,
     speed: Option<f64>,
     duration: Option<f64>,
-    lane: Option<i64>,
-    phase: Option<i64>,
+    lane: Option<f64>,
+    phase: Option<f64>,
 }
 
 /// The commands that stand, one for each thing that `rows` address.
@@ -78,9 +78,13 @@ pub(crate) fn resolve(map: &RoadMap, rows: &Batch) -> Result<Resolved<Target, Co
             [1, 2, 5, 7].map(|field| Some(rows.column(field).texts()[index].as_str()).filter(|text| !text.is_empty()));
         let [speed, duration] =
             [3, 6].map(|field| Some(rows.column(field).floats()[index]).filter(|value| !value.is_nan()));
-        let [lane, phase] = [4, 8].map(|field| Some(rows.column(field).ints()[index]).filter(|&value| value != -1));
         let known = COMMANDS.iter().find(|known| known.0.eq_ignore_ascii_case(given.trim()));
         let &(name, fields) = known.ok_or_else(|| Error::unknown("command", given, COMMANDS.map(|known| known.0)))?;
+        // An int cannot be blank: -1 stands for that, and a script that leaves one out sends 0.
+        let [lane, phase] = [(4, "lane"), (8, "phase")].map(|(field, taker)| {
+            let is_blank = |value: f64| value.is_nan() || value == -1.0 || (value == 0.0 && name != taker);
+            Some(rows.column(field).floats()[index]).filter(|&value| !is_blank(value))
+        });
         let row = Row { road, vehicle, via, signal, speed, duration, lane, phase };
         let read = row.check(fields).and_then(|()| row.read(map, name, &mut commands));
         read.map_err(|error| error.context(format!("command `{name}`")))?;
@@ -91,18 +95,18 @@ pub(crate) fn resolve(map: &RoadMap, rows: &Batch) -> Result<Resolved<Target, Co
 impl Row<'_> {
     fn check(&self, allowed: &[&str]) -> Result<()> {
         let texts = [("road", self.road), ("vehicle", self.vehicle), ("via", self.via), ("signal", self.signal)];
-        let numbers = [
-            ("speed", self.speed),
-            ("duration", self.duration),
-            ("lane", self.lane.map(|lane| lane as f64)),
-            ("phase", self.phase.map(|phase| phase as f64)),
-        ];
+        let numbers = [("speed", self.speed), ("duration", self.duration), ("lane", self.lane), ("phase", self.phase)];
         let mut given = texts
             .iter()
             .filter_map(|text| text.1.map(|_| text.0))
             .chain(numbers.iter().filter_map(|it| it.1.map(|_| it.0)));
         if let Some(extra) = given.find(|field| !allowed.contains(field)) {
             return Err(Error::new(format!("it takes no `{extra}`, only `{}`", allowed.join("`, `"))));
+        }
+        if let Some((field, Some(value))) =
+            numbers[2..].iter().find(|it| it.1.is_some_and(|value| value.fract() != 0.0))
+        {
+            return Err(Error::new(format!("its {field} is {value}, but must be a whole number")));
         }
         match numbers.into_iter().find(|number| number.1.is_some_and(|value| value < 0.0)) {
             Some((field, Some(value))) => Err(Error::new(format!("it gives a negative {field}, {value}"))),
@@ -141,7 +145,7 @@ impl Row<'_> {
         Ok(match name {
             "speed" if self.road.is_some() => return Err(Error::new("it takes either a `road` or a `vehicle`")),
             "speed" => Order::Speed(self.speed.map(|speed| speed as f32)),
-            "lane" => Order::Lane(self.lane.map(|lane| lane.min(MAX_LANES as i64) as u8)),
+            "lane" => Order::Lane(self.lane.map(|lane| lane.min(MAX_LANES as f64) as u8)),
             "route" => {
                 let destination = self.road.ok_or_else(|| Error::new("it needs a `road` to go to"))?;
                 let places = places(self.via.unwrap_or_default()).chain([destination]);

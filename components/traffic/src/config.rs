@@ -170,7 +170,7 @@ fn default_patience() -> Patience {
 impl TypeSettings {
     /// Changes `kind` as these settings say. Each value out of its range is a problem with its setting.
     fn apply(&self, kind: &mut VehicleType, mut problem: impl FnMut(&str, Error)) {
-        (kind.model, kind.drive) = (self.model.unwrap_or(kind.model), self.drive.unwrap_or(kind.drive));
+        kind.drive = self.drive.unwrap_or(kind.drive);
         let given = [
             ("length", self.length.map(|it| it.0), &mut kind.length, [0.1, 2000.0]),
             ("width", self.width.map(|it| it.0), &mut kind.width, [0.1, 10.0]),
@@ -225,8 +225,8 @@ impl TrafficConfig {
         let names = USUAL_TYPES.into_iter().chain(added.map(|name| (name.as_str(), VehicleClass::Car)));
         let declare = |(name, class): (&str, VehicleClass)| {
             let settings = self.types.get(name).cloned().unwrap_or_default();
-            let mut kind =
-                VehicleType { model: self.model, ..VehicleType::usual(name.into(), settings.class.unwrap_or(class)) };
+            let usual = VehicleType::usual(name.into(), settings.class.unwrap_or(class));
+            let mut kind = usual.with_model(settings.model.unwrap_or(self.model));
             settings.apply(&mut kind, |setting, error| problem(&format!("types.{name}.{setting}"), error));
             kind
         };

@@ -128,6 +128,8 @@ pub struct Stop {
     pub until: Option<Time>,
     /// Whether it waits beside the road, out of the way of others.
     pub parking: bool,
+    /// It is not served before the road with this index in the route, where its lap begins.
+    pub lap_start: u32,
 }
 
 /// A loop in a lane that counts the vehicles which pass it.

@@ -22,7 +22,7 @@ pub(crate) struct Totals {
     pub(crate) stops: u64,
     pub(crate) rerouted: u64,
     /// How often each [`Intervention`] was made.
-    interventions: [u64; 6],
+    interventions: [u64; 7],
     pub(crate) command_conflicts: u64,
     pub(crate) commands_to_departed: u64,
 }
@@ -76,6 +76,9 @@ pub(crate) const METRICS: &[Metric] = &[
     ("diverted", "", "Times that a blocked driver took another exit.", |t, _| t.made(Intervention::Divert)),
     ("rerouted", "", "Routes changed because of a closure or the travel times.", |t, _| t.rerouted.into()),
     ("cut_short", "", "Trips that ended at a closure, with no open way on.", |t, _| t.made(Intervention::CutShort)),
+    ("skipped_stops", "", "Stops and places to pass that were left out because of a closure.", |t, _| {
+        t.made(Intervention::Skip)
+    }),
     ("moved_starts", "", "Trips that began further on, as their first road was closed.", |t, _| {
         t.made(Intervention::MoveStart)
     }),

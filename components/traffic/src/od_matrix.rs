@@ -11,7 +11,7 @@ use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Inte
 use simbraid_roads::{RoadId, RoadMap, VehicleClass};
 use zones::Zones;
 
-use crate::timetable::{self, MAX_TRIPS, Shares, Timetable, class_named};
+use crate::timetable::{self, MAX_TRIPS, Shares, Takers, Timetable, class_named, no_route};
 
 /// Trips between zones, as many as a CSV matrix says, at random times and on random roads of each
 /// zone. The matrix is square, or has the columns `from`, `to`, `trips` and if wanted `begin`, `end` and `type`.
@@ -97,11 +97,14 @@ impl OdMatrixConfig {
         }
         let (usual_window, parts) = (self.window(build.clock().start)?, self.parts()?);
         let usual_kind = Text::from(self.vehicle_type.as_deref().unwrap_or_default());
+        let takers = Takers::of(build);
+        takers.check_type(&usual_kind).map_err(|error| error.in_setting("vehicle_type"))?;
         // Fractions carry over from cell to cell, so each cell and the total are right to within one trip.
         let (mut wanted, mut trips) = (build.random().named("rounding").stream().uniform(), Vec::new());
         for (cell, number) in cells.iter().zip(0..) {
             let placed = |error: Error| error.at(path, cell.line, 1).in_setting("file");
             let kind = if cell.kind.is_empty() { &usual_kind } else { &cell.kind };
+            takers.check_type(kind).map_err(placed)?;
             let class = class_named(kind).unwrap_or(VehicleClass::Car);
             let [from, to] = &cell.zones;
             let pair = [zones.find(from, class, true).map_err(placed)?, zones.find(to, class, false).map_err(placed)?];
@@ -110,7 +113,8 @@ impl OdMatrixConfig {
             wanted += cell.trips * self.scale;
             while trips.len() < wanted as usize {
                 let ends = zones.draw(pair, class, &mut random);
-                let ends = ends.ok_or_else(|| placed(Error::new(format!("no route leads from `{from}` to `{to}`"))))?;
+                let ends = ends.or_else(|| takers.skip_unroutable.then(|| zones.draw_any(pair, &mut random)));
+                let ends = ends.ok_or_else(|| placed(no_route(from, to)))?;
                 let share = (parts.draw(&mut random) as f64 + random.uniform()) / self.profile.len().max(1) as f64;
                 let wait = Span::from_nanos(((until - begin).nanos() as f64 * share) as i64);
                 trips.push((begin + wait, (ends, kind.clone())));

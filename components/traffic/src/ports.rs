@@ -12,15 +12,18 @@ pub(crate) fn trips() -> Port {
         optional("from", "Where the trip begins: a road's id, a street, an address, an intersection or coordinates."),
         optional("to", "Where it ends, given in the same ways."),
         optional("type", "The name of a vehicle type. Without it, `car`."),
-        optional("via", "Places to pass on the way, split by `;`."),
-        optional("route", "The ids of all its roads, split by spaces, in place of `from` and `to`."),
+        optional("via", "Places to pass on the way, split by `;`. Not with `route` or `stops`."),
+        optional(
+            "route",
+            "The ids of all its roads, split by spaces. `from` and `to` may then give places on the first and last.",
+        ),
         optional(
             "stops",
             "Places or bus stops to halt at, split by `;`: each for 20 s, or as in `Kaivokatu 8 for 45s`.",
         ),
         optional(
             "roam",
-            "`walk` to go on by random turns, or `sightseeing` to keep returning. Such a trip does not end.",
+            "`walk` to go on by random turns, or `sightseeing` to keep returning. The run then needs a `duration`.",
         ),
     ];
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
@@ -89,7 +92,7 @@ pub(crate) fn arrival_event(arrival: Arrival) -> [Value; 8] {
 pub(crate) fn interventions() -> Port {
     let fields = [
         Field::text("id").doc("The vehicle's name."),
-        Field::text("kind").doc("`gridlock`, `divert`, `teleport`, `move_start`, `cut_short` or `cancel`."),
+        Field::text("kind").doc("`gridlock`, `divert`, `teleport`, `move_start`, `skip`, `cut_short` or `cancel`."),
         Field::text("cause").doc("Why."),
         Field::text("road").doc("Where."),
         Field::float("waited", "s").doc("How long the vehicle had stood."),
@@ -106,6 +109,7 @@ pub(crate) fn intervention_event(network: &Network, incident: Incident) -> [Valu
         Intervention::MoveStart => "move_start",
         Intervention::CutShort => "cut_short",
         Intervention::Cancel => "cancel",
+        Intervention::Skip => "skip",
     };
     let road = network[incident.road].id.clone();
     [incident.id.into(), kind.into(), incident.cause.into(), road.into(), f64::from(incident.waited).into()]

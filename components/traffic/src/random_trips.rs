@@ -15,7 +15,7 @@ use simbraid_engine::{
 };
 use simbraid_roads::{Network, RoadMap};
 
-use crate::timetable::{MAX_TRIPS, Shares, class_named, trips_port};
+use crate::timetable::{MAX_TRIPS, Shares, Takers, class_named, trips_port};
 
 /// The most trips a second. A large country starts fewer.
 const MAX_RATE: f64 = 10_000.0;
@@ -93,6 +93,10 @@ impl Config for RandomTripsConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         let network = build.resource::<RoadMap>(&self.map)?.network().clone();
+        let takers = Takers::of(build);
+        for name in self.types.keys() {
+            takers.check_type(name).map_err(|error| error.in_setting(&format!("types.{name}")))?;
+        }
         let names = self.types.keys().map(|name| Some(Text::from(name))).chain(self.types.is_empty().then_some(None));
         let kind = |name: Option<Text>| {
             let class = name.as_deref().and_then(class_named).unwrap_or(simbraid_roads::VehicleClass::Car);

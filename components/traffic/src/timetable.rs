@@ -8,6 +8,10 @@ use simbraid_engine::{
 };
 use simbraid_roads::{Network, RoadId, VehicleClass};
 
+use crate::config::TrafficConfig;
+use crate::requests::type_named;
+use crate::vehicle_type::VehicleType;
+
 /// The most trips that a source makes in one go. A day in a city of ten million has fewer.
 pub(crate) const MAX_TRIPS: u64 = 50_000_000;
 
@@ -28,6 +32,34 @@ pub(crate) fn trip_roads(network: &Network, class: VehicleClass) -> Vec<RoadId> 
     }
     let roads = (0..network.roads().len() as u32).map(RoadId);
     roads.filter(|&road| network.lanes_open_to(road, class).next().is_some()).collect()
+}
+
+/// What the `traffic` components that a source feeds will make of its trips.
+pub(crate) struct Takers {
+    /// The types of each, unless its route files may add more.
+    types: Vec<Vec<VehicleType>>,
+    pub(crate) skip_unroutable: bool,
+}
+
+impl Takers {
+    pub(crate) fn of(build: &Build) -> Self {
+        let takers = build.readers::<TrafficConfig>("trips");
+        let known = takers.iter().filter(|taker| taker.routes.is_empty());
+        Self {
+            types: known.map(|taker| taker.vehicle_types(|_, _| {})).collect(),
+            skip_unroutable: !takers.is_empty() && takers.iter().all(|taker| taker.skip_unroutable),
+        }
+    }
+
+    pub(crate) fn check_type(&self, name: &str) -> Result<()> {
+        self.types.iter().try_for_each(|types| type_named(types, name).map(drop))
+    }
+}
+
+/// The error for a trip between two places that are not connected.
+pub(crate) fn no_route(from: &str, to: &str) -> Error {
+    Error::new(format!("no route leads from `{from}` to `{to}`"))
+        .help("choose connected roads, or have `traffic` cancel such trips with `skip_unroutable: true`")
 }
 
 /// Draws among several things by their weights.
@@ -81,11 +113,10 @@ impl<T: Send + 'static, F: Fn(&T, usize) -> Vec<Text> + Send + 'static> Timetabl
         if let (Some(earliest), Some(latest)) = (trips.first(), trips.last())
             && trips.get(first).is_none_or(|trip| trip.0 > clock.end())
         {
-            let error =
-                Error::new(format!("its trips are from {} to {}, and none is within the run", earliest.0, latest.0));
-            return Err(error
-                .help(format!("`start: {}` begins the run with the first", earliest.0))
-                .in_setting("file"));
+            let [start, end] = [earliest.0, latest.0]
+                .map(|time| Time::from_nanos(time.nanos() - time.nanos().rem_euclid(1_000_000_000)));
+            let error = Error::new(format!("its trips are from {start} to {end}, and none is within the run"));
+            return Err(error.help(format!("`start: {start}` begins the run with the first")).in_setting("file"));
         }
         Ok(Box::new(Self { trips, event, first, next: first, output: build.output("trips")? }))
     }

@@ -25,6 +25,8 @@ pub(crate) struct Traffic {
     schedule: Schedule,
     pedestrians: Pedestrians,
     reports: Reports,
+    /// Whether the run has a duration.
+    has_end: bool,
     events: Events,
     trips: Input,
     commands: Input,
@@ -61,6 +63,7 @@ impl Traffic {
         Ok(Self {
             world: World::new(map.network().clone(), types.clone(), settings, build.random()),
             pedestrians: Pedestrians::new(map.network(), build)?,
+            has_end: end.is_some(),
             events: Events::default(),
             trips: build.input("trips")?,
             commands: build.input("commands")?,
@@ -84,11 +87,16 @@ impl Traffic {
         if trips.iter().any(|trip| matches!(trip.way, Way::Through(_))) {
             self.world.watch_travel_times();
         }
-        let mut requests: Vec<_> =
-            trips.into_iter().map(|trip| Request { trip, roaming: None, steadfast: true }).collect();
+        let mut requests: Vec<_> = trips
+            .into_iter()
+            .map(|trip| Request { trip, roaming: None, steadfast: true, behind: Vec::new() })
+            .collect();
         let scheduled = requests.len();
         if io.receive(self.trips, &mut self.events) {
-            requests::read(&self.map, &self.types, &self.events, &mut requests)?;
+            requests::read(&self.map, self.world.router(), &self.types, &self.events, &mut requests)?;
+        }
+        if let Some(request) = requests.iter().find(|request| request.roaming.is_some() && !self.has_end) {
+            return Err(requests::endless().context(format!("trip `{}`", request.trip.id)));
         }
         let kind = |request: &Request| &self.types[usize::from(request.trip.kind.0)];
         for request in requests.extract_if(scheduled.., |request| kind(request).class == VehicleClass::Pedestrian) {

@@ -2,15 +2,14 @@
 
 mod rows;
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Interface, Result, Text, Time};
+use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Result, Text, Time};
 use simbraid_roads::{Network, RoadId, RoadMap, VehicleClass};
 
+use crate::requests;
 use crate::routing::{Query, Router};
-use crate::timetable::{self, Timetable};
+use crate::timetable::{self, Takers, Timetable, no_route};
 
 /// Trips from a CSV file with a row for each: its `depart` time, `from` and `to`, and if wanted its
 /// `id`, `type`, `via`, `route`, `stops` and `roam`.
@@ -35,16 +34,24 @@ impl Config for TripListConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         let map = build.resource::<RoadMap>(&self.map)?;
-        let mut trips = rows::read(self.file.path(), &map, build.path()).map_err(|error| error.in_setting("file"))?;
-        self.route(map.network(), &mut trips)?;
+        let (mut router, takers) = (Router::new(map.network()), Takers::of(build));
+        let trips = rows::read(self.file.path(), &map, &mut router, build.path());
+        let mut trips = trips.map_err(|error| error.in_setting("file"))?;
+        for (_, trip) in &trips {
+            let endless = !trip.roam.is_empty() && build.clock().duration.is_none();
+            let checked = if endless { Err(requests::endless()) } else { takers.check_type(&trip.kind) };
+            checked.map_err(|error| error.at(self.file.path(), trip.line, 1).in_setting("file"))?;
+        }
+        self.route(map.network(), &mut router, &mut trips, takers.skip_unroutable)?;
         Timetable::boxed(build, trips, move |trip, _| trip.event(map.network()))
     }
 }
 
 impl TripListConfig {
-    /// Makes sure that each trip has a route, and fills it in if that is wanted.
-    fn route(&self, network: &Arc<Network>, trips: &mut [(Time, Listed)]) -> Result<()> {
-        let fills = |trip: &Listed| self.fill_routes && trip.stops.is_empty() && trip.roam.is_empty();
+    /// Makes sure that each trip has a route, unless `traffic` will `skip` it, and fills it in if that is wanted.
+    fn route(&self, network: &Network, router: &mut Router, trips: &mut [(Time, Listed)], skip: bool) -> Result<()> {
+        let fills =
+            |trip: &Listed| self.fill_routes && trip.stops.is_empty() && trip.roam.is_empty() && !trip.goes_round;
         let class =
             |trip: &Listed| trip.class.unwrap_or(if fills(trip) { VehicleClass::Car } else { VehicleClass::Ignoring });
         let connected =
@@ -52,7 +59,6 @@ impl TripListConfig {
         let drives = |trip: &Listed| trip.class != Some(VehicleClass::Pedestrian) && trip.places.len() > 1;
         let mut pending: Vec<_> = trips.iter_mut().map(|trip| &mut trip.1).collect();
         pending.retain(|trip| trip.route.is_empty() && drives(trip) && (fills(trip) || !connected(trip)));
-        let mut router = Router::new(network);
         // All trips' first legs are found together, then their second, and so on.
         for leg in 1.. {
             let query = |trip: &&mut Listed| {
@@ -60,18 +66,23 @@ impl TripListConfig {
                 Query { from, to: trip.places[leg], class: class(trip) }
             };
             let routes = router.routes(&pending.iter().map(query).collect::<Vec<_>>());
-            for (trip, route) in pending.iter_mut().zip(routes) {
-                let route = route.ok_or_else(|| {
+            let mut routes = routes.into_iter();
+            let mut unroutable = None;
+            pending.retain_mut(|trip| {
+                let Some(route) = routes.next().flatten() else {
                     let [from, to] = [leg - 1, leg].map(|place| &network[trip.places[place]].id);
-                    Error::new(format!("no route leads from `{from}` to `{to}`")).at(self.file.path(), trip.line, 1)
-                })?;
+                    unroutable.get_or_insert_with(|| no_route(from, to).at(self.file.path(), trip.line, 1));
+                    trip.route = Vec::new();
+                    return false;
+                };
                 trip.route.pop();
                 trip.route.extend(route);
                 if leg + 1 == trip.places.len() && !fills(trip) {
                     trip.route = Vec::new();
                 }
-            }
-            pending.retain(|trip| leg + 1 < trip.places.len());
+                leg + 1 < trip.places.len()
+            });
+            unroutable.filter(|_| !skip).map_or(Ok(()), Err)?;
             if pending.is_empty() {
                 break;
             }
@@ -89,8 +100,10 @@ struct Listed {
     class: Option<VehicleClass>,
     /// Its first road, those to pass, and its last unless it roams.
     places: Vec<RoadId>,
-    /// Its `from` and `to` if they are points along those roads; else empty.
-    points: [Text; 2],
+    /// For each of those, the text that gives a point along it; else empty.
+    points: Vec<Text>,
+    /// Whether one of those points lies behind the one before, on the same road.
+    goes_round: bool,
     route: Vec<RoadId>,
     stops: Text,
     roam: Text,
@@ -98,23 +111,15 @@ struct Listed {
 
 impl Listed {
     fn event(&self, network: &Network) -> Vec<Text> {
-        let ids = |roads: &[RoadId], between| {
-            roads.iter().map(|&road| network[road].id.as_str()).collect::<Vec<_>>().join(between).into()
+        let name = |index: usize| match &self.points[index] {
+            point if point.is_empty() => network[self.places[index]].id.as_str(),
+            point => point.as_str(),
         };
-        let (from, rest) = self.places.split_at(1);
-        let (via, to) = rest.split_at(rest.len() - usize::from(self.roam.is_empty()));
-        let via = if self.route.is_empty() { via } else { &[] };
-        let [id, kind, stops, roam] = [&self.id, &self.kind, &self.stops, &self.roam].map(Text::clone);
-        let end = |point: &Text, road| if point.is_empty() { ids(road, "") } else { point.clone() };
-        vec![
-            id,
-            end(&self.points[0], from),
-            end(&self.points[1], to),
-            kind,
-            ids(via, ";"),
-            ids(&self.route, " "),
-            stops,
-            roam,
-        ]
+        let last = self.places.len() - usize::from(self.roam.is_empty());
+        let via: Vec<_> = (1..last).filter(|_| self.route.is_empty()).map(name).collect();
+        let route: Vec<_> = self.route.iter().map(|&road| network[road].id.as_str()).collect();
+        let to = if self.roam.is_empty() { name(last) } else { "" };
+        let texts = [&self.id, name(0), to, &self.kind, &via.join(";"), &route.join(" "), &self.stops, &self.roam];
+        texts.map(Text::from).into()
     }
 }

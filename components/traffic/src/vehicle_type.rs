@@ -116,6 +116,13 @@ impl Spread {
 }
 
 impl VehicleType {
+    /// A usual type under another model. The automaton slows by a whole cell at once, which is half of a town's
+    /// limit, so it does that more rarely.
+    pub(crate) fn with_model(self, model: Model) -> Self {
+        let imperfection = if model == Model::Automaton { self.imperfection.min(0.1) } else { self.imperfection };
+        Self { model, imperfection, ..self }
+    }
+
     /// The usual vehicle of a class, as SUMO 1.29 reports it. SUMO gives no drag areas: these are
     /// estimates, from a typical frontal area and drag coefficient for each kind of body.
     pub fn usual(id: Text, class: VehicleClass) -> Self {

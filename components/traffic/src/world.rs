@@ -92,6 +92,7 @@ pub(crate) enum Intervention {
     MoveStart,
     CutShort,
     Cancel,
+    Skip,
 }
 
 /// The record of an [`Intervention`].
@@ -120,6 +121,8 @@ struct Ledger {
     /// For each road; empty until they are needed.
     mean_speeds: Vec<f32>,
     surcharges: Vec<Cost>,
+    /// The trips with lower keys have had a step in which to depart.
+    tried: u64,
 }
 
 /// The traffic on one network.
@@ -170,6 +173,7 @@ impl World {
                 crossed,
                 mean_speeds,
                 surcharges,
+                tried: 0,
             },
             router: Router::new(&network),
             spare: Snapshot::new(&network),
@@ -195,6 +199,10 @@ impl World {
             self.scene.roadway.tracks.iter_mut().for_each(|track| track.watched = true);
             self.ledger.readings.roads.resize_with(self.scene.network.roads().len(), Default::default);
         }
+    }
+
+    pub(crate) fn router(&mut self) -> &mut Router {
+        &mut self.router
     }
 
     pub(crate) fn readings(&mut self) -> &mut Readings {

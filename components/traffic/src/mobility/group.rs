@@ -31,7 +31,7 @@ pub struct Group {
     pub max_distance: Option<Length>,
     /// The time between choices of speed and direction off the road. Without it, 10 s.
     pub interval: Option<Span>,
-    /// A fixed speed; 0 stands still. Without it, the limit of each road, or 0 off the road.
+    /// A fixed speed; 0 stands still. Without it, the limit of each road; off the road, `spread` must give the speeds.
     pub speed: Option<Speed>,
     /// The least and the most that is added to that speed, such as `[-5mph, 10mph]` or `[-25%, 25%]`.
     /// It is drawn evenly, and anew for each road.
@@ -103,7 +103,13 @@ impl Group {
     /// Each setting that does not fit the others, and why.
     pub(super) fn mistakes(&self) -> impl Iterator<Item = (&'static str, Error)> {
         let off_road = self.roam == Some(Roam::OffRoad);
+        let is_relative = self.spread.iter().flatten().all(|end| end.trim().ends_with('%'));
         let rules = [
+            (
+                "roam",
+                off_road && self.speed.is_none() && is_relative,
+                "off the road there is no limit to go by, so it needs a `speed`, or a `spread` in units of speed",
+            ),
             ("count", self.count.is_some() && !self.ids.is_empty(), "a group has either a `count` or `ids`, not both"),
             ("roam", self.roam.is_some() && self.to.is_some(), "a vehicle either roams or has a `to`, not both"),
             (

@@ -88,13 +88,17 @@ impl<'a> Zones<'a> {
         named(&self.drawn, name).cloned().ok_or_else(unknown)
     }
 
+    /// A road of each zone, by their lengths.
+    pub(super) fn draw_any(&self, zones: [usize; 2], random: &mut Random) -> [RoadId; 2] {
+        zones.map(|zone| self.found[zone].roads[self.found[zone].lengths.draw(random)])
+    }
+
     /// A road of each zone, by their lengths, with a route between them. They differ if they can.
     pub(super) fn draw(&mut self, zones: [usize; 2], class: VehicleClass, random: &mut Random) -> Option<[RoadId; 2]> {
-        let zones = zones.map(|zone| &self.found[zone]);
-        let sure = class == VehicleClass::Pedestrian || zones.iter().all(|zone| zone.connected);
+        let sure = class == VehicleClass::Pedestrian || zones.iter().all(|&zone| self.found[zone].connected);
         let mut same = None;
         for _ in 0..TRIES {
-            let ends @ [from, to] = zones.map(|zone| zone.roads[zone.lengths.draw(random)]);
+            let ends @ [from, to] = self.draw_any(zones, random);
             let has_route = || self.router.route(Query { from: from.into(), to, class }).is_some();
             if from == to {
                 same = Some(ends);

@@ -103,9 +103,13 @@ impl OpenDrive {
         let range = self.part[0].unwrap_or(0)..=self.part[1].unwrap_or(route.roads.len() - 1);
         let outside = || Error::new("`departEdge` and `arrivalEdge` must be indices into the route, in order");
         let roads = route.roads.get(range).filter(|roads| !roads.is_empty()).ok_or_else(outside)?;
-        let stops = route.stops().iter().filter(|halt| roads.contains(&halt.road(network)));
+        let mut stops = route.stops().to_vec();
+        stops.retain_mut(|halt| {
+            halt.stop.lap_start = halt.stop.lap_start.saturating_sub(self.part[0].unwrap_or(0) as u32);
+            roads.get(halt.stop.lap_start as usize..).is_some_and(|rest| rest.contains(&halt.road(network)))
+        });
         let mut part = Route::unchecked(roads.into());
-        part.stops = Some(stops.cloned().collect::<Vec<_>>().into());
+        part.stops = Some(stops.into());
         Ok(part)
     }
 
@@ -134,6 +138,13 @@ impl Drive {
         let stops = route.stops().iter().chain(&self.stops);
         if !self.stops.is_empty() {
             check_order(stops.clone(), &route.roads, network)?;
+        }
+        if let (StartPosition::At(start), Some(halt)) = (self.ends.position, stops.clone().next())
+            && !route.roads[1..].contains(&halt.road(network))
+            && halt.stop.range[1] < along(route.roads[0], start, network)
+        {
+            let road = &network[route.roads[0]].id;
+            return Err(Error::new(format!("its first stop, on the edge `{road}`, is behind its `departPos`")));
         }
         for &class in classes {
             match self.complete {

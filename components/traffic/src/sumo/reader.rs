@@ -27,6 +27,13 @@ const MAX_AT_ONCE: f64 = 1e6;
 const UNMODELLED: [&str; 7] =
     ["container", "containerFlow", "vaporizer", "wautJunction", "railSignalConstraints", "preference", "ride"];
 
+/// The elements that may stand at the top of a route or additional file.
+const ELEMENTS: &str = "vehicle trip flow person personFlow route routeDistribution vType vTypeDistribution interval \
+    routes additional inductionLoop e1Detector instantInductionLoop laneAreaDetector e2Detector entryExitDetector \
+    e3Detector edgeData laneData routeProbe vTypeProbe timedEvent taz tlLogic WAUT busStop trainStop containerStop \
+    parkingArea chargingStation overheadWire overheadWireClamp overheadWireSegment tractionSubstation deadlock poly poi \
+    location metadata type param include";
+
 /// An element whose children are being read.
 enum Open {
     /// The root, or an `interval` with its `begin` and `end`.
@@ -131,6 +138,9 @@ impl<'a> Reader<'a> {
             (Open::Steering(error), name) if name != "param" => return Err(error.clone()),
             (_, "tazSource" | "tazSink") => self.zones.read(tag, self.map)?,
             (_, name) if UNMODELLED.contains(&name) => return Err(tag.unmodelled()),
+            (Open::Drive(..) | Open::Route(..), name) if name != "param" => {
+                return Err(Error::unknown("element", name, ["route", "routeDistribution", "stop", "param"]));
+            }
             _ => {}
         }
         Ok(Open::Other)
@@ -178,6 +188,9 @@ impl<'a> Reader<'a> {
             "taz" => return self.zones.read(tag, self.map),
             "tlLogic" => scenery.programs.contains(&(id, tag.get("programID").unwrap_or("0").into())),
             name if UNMODELLED.contains(&name) => return Err(tag.unmodelled()),
+            name if ELEMENTS.split(' ').all(|known| known != name) => {
+                return Err(Error::unknown("element", name, ELEMENTS.split(' ')));
+            }
             name => StopKind::named(name).is_none_or(|kind| scenery.stops.contains_key(&(kind, id))),
         };
         let missing = || Error::new(format!("the map lacks {tag}")).help("add this file to the map's `additional`");

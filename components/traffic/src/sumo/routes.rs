@@ -84,9 +84,13 @@ impl OpenRoute {
             if cycle.is_none() && stops.iter().any(|halt| halt.stop.until.is_some()) {
                 return Err(Error::new("a repeated route whose stops have `until` needs `cycleTime`"));
             }
+            let in_lap = |halt: &Halt, lap: usize| {
+                let mut halt = halt.later(span(lap as f64 * cycle.unwrap_or(0.0)));
+                halt.stop.lap_start = (lap * roads.len()) as u32;
+                halt
+            };
+            stops = (0..=repeat).flat_map(|lap| stops.iter().map(move |halt| in_lap(halt, lap))).collect();
             roads = roads.repeat(repeat + 1).into();
-            let round = |round| stops.iter().map(move |halt| halt.later(span(round as f64 * cycle.unwrap_or(0.0))));
-            stops = (0..=repeat).flat_map(round).collect();
         }
         check_order(stops.iter(), &roads, network)?;
         Ok(Route { open: checked.access(&roads, network), roads, stops: (!stops.is_empty()).then(|| stops.into()) })

@@ -69,7 +69,7 @@ impl Halt {
             _ => off_road || tag.flag("parking")? == Some(true),
         };
         let (duration, until) = timing(tag)?;
-        Ok(Self { stop: Stop { lane, range, duration, until, parking }, any_lane })
+        Ok(Self { stop: Stop { lane, range, duration, until, parking, lap_start: 0 }, any_lane })
     }
 
     pub(super) fn road(&self, network: &Network) -> RoadId {

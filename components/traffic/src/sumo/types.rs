@@ -35,6 +35,32 @@ const UNMODELLED: [(&str, &str); 31] = [
     ("jmStoplineGap", "1"), ("jmStoplineGapMinor", "0"), ("jmExtraGap", "0"), ("jmAdvance", "1"),
     ("jmStopSignWait", "0"), ("jmAllwayStopWait", "0"), ("laneChangeModel", "LC2013"),
 ];
+/// Every attribute that SUMO knows on a `vType`.
+const ATTRIBUTES: &str = "
+    id refId length minGap maxSpeed desiredMaxSpeed probability speedFactor speedDev vClass emissionClass
+    maneuverAngleTimes guiShape width height mass color accel decel emergencyDecel apparentDecel maxAccelProfile
+    desAccelProfile parkingBadges personCapacity containerCapacity boardingDuration loadingDuration scale
+    lcStrategic lcCooperative lcSpeedGain lcKeepRight lcSublane lcOpposite lcPushy lcPushyGap lcStrategicLookahead
+    lcAssertive lcLookaheadLeft lcSpeedGainRight lcSpeedGainLookahead lcSpeedGainRemainTime lcSpeedGainUrgency
+    lcCooperativeRoundabout lcCooperativeSpeed lcCooperativeHelpTime lcCooperativeHelpThreshold
+    lcCooperativeMinSpeed lcTurnAlignmentDistance lcImpatience lcTimeToImpatience lcAccelLat lcMaxSpeedLatStanding
+    lcMaxSpeedLatFactor lcMaxDistLatStanding lcOvertakeRight lcLaneDiscipline lcSigma lcKeepRightAcceptanceTime
+    lcOvertakeDeltaSpeedFactor lcContRight maxSpeedLat latAlignment actionStepLength hasDriverState minGapLat
+    jmCrossingGap jmDriveAfterYellowTime jmDriveAfterRedTime jmDriveRedSpeed jmIgnoreKeepClearTime jmIgnoreFoeSpeed
+    jmIgnoreFoeProb jmIgnoreJunctionFoeProb jmSigmaMinor jmStoplineGap jmStoplineGapMinor jmTimegapMinor jmExtraGap
+    jmAdvance jmStopSignWait jmAllwayStopWait sigma sigmaStep impatience tau delta stepping adaptTime adaptFactor
+    tmp1 tmp2 tmp3 tmp4 tmp5 tauLast apProb k phi security estimation speedControlGain speedControlMinGap
+    gapClosingControlGainSpeed gapClosingControlGainSpace gapControlGainSpeed gapControlGainSpace
+    collisionAvoidanceGainSpeed collisionAvoidanceGainSpace collisionAvoidanceOverride tauCACCToACC applyDriverState
+    carFollowModel trainType laneChangeModel imgFile osgFile cc1 cc2 cc3 cc4 cc5 cc6 cc7 cc8 cc9 c1 ccDecel
+    constSpacing kp lambda omegaN tauEngine xi lanesCount ccAccel ploegKp ploegKd ploegH flatbedKa flatbedKv
+    flatbedKp flatbedD flatbedH collisionMinGapFactor speedControlGainCACC gapClosingControlGainGap
+    gapClosingControlGainGapDot gapControlGainGap gapControlGainGapDot collisionAvoidanceGainGap
+    collisionAvoidanceGainGapDot tPersDrive tpreview treaction tPersEstimate ccoolness sigmaleader sigmagap
+    sigmaerror jerkmax epsilonacc taccmax Mflatness Mbegin vehdynamics maxvehpreview startupDelay timeToTeleport
+    timeToTeleportBidi speedFactorPremature boardingFactor speedTable tractionTable resistanceTable massFactor
+    maxPower maxTraction resCoef_constant resCoef_linear resCoef_quadratic curveResistance curveIntegration
+    roeckl_sharp_radius roeckl_numerator roeckl_numerator_sharp roeckl_offset roeckl_offset_sharp guiWidth guiOffset";
 /// The devices that steer a vehicle. The others only watch it.
 pub const ACTIVE_DEVICES: [&str; 7] =
     ["bluelight", "driverstate", "glosa", "stationfinder", "taxi", "toc", "fcd-replay"];
@@ -109,7 +135,7 @@ impl<'a> Types<'a> {
     }
 
     fn usual(&self, id: &str, class: VehicleClass) -> VehicleType {
-        VehicleType { model: self.defaults.model, ..VehicleType::usual(id.into(), class) }
+        VehicleType::usual(id.into(), class).with_model(self.defaults.model)
     }
 
     fn push(&mut self, kind: VehicleType) -> Result<TypeId> {
@@ -141,6 +167,10 @@ impl<'a> Types<'a> {
         self.notes.insert(kind.0, notes);
         self.name(id.into(), Pick::One(kind))?;
         self.amend(kind, tag, tag.get("carFollowModel"))?;
+        let known = || ATTRIBUTES.split_ascii_whitespace();
+        if let Some((name, _)) = tag.attributes().find(|given| known().all(|name| name != given.0)) {
+            self.spoil(kind, tag, Error::unknown("attribute", name, known()));
+        }
         Ok(kind)
     }
 

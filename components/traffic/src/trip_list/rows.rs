@@ -10,6 +10,7 @@ use simbraid_roads::{Purpose, RoadId, RoadMap, Stage, VehicleClass};
 
 use super::Listed;
 use crate::requests;
+use crate::routing::Router;
 use crate::timetable::class_named;
 use crate::trip_sheet::{FROM, Row, TO, TYPE, column, column_where, each_row, key};
 
@@ -41,8 +42,15 @@ impl End {
         Ok(Self { place, coordinates: degrees.or(metres) })
     }
 
-    /// Coordinates go before a name, which may be only a label. The text comes back if it is a point.
-    fn road(&self, row: &Row, map: &RoadMap, purpose: Purpose) -> Result<Option<(RoadId, Text)>> {
+    /// Its road, which on a route is the one `routed`, and its text if that is a point. Coordinates go before
+    /// a name, which may be only a label.
+    fn road(
+        &self,
+        row: &Row,
+        map: &RoadMap,
+        (end, class): (usize, VehicleClass),
+        routed: Option<RoadId>,
+    ) -> Result<Option<(RoadId, Text)>> {
         let (column, text) = match self.coordinates {
             Some([(a, first), (b, second)]) if !(row.text(first).is_empty() && row.text(second).is_empty()) => {
                 (Some(first), format!("{a}={} {b}={}", row.number(first)?, row.number(second)?).into())
@@ -50,15 +58,21 @@ impl End {
             _ => (self.place, std::borrow::Cow::from(row.text(self.place))),
         };
         if text.is_empty() {
-            return Ok(None);
+            return Ok(routed.map(|road| (road, Text::default())));
         }
-        let road = map.find_for(&text, purpose).map_err(|error| row.fault(column, error))?;
-        // `traffic` looks a point up again, and must come to the same road.
-        let is_point = map.along(&text, road).is_some()
-            && (matches!(purpose, Purpose::Start(VehicleClass::Car) | Purpose::End(VehicleClass::Car))
-                || map.find_one(&text) == Ok(road));
-        Ok(Some((road, if is_point { text.into() } else { Text::default() })))
+        let road = match routed {
+            Some(road) => requests::check_end(map, (end, &text), road, class).map(|()| road),
+            None => map.find_for(&text, [Purpose::Start, Purpose::End][end](class)),
+        };
+        let road = road.map_err(|error| row.fault(column, error))?;
+        Ok(Some((road, point(map, &text, road, routed.is_some() || class == VehicleClass::Car))))
     }
+}
+
+/// The text, if it is a point along `road`. `traffic` looks it up again, and must come to the same road.
+fn point(map: &RoadMap, text: &str, road: RoadId, is_sure: bool) -> Text {
+    let is_point = map.along(text, road).is_some() && (is_sure || map.find_one(text) == Ok(road));
+    if is_point { text.into() } else { Text::default() }
 }
 
 struct Columns {
@@ -72,7 +86,7 @@ struct Columns {
     roam: Option<usize>,
 }
 
-pub(super) fn read(path: &Path, map: &RoadMap, name: &str) -> Result<Vec<(Time, Listed)>> {
+pub(super) fn read(path: &Path, map: &RoadMap, router: &mut Router, name: &str) -> Result<Vec<(Time, Listed)>> {
     let lacks = |what| {
         let error = Error::file(path, format!("no row at its top names a column {what}"));
         error
@@ -102,7 +116,7 @@ pub(super) fn read(path: &Path, map: &RoadMap, name: &str) -> Result<Vec<(Time, 
     let numeric: Vec<_> = coordinates.map(|column| column.1).chain([columns.depart]).collect();
     let (mut trips, mut lines) = (Vec::<(Time, Listed)>::new(), FxHashMap::default());
     each_row(&sheet, &numeric, |row| {
-        let (time, mut trip) = (row.time(columns.depart)?, columns.trip(row, map)?);
+        let (time, mut trip) = (row.time(columns.depart)?, columns.trip(row, map, router)?);
         if row.text(columns.depart).contains(':')
             && trips.last().is_some_and(|last| (last.0 - time).seconds() > 22.0 * 3600.0)
             && trips.is_sorted_by_key(|trip| trip.0)
@@ -123,7 +137,7 @@ pub(super) fn read(path: &Path, map: &RoadMap, name: &str) -> Result<Vec<(Time, 
 }
 
 impl Columns {
-    fn trip(&self, row: &Row, map: &RoadMap) -> Result<Listed> {
+    fn trip(&self, row: &Row, map: &RoadMap, router: &mut Router) -> Result<Listed> {
         let (kind, roam) = (row.type_name(self.kind), row.text(self.roam).to_lowercase());
         if !["", "walk", "sightseeing"].contains(&roam.as_str()) {
             return Err(row.fault(self.roam, Error::unknown("way to roam", &roam, ["walk", "sightseeing"])));
@@ -133,26 +147,25 @@ impl Columns {
         let route = checked_route(row.text(self.route), map, class.unwrap_or(VehicleClass::Ignoring));
         let route = route.map_err(|error| row.fault(self.route, error))?;
         let lacks = |what| row.fault(None, Error::new(format!("this row has no `{what}`")));
-        let mut points = <[Text; 2]>::default();
-        let mut given = |end: usize, purpose, road: Option<&RoadId>| {
-            if road.is_some() {
-                return Ok::<_, Error>(road.copied());
-            }
-            let (road, point) = self.ends[end].road(row, map, purpose)?.unzip();
-            points[end] = point.unwrap_or_default();
-            Ok(road)
-        };
-        let mut places = vec![given(0, Purpose::Start(seeker), route.first())?.ok_or_else(|| lacks("from"))?];
+        let given = |end: usize, road: Option<&RoadId>| self.ends[end].road(row, map, (end, seeker), road.copied());
+        let mut places = vec![given(0, route.first())?.ok_or_else(|| lacks("from"))?];
         for place in requests::places(row.text(self.via)) {
-            places.push(map.find_for(place, Purpose::End(seeker)).map_err(|error| row.fault(self.via, error))?);
+            let road = requests::on_the_way(map, router, (places[places.len() - 1].0, place), seeker);
+            let road = road.map_err(|error| row.fault(self.via, error))?;
+            places.push((road, point(map, place, road, seeker == VehicleClass::Car)));
         }
-        match given(1, Purpose::End(seeker), route.last().filter(|_| roam.is_empty()))? {
+        match given(1, route.last().filter(|_| roam.is_empty()))? {
             Some(_) if !roam.is_empty() => {
                 return Err(row.fault(self.roam, Error::new("a trip that roams has no `to`")));
             }
             None if roam.is_empty() => return Err(lacks("to")),
             to => places.extend(to),
         }
+        let (places, points): (Vec<_>, Vec<_>) = places.into_iter().unzip();
+        let along =
+            |(&road, point): (&RoadId, &Text)| (road, if point.is_empty() { None } else { map.along(point, road) });
+        let goes_round = places.array_windows().any(|[a, b]| a == b)
+            && !requests::behind(&places.iter().zip(&points).map(along).collect::<Vec<_>>()).is_empty();
         let shut =
             |road: &&RoadId| class.is_some_and(|class| map.network().lanes_open_to(**road, class).next().is_none());
         if let Some(&road) = places.iter().find(shut) {
@@ -173,7 +186,7 @@ impl Columns {
             return Err(row.fault(self.via, Error::new("a trip with a `route` or `stops` has no `via`")));
         }
         let [id, stops] = [self.id, self.stops].map(|column| row.text(column).into());
-        Ok(Listed { line: row.line, id, kind, class, places, points, route, stops, roam: roam.into() })
+        Ok(Listed { line: row.line, id, kind, class, places, points, goes_round, route, stops, roam: roam.into() })
     }
 }
 

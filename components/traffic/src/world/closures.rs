@@ -8,7 +8,7 @@ use simbraid_roads::RoadId;
 
 use super::car::{Car, End};
 use super::spots::Spot;
-use super::{Intervention, World};
+use super::{Incident, Intervention, World};
 use crate::demand::Ends;
 use crate::routing::{Cost, cost};
 
@@ -27,7 +27,7 @@ pub(crate) struct Affected {
 }
 
 impl World {
-    fn is_closed(&self, road: RoadId) -> bool {
+    pub(super) fn is_closed(&self, road: RoadId) -> bool {
         self.scene.roadway.tracks[self.scene.network[road].lane(0).index()].closed
     }
 
@@ -99,10 +99,32 @@ impl World {
             self.reroute(&[spot]);
         }
         if is_barred(self.car(spot)) {
+            self.skip_cut_off(spot);
+        }
+        if is_barred(self.car(spot)) {
             let slot = self.car(spot).slot;
             self.scene.fleet[slot].resigned = true;
             self.replan(spot);
         }
+    }
+
+    /// Leaves out the stops and the places to pass at these indices in a car's route.
+    pub(super) fn skip(&mut self, car: &Car, legs: &[u32]) {
+        for &leg in legs {
+            let vehicle = &mut self.scene.fleet[car.slot];
+            if let Some(errands) = &mut vehicle.errands {
+                errands.stops.retain(|stop| stop.0 != leg);
+                errands.waypoints.retain(|&waypoint| waypoint != leg);
+            }
+            let road = vehicle.route[leg as usize];
+            self.log_skip(car, road);
+        }
+    }
+
+    pub(super) fn log_skip(&mut self, car: &Car, road: RoadId) {
+        let (id, intervention) = (self.scene.fleet[car.slot].id.clone(), Intervention::Skip);
+        self.ledger.totals.count(intervention);
+        self.incidents.push(Incident { id, intervention, cause: "closed road", road, waited: car.standing });
     }
 
     /// Makes the vehicles that wait at closed roads start from the first open road of their routes.

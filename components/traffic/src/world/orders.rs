@@ -56,6 +56,10 @@ impl World {
         let soonest = if car.held == 0 { car.position + driver.stopping_distance(car.speed) } else { car.length };
         let (road, position) =
             place.map_or((route[committed as usize], soonest), |(road, at)| (road, at.unwrap_or(f32::INFINITY)));
+        if self.is_closed(road) && road != route[committed as usize] {
+            self.log_skip(&car, road);
+            return Ok(());
+        }
         let is_passed = car.held == 0 && matches!(spot, Spot::Lane(..)) && position < car.position;
         let round = (is_passed && road == route[committed as usize])
             .then(|| self.way_round(&route[..=committed as usize], driver.class))
@@ -78,7 +82,8 @@ impl World {
         // The stop at which it stands now stays the first.
         let standing = usize::from(car.status != Status::Driving || matches!(spot, Spot::Parked(_)));
         let index = stops.iter().take_while(|stop| (stop.0, stop.1.range[1]) <= (leg, position)).count().max(standing);
-        let stop = Stop { lane, range: [position - car.length, position], duration, until: None, parking: false };
+        let range = [position - car.length, position];
+        let stop = Stop { lane, range, duration, until: None, parking: false, lap_start: 0 };
         stops.insert(index.min(stops.len()), (leg, stop));
         self.replan(spot);
         Ok(())

@@ -119,8 +119,33 @@ impl World {
         true
     }
 
-    /// Gives each car the fastest route as things stand.
+    /// Leaves out the fewest of a car's next duties that give it an open way to the one after them.
+    pub(super) fn skip_cut_off(&mut self, spot: Spot) {
+        let car = *self.car(spot);
+        let duties = self.duties(&car);
+        for count in 1..duties.len() {
+            let mut next = [self.journey(&car, &[], &duties[count..=count])];
+            let committed = next[0].route.len();
+            self.complete(&mut next);
+            if !next[0].legs.is_empty() && !next[0].route[committed..].iter().any(|&road| self.is_closed(road)) {
+                self.skip(&car, &duties[..count]);
+                return self.reroute(&[spot]);
+            }
+        }
+    }
+
+    /// Gives each car the fastest route as things stand, without its stops and places to pass on closed roads.
     pub(super) fn reroute(&mut self, spots: &[Spot]) {
+        for &spot in spots {
+            let car = *self.car(spot);
+            let vehicle = &self.scene.fleet[car.slot];
+            if self.scene.roadway.has_closures && vehicle.errands.is_some() {
+                let mut closed = self.duties(&car);
+                closed.pop();
+                closed.retain(|&leg| self.is_closed(vehicle.route[leg as usize]));
+                self.skip(&car, &closed);
+            }
+        }
         let duties: Vec<_> = spots.iter().map(|&spot| self.duties(self.car(spot))).collect();
         let mut journeys: Vec<_> =
             spots.iter().zip(&duties).map(|(&spot, duties)| self.journey(self.car(spot), &[], duties)).collect();

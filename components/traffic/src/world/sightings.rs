@@ -1,5 +1,6 @@
 //! The vehicles and signals as other components see them.
 
+use rustc_hash::FxHashMap;
 use simbraid_engine::Text;
 use simbraid_roads::{Light, Network, Point, RoadId, SignalId};
 
@@ -76,6 +77,11 @@ impl World {
                 Sighting { speed: car.speed, length: car.length, width, kind: Some(car.kind), lane, whereabouts },
             )
         });
+        let everyone = self.regions.iter().filter(|_| !self.ledger.guests.is_empty()).flat_map(|region| &region.cars);
+        let placed: FxHashMap<_, _> = everyone
+            .filter(|car| car.status == Status::External)
+            .map(|car| (car.slot, &self.scene.roadway.tracks[car.lane.index()]))
+            .collect();
         let guests = self.ledger.guests.iter().map(|(slot, guest)| {
             let whereabouts = Whereabouts::Given(guest.centre, guest.heading as f32);
             (
@@ -85,7 +91,7 @@ impl World {
                     length: guest.length,
                     width: guest.width,
                     kind: None,
-                    lane: None,
+                    lane: placed.get(slot).map(|track| (track.road, track.number)),
                     whereabouts,
                 },
             )

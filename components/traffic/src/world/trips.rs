@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use simbraid_engine::{Error, Result, Text, Time};
 use simbraid_roads::RoadId;
 
@@ -20,6 +21,8 @@ pub(crate) struct Request {
     pub(crate) roaming: Option<Itinerary>,
     /// Whether it keeps to its route in a jam.
     pub(crate) steadfast: bool,
+    /// The indices, in ascending order, of the places of its way that lie behind the one before, on the same road.
+    pub(crate) behind: Vec<usize>,
 }
 
 /// A trip that is over. Values are SI.
@@ -39,7 +42,10 @@ pub(crate) struct Arrival {
 impl World {
     /// Routes the trips, and lines them up to depart.
     pub(crate) fn request(&mut self, mut requests: Vec<Request>) -> Result<()> {
-        requests.iter_mut().for_each(|request| self.lead_round(&mut request.trip));
+        for request in &mut requests {
+            self.lead_back(request);
+            self.lead_round(&mut request.trip);
+        }
         let journeys = requests.iter().filter_map(|Request { trip, .. }| match &trip.way {
             Way::Route(_) => None,
             Way::Through(roads) => {
@@ -48,7 +54,7 @@ impl World {
         });
         let mut journeys: Vec<_> = journeys.collect();
         self.complete(&mut journeys);
-        let mut journeys = journeys.into_iter();
+        let (mut journeys, mut to_reroute) = (journeys.into_iter(), FxHashSet::default());
         for request in requests {
             let named = |error: Error| error.context(format!("trip `{}`", request.trip.id));
             let (route, waypoints) = match &request.trip.way {
@@ -62,10 +68,37 @@ impl World {
                     (journey.route.into(), journey.legs[..journey.legs.len().saturating_sub(1)].to_vec())
                 }
             };
-            self.add_vehicle(&request, route, waypoints).map_err(named)?;
+            let slot = self.add_vehicle(&request, route, waypoints).map_err(named)?;
+            if self.wants_new_route(slot, &request) {
+                to_reroute.insert(slot);
+            }
+        }
+        if !to_reroute.is_empty() {
+            self.reroute(&self.spots(|car| to_reroute.contains(&car.slot)));
         }
         self.leave_closed_roads();
         Ok(())
+    }
+
+    /// An informed driver does not set out by a given route unchecked, nor anyone for a closed stop.
+    fn wants_new_route(&self, slot: Slot, request: &Request) -> bool {
+        let vehicle = &self.scene.fleet[slot];
+        match &request.trip.way {
+            _ if vehicle.roams() => false,
+            Way::Route(roads) => vehicle.informed && roads.first() != roads.last(),
+            Way::Through(roads) => roads.iter().skip(1).rev().skip(1).any(|&road| self.is_closed(road)),
+        }
+    }
+
+    /// Leads a trip round the block to each place that it has just passed.
+    fn lead_back(&mut self, Request { trip, behind, .. }: &mut Request) {
+        for &index in behind.iter().rev() {
+            if let Way::Through(roads) = &trip.way
+                && let Some(round) = self.way_round(&[roads[index]], self.types[usize::from(trip.kind.0)].class)
+            {
+                trip.way = Way::Through([&roads[..index], &[round], &roads[index..]].concat().into());
+            }
+        }
     }
 
     /// Leads a trip round the block if it would first halt behind its start. With no such way, it starts further back.
@@ -93,7 +126,7 @@ impl World {
         Ok(())
     }
 
-    fn add_vehicle(&mut self, request: &Request, route: Arc<[RoadId]>, waypoints: Vec<u32>) -> Result<()> {
+    fn add_vehicle(&mut self, request: &Request, route: Arc<[RoadId]>, mut waypoints: Vec<u32>) -> Result<Slot> {
         let (trip, first) = (&request.trip, route[0]);
         if self.slots.contains_key(&trip.id) {
             return Err(Error::new("a vehicle with this id is still under way").help("give each trip its own id"));
@@ -101,6 +134,9 @@ impl World {
         let random = self.random.named(&trip.id);
         let mut choices = random.named("choices").stream();
         let stops = self.place_stops(&route, trip)?;
+        // A new route must keep the lap between two stops on one road.
+        let laps = stops.array_windows().filter(|[a, b]| a.0 < b.0 && route[a.0 as usize] == route[b.0 as usize]);
+        waypoints.extend(laps.map(|[before, _]| before.0 + 1));
         let roaming = request.roaming.clone().map(|itinerary| (itinerary, random.named("roaming").stream()));
         let has_errands = !(stops.is_empty() && waypoints.is_empty()) || roaming.is_some();
         let slot = self.scene.fleet.add(Vehicle {
@@ -127,7 +163,7 @@ impl World {
         self.scene.longest = self.scene.longest.max(car.length);
         self.extend_route(&car);
         self.queue(first).push_back(Departure { car, ends: trip.ends, lanes: 0 });
-        Ok(())
+        Ok(slot)
     }
 
     /// Gives each stop the index in `route` of its road.
@@ -139,7 +175,8 @@ impl World {
             let is_ahead = |&index: &usize| route[index] == road && (index > leg || stop.range[1] >= position);
             let missing =
                 || Error::new(format!("its stop on road `{}` is not on the rest of its route", network[road].id));
-            (leg, position) = ((leg..route.len()).find(is_ahead).ok_or_else(missing)?, stop.range[0]);
+            (leg, position) =
+                ((leg.max(stop.lap_start as usize)..route.len()).find(is_ahead).ok_or_else(missing)?, stop.range[0]);
             Ok((leg as u32, stop.clone()))
         };
         trip.stops.iter().map(place).collect()
@@ -172,8 +209,10 @@ impl World {
     /// Takes out the vehicles that have waited for longer than they may to depart.
     pub(super) fn discard_late(&mut self, now: Time) {
         let Some(patience) = self.settings.max_depart_delay else { return };
-        let fleet = &self.scene.fleet;
-        let is_late = |vehicle: &Vehicle| vehicle.departed.is_none() && now - vehicle.requested > patience;
+        let (fleet, tried) =
+            (&self.scene.fleet, std::mem::replace(&mut self.ledger.tried, self.ledger.totals.requested));
+        let is_late =
+            |vehicle: &Vehicle| vehicle.departed.is_none() && vehicle.key < tried && now - vehicle.requested > patience;
         let mut late = Vec::new();
         for (_, queue) in self.regions.iter_mut().flat_map(|region| &mut region.waiting) {
             late.extend(std::iter::from_fn(|| queue.pop_front_if(|first| is_late(&fleet[first.car.slot]))));

@@ -57,3 +57,15 @@ fn what_is_not_modelled_matters_only_in_a_type_that_is_used() {
     assert_eq!(kind(r#"color="red" guiShape="bus" jmDriveAfterRedTime="-1.00" latAlignment="left""#), kind(""));
     assert_refused(r#"<vType id="t" sigma="2"/>"#, &["sigma=\"2\"", "from 0 to 1"]);
 }
+
+#[test]
+fn misspellings_and_a_stop_behind_the_start_are_refused_with_their_line() {
+    let trip = r#"<trip id="v" type="t" depart="0" from="wj" to="je" departPos="50""#;
+    crate::assert_refused(r#"<vehicel id="v"/>"#, &["routes.xml:2", "did you mean `vehicle`?"]);
+    crate::assert_refused(&format!(r#"<vType id="t" maxspeed="3"/>{trip}/>"#), &["routes.xml:2", "`maxSpeed`?"]);
+    let stop = r#"<stop lane="wj_0" endPos="20" duration="5"/>"#;
+    crate::assert_refused(
+        &format!(r#"<vType id="t"/>{trip}>{stop}</trip>"#),
+        &["routes.xml:2", "behind its `departPos`"],
+    );
+}

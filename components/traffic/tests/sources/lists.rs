@@ -7,8 +7,12 @@ use crate::rig::{self, file, grid, text};
 
 fn trips(csv: &str, fill_routes: bool) -> Result<Vec<String>, String> {
     let file = file(csv);
-    let rows =
-        rig::run::<TripListConfig>(grid(), json!({"file": file.path(), "fill_routes": fill_routes}), "trips", None)?;
+    let rows = rig::run::<TripListConfig>(
+        grid(),
+        json!({"file": file.path(), "fill_routes": fill_routes}),
+        "trips",
+        Some("24h"),
+    )?;
     Ok(rows.iter().map(text).collect())
 }
 
@@ -52,6 +56,7 @@ fn a_bad_row_is_refused_with_its_line_and_cause() {
         ("b,5,row0#0,,", "this row has no `to`"),
         ("a,5,row0#0,row0#1,", "the id `a` is also on line 2"),
         ("b,5,,,row0#0 row0#2", "`row0#0` does not lead to `row0#2`"),
+        ("b,5,row3#0,,row0#0 row0#1", "the first road of its `route`"),
         ("b,00:10,row0#0,row0#1,", "may be on the next day"),
         ("b,5,row0#0", "this row has 3 cells"),
     ] {

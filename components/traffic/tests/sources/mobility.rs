@@ -119,6 +119,7 @@ fn off_the_road_speed_and_direction_change_at_each_interval() {
 fn settings_that_do_not_fit_are_refused() {
     for (group, cause) in [
         (json!({"spread": ["25%", "-25%"]}), "the lower end"),
+        (json!({"roam": "off-road", "spread": ["-25%", "25%"]}), "it needs a `speed`"),
         (json!({"to": "row0", "roam": "walk"}), "either roams"),
         (json!({"from": "12 Elm St"}), "address `12 Elm St`"),
         (json!({"ids": ["a", "a"]}), "two vehicles have the id `a`"),

@@ -89,3 +89,10 @@ fn mistakes_in_commands_to_vehicles_are_named() {
         Scenario::new().trip(0.0, "car", "west", "east").order(1.0, back).failure(crate::crossroads(json!([])));
     assert!(failure.contains("vehicle `car`: no route leads from road `west#0` to road `south#0`"), "{failure}");
 }
+
+#[test]
+fn ints_that_a_script_leaves_out_do_not_spoil_other_commands() {
+    let command = json!({"command": "speed", "vehicle": "car", "speed": 3, "lane": 0, "phase": 0});
+    let outcome = Scenario::exact().trip(0.0, "car", "main", "main").order(5.0, command).run(straight(300.0, 1));
+    assert_near(outcome.at("car", 30.0).speed, 3.0, 0.01);
+}

@@ -14,6 +14,7 @@ fn a_car_follows_it_at_the_usual_gap() {
     let outcome = scenario.trip(0.0, "car", "main", "main").run(straight(1000.0, 1));
     let (ego, car) = (outcome.at("ego", 100.0), outcome.at("car", 100.0));
     assert_near(ego.x, 500.0, 1e-3);
+    assert_eq!(ego.road, "main#0");
     assert_near(ego.x - car.x - 5.0, 2.5 + 4.0, 0.05);
     assert_eq!(["departed", "arrived", "running"].map(|name| outcome.count(name)), [1, 1, 0]);
 }

@@ -96,3 +96,13 @@ fn mistakes_in_settings_are_named() {
         assert!(problems.contains(expected), "{problems}");
     }
 }
+
+#[test]
+fn the_automaton_slows_one_time_in_ten_unless_told() {
+    let scenario = || Scenario { step: "1s", ..Scenario::new() }.set("model", "automaton");
+    let duration = |scenario: Scenario| {
+        scenario.trip(0.0, "car", "main", "main").run(crate::straight(3000.0, 1)).arrival("car").duration
+    };
+    assert_eq!(duration(scenario()), duration(scenario().set("types.car.imperfection", 0.1)));
+    assert!(duration(scenario()) < duration(scenario().set("types.car.imperfection", 0.5)));
+}

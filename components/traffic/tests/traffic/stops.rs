@@ -96,3 +96,43 @@ fn stops_lead_the_route_and_are_kept_when_a_closure_changes_it() {
     let halts: Vec<_> = outcome.halts("bus").iter().map(|halt| halt.0.road.as_str()).collect();
     assert_eq!((halts, outcome.count("rerouted")), (vec!["row2#1", "column2#0r"], 1));
 }
+
+#[test]
+fn a_repeated_route_serves_its_stop_once_in_each_lap() {
+    let outcome = Scenario::new()
+        .route_file(
+            r#"<route id="r" edges="row0#0 column1#0 row1#0r column0#0r" repeat="2">
+            <stop lane="column1#0_0" endPos="100" duration="30"/></route><vehicle id="bus" depart="0" route="r"/>"#,
+        )
+        .run(blocks());
+    let stays: Vec<_> = outcome.halts("bus").iter().map(|halt| halt.1).filter(|&stay| stay > 10.0).collect();
+    assert_eq!(stays.len(), 3, "{stays:?}");
+}
+
+#[test]
+fn a_closed_stop_or_place_to_pass_is_skipped() {
+    for (field, closes) in [("stops", 0.0), ("stops", 5.0), ("via", 5.0)] {
+        let trip = json!({"id": "bus", "from": "row0#0", "to": "row0#2", field: "row2#1"});
+        let outcome = Scenario::new().request(1.0, trip).road_command(closes, "close", "row2#1").run(blocks());
+        assert_eq!(outcome.roads("bus"), ["row0#0", "row0#1", "row0#2"]);
+        assert_eq!(["skipped_stops", "cut_short"].map(|name| outcome.count(name)), [1, 0]);
+    }
+}
+
+#[test]
+fn a_stop_that_closures_cut_off_is_skipped() {
+    let trip = json!({"id": "bus", "from": "row0#0", "to": "row0#2", "stops": "row3#0"});
+    let scenario = Scenario::new().request(0.0, trip).road_command(5.0, "close", "column0#2");
+    let outcome = scenario.road_command(5.0, "close", "row3#0r").run(blocks());
+    assert_eq!(["skipped_stops", "cut_short"].map(|name| outcome.count(name)), [1, 0]);
+    assert_eq!(outcome.roads("bus").last(), Some(&"row0#2"));
+}
+
+#[test]
+fn an_intersection_is_passed_by_the_road_that_is_on_the_way() {
+    for field in ["stops", "via"] {
+        let trip = json!({"id": "bus", "from": "row0#0", "to": "row0#2", field: "row0 & column2"});
+        let outcome = Scenario::new().request(0.0, trip).run(blocks());
+        assert_eq!(outcome.roads("bus"), ["row0#0", "row0#1", "row0#2"]);
+    }
+}

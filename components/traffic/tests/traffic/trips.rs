@@ -89,3 +89,35 @@ fn informed_drivers_go_round_a_jam_and_the_others_join_it() {
         assert_eq!(outcome.count("rerouted"), round);
     }
 }
+
+#[test]
+fn from_and_to_give_places_on_a_route_and_must_lie_on_it() {
+    let trip = |to| car(json!({"from": "x=100, y=-2", "to": to, "route": "row0#0 row0#1"}));
+    crate::outcome::assert_near(trip("x=300, y=-2").run(blocks()).arrival("car").distance, 200.0, 1.0);
+    assert!(trip("row3#0").failure(blocks()).contains("the last road of its `route`"));
+}
+
+#[test]
+fn a_place_to_pass_beyond_the_destination_is_visited() {
+    let outcome = car(json!({"from": "row0#0", "via": "x=380, y=-2", "to": "x=250, y=-2"})).run(blocks());
+    assert!(outcome.track("car").iter().any(|at| at.x > 375.0));
+    crate::outcome::assert_near(outcome.track("car").last().unwrap().x, 245.0, 6.0);
+}
+
+#[test]
+fn a_trip_gets_one_try_however_short_its_patience() {
+    let outcome = Scenario::new().set("max_depart_delay", "0s").trip(0.2, "car", "row0#0", "row0#1").run(blocks());
+    assert_eq!(["arrived", "cancelled"].map(|name| outcome.count(name)), [1, 0]);
+}
+
+#[test]
+fn roaming_needs_a_duration() {
+    assert!(car(json!({"from": "row0#0", "roam": "walk"})).failure(blocks()).contains("never ends"));
+}
+
+#[test]
+fn an_informed_driver_drops_a_slow_route_before_setting_out() {
+    let scenario = car(json!({"route": "row0#0 column1#0 row1#1 column2#0r row0#2"}));
+    let outcome = scenario.set("rerouting", json!({"every": "10min"})).run(blocks());
+    assert_eq!(outcome.roads("car"), ["row0#0", "row0#1", "row0#2"]);
+}

@@ -1,0 +1,46 @@
+//! What the sources of trips take from the settings of the `traffic` that they feed.
+
+use crate::project::Project;
+
+/// Two streets that do not meet, with this source and its file.
+fn project(source: &str, csv: &str) -> Project {
+    let project = Project::with(&format!(
+        "version: 1
+components:
+  map:
+    type: road-map
+    network:
+      nodes: {{a: {{x: 0, y: 0}}, b: {{x: 200, y: 0}}, c: {{x: 0, y: 99}}, d: {{x: 200, y: 99}}}}
+      roads: {{main: {{from: a, to: b}}, island: {{from: c, to: d}}}}
+  traffic: {{type: traffic, map: map}}
+  demand: {{map: map, {source}}}
+connections: [demand.trips -> traffic.trips]"
+    ));
+    project.write("in.csv", csv);
+    project
+}
+
+#[test]
+fn a_trip_without_a_route_is_refused_unless_traffic_skips_it() {
+    for (source, csv) in [
+        ("type: trip-list, file: in.csv", "depart,from,to\n0,main,island\n"),
+        ("type: od-matrix, file: in.csv", "from,to,trips\nmain,island,1\n"),
+    ] {
+        let project = project(source, csv);
+        project.simbraid("check p.yaml").exits(2).says("skip_unroutable");
+        project.simbraid("run p.yaml --out out --set traffic.skip_unroutable=true").exits(0);
+        assert_eq!(project.inspect("out")["components"]["traffic"]["cancelled"], 1);
+    }
+}
+
+#[test]
+fn a_misspelt_type_or_endless_roaming_is_found_by_check() {
+    for (source, csv, cause) in [
+        ("type: random-trips, count: 1, types: {buss: 1}", "", "`bus`?"),
+        ("type: od-matrix, file: in.csv, vehicle_type: buss", "from,to,trips\nmain,main,1\n", "`bus`?"),
+        ("type: trip-list, file: in.csv", "depart,from,to,type\n0,main,main,buss\n", "`bus`?"),
+        ("type: trip-list, file: in.csv", "depart,from,roam\n0,main,walk\n", "`duration`"),
+    ] {
+        project(source, csv).simbraid("check p.yaml").exits(2).says(cause);
+    }
+}
