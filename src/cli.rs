@@ -81,8 +81,8 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
             say(&format!("{}: no errors\n", file.display()));
         }
         Command::Graph { file, changes } => say(&graph::dot(&Pipeline::load(&file, &changes.overrides()?, registry)?)),
-        Command::Inspect { file, geojson: true, .. } => say(&simbraid_roads::RoadMap::read(&file)?.geojson()),
-        Command::Inspect { file, json, .. } => say(&inspect::inspect(&file, json)?),
+        Command::Inspect { file, geojson: true, .. } => say(&inspect::map(&file, registry)?.geojson()),
+        Command::Inspect { file, json, .. } => say(&inspect::inspect(&file, json, registry)?),
         Command::Convert { file } => say(&crate::convert(&file)?),
         Command::New { dir } => say(&starter::create(&dir, registry)?),
         Command::Components { name: Some(name), .. } => say(&reference::page(registry, &name)?),

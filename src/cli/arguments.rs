@@ -56,9 +56,9 @@ pub(super) enum Command {
         #[arg(long, value_name = "N", value_parser = threads)]
         threads: Option<NonZeroUsize>,
     },
-    /// Show facts about a map, a table or a result folder.
+    /// Show facts about a map, a pipeline's map, a table or a result folder.
     Inspect {
-        /// The file or folder.
+        /// An OpenStreetMap, SUMO or TIGER/Line map, a pipeline or `.sumocfg`, a Parquet or CSV file, or a folder.
         file: PathBuf,
         /// Write JSON.
         #[arg(long)]

@@ -4,16 +4,39 @@ use std::path::Path;
 
 use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, InputFile, Result, read_text};
+use simbraid_roads::{RoadMap, RoadMapConfig};
 use simbraid_tables::Summary;
 
 use crate::folder::{RECORD, SWEEP_TABLE, draft_in};
 use crate::report::RECORD_FORMAT;
+use crate::{Diagnostics, Pipeline, Registry};
 
 const RECORD_LIMIT: u64 = 256 << 20;
 
-pub(super) fn inspect(path: &Path, as_json: bool) -> Result<String> {
-    let facts = facts(path)?;
-    if as_json { Ok(format!("{facts:#}\n")) } else { serde_saphyr::to_string(&facts).map_err(Error::new) }
+pub(super) fn inspect(path: &Path, as_json: bool, registry: &Registry) -> Result<String, Diagnostics> {
+    let facts = if is_pipeline(path) { map(path, registry)?.facts() } else { facts(path)? };
+    Ok(if as_json { format!("{facts:#}\n") } else { serde_saphyr::to_string(&facts).map_err(Error::new)? })
+}
+
+/// The map in a file, or that of a pipeline.
+pub(super) fn map(path: &Path, registry: &Registry) -> Result<RoadMap, Diagnostics> {
+    if !is_pipeline(path) {
+        return Ok(RoadMap::read(path)?);
+    }
+    let pipeline = Pipeline::load(path, &[], registry)?;
+    let maps: Vec<&RoadMapConfig> = pipeline.plan().components().iter().filter_map(|one| one.settings()).collect();
+    match maps[..] {
+        [only] => Ok(only.load()?),
+        _ => Err(Error::file(path, format!("`inspect` needs one `road-map`, and it has {}", maps.len()))
+            .help("for the pipeline itself, use `check` or `graph`")
+            .into()),
+    }
+}
+
+fn is_pipeline(path: &Path) -> bool {
+    let is_yaml =
+        path.extension().is_some_and(|ending| ["yaml", "yml"].iter().any(|it| ending.eq_ignore_ascii_case(it)));
+    !path.is_dir() && (is_yaml || crate::convert::is_convertible(path))
 }
 
 fn facts(path: &Path) -> Result<Json> {
@@ -23,8 +46,6 @@ fn facts(path: &Path) -> Result<Json> {
     InputFile::new(path).check_exists()?;
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "parquet" | "csv" => Ok(json!(Summary::of(path)?)),
-        "yaml" | "yml" => Err(Error::file(path, "`inspect` takes a map, a table or a result folder")
-            .help("for a pipeline, use `check` or `graph`")),
         _ if path.ends_with(RECORD) => results(path.parent().unwrap_or(path)),
         _ => simbraid_roads::inspect(path),
     }

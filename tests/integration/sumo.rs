@@ -118,3 +118,9 @@ connections:
     let distance: f64 = log.trim().rsplit_once(",ann,").unwrap().1.parse().unwrap();
     assert!((distance - 100.0).abs() < 1e-6, "{log}");
 }
+
+#[test]
+fn a_configurations_map_is_inspected_and_a_random_seed_is_refused() {
+    scenario("").simbraid("inspect $in/a.sumocfg --geojson").exits(0).says("FeatureCollection");
+    scenario(r#"<random value="true"/>"#).simbraid("check $in/a.sumocfg").exits(2).says("--seed");
+}

@@ -43,7 +43,7 @@ const UNMODELLED: &str = "
     weights.tls-penalty=0 weights.priority-factor=0 weights.separate-turns=0 replay-rerouting=false
     device.rerouting.explicit= device.rerouting.with-taz=false with-taz=false device.rerouting.mode=0
     device.rerouting.threshold.factor=1 device.rerouting.threshold.constant=0 pedestrian.striping.dawdling=0.2
-    persontrip.walk-opposite-factor=1 remote-port=0 mesosim=false";
+    persontrip.walk-opposite-factor=1 remote-port=0 mesosim=false random=false abs-rand=false";
 
 /// How the names begin of options for reports, the viewer and the manner of computing, and of those
 /// that only tune something which is refused or cannot happen.
@@ -52,7 +52,7 @@ const HARMLESS: &str = "
     no-warnings suppress-warnings aggregate-warnings log message-log error-log language duration-log no-duration-log
     no-step-log step-log gui- quit-on-end game start delay breakpoints edgedata-files alternative-net-file
     selection-file demo disable-textures registry-viewport window- tracker-interval osg-view threads thread-rngs
-    random abs-rand route-steps routing- astar. junction-taz ignore-accidents collision.
+    route-steps routing- astar. junction-taz ignore-accidents collision.
     intermodal-collision. keep-after-arrival scale-suffix time-to-teleport. waiting-time-memory startup-wait-threshold
     tls.actuated. tls.delay_based. railsignal railway. slope-centered default.emergencydecel emergencydecel.
     overhead-wire mapmatch. weights. weight-attribute load-state. device. person-device. pedestrian. persontrip.
@@ -152,5 +152,9 @@ fn check(name: &str, value: &str) -> Result<()> {
             return Err(Error::unknown("option", name, known));
         }
     };
-    if harmless { Ok(()) } else { Err(unmodelled(name, value)) }
+    match name {
+        _ if harmless => Ok(()),
+        "random" | "abs-rand" => Err(unmodelled(name, value).help("every run repeats: remove it, and vary `--seed`")),
+        _ => Err(unmodelled(name, value)),
+    }
 }
