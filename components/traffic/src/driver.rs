@@ -78,7 +78,7 @@ impl Driver {
             braking: deceleration * step,
             per_braking: 1.0 / (deceleration * step),
             half_per_deceleration: 0.5 / deceleration,
-            crawl: if kind.model == Model::Idm { 1e-3 } else { (STANDING / 2.0).min(acceleration * step / 4.0) },
+            crawl: if kind.model == Model::Idm { 1e-3 } else { (STANDING / 5.0).min(acceleration * step / 4.0) },
             time_gap: kind.time_gap,
             impatience: kind.impatience,
             eagerness: kind.eagerness,
