@@ -7,11 +7,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Column, Text};
 
-type Compute = Box<dyn FnOnce() -> Column + Send>;
+type Lazy<T> = Arc<LazyLock<T, Box<dyn FnOnce() -> T + Send>>>;
 
 /// A shared column that is computed at most once, and only if someone reads it.
 #[derive(Clone)]
-pub struct LazyColumn(Arc<LazyLock<Column, Compute>>);
+pub struct LazyColumn(Lazy<Column>);
 
 impl LazyColumn {
     /// A column that `compute` makes when it is first read.
@@ -35,31 +35,42 @@ impl From<Column> for LazyColumn {
 ///
 /// Each row has an integer key that its writer never gives to another entity. The columns are in
 /// the order of the port's fields, so the first is `id`, the name that users see.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Table {
-    keys: Arc<Vec<u64>>,
+    len: usize,
+    keys: Lazy<Arc<Vec<u64>>>,
     columns: Arc<[LazyColumn]>,
 }
 
 impl Table {
     /// A table from its keys and a column of the same length for each of the port's fields.
     pub fn new(keys: impl Into<Arc<Vec<u64>>>, columns: impl IntoIterator<Item = LazyColumn>) -> Self {
-        Self { keys: keys.into(), columns: columns.into_iter().collect() }
+        let keys = keys.into();
+        Self::with_lazy_keys(keys.len(), move || keys, columns)
+    }
+
+    /// A table of `len` rows whose keys, too, are computed only if someone reads them.
+    pub fn with_lazy_keys(
+        len: usize,
+        keys: impl FnOnce() -> Arc<Vec<u64>> + Send + 'static,
+        columns: impl IntoIterator<Item = LazyColumn>,
+    ) -> Self {
+        Self { len, keys: Arc::new(LazyLock::new(Box::new(keys))), columns: columns.into_iter().collect() }
     }
 
     /// The same entities with other columns.
     pub fn with_columns(&self, columns: impl IntoIterator<Item = LazyColumn>) -> Self {
-        Self::new(self.keys.clone(), columns)
+        Self { len: self.len, keys: self.keys.clone(), columns: columns.into_iter().collect() }
     }
 
     /// The number of entities.
     pub fn len(&self) -> usize {
-        self.keys.len()
+        self.len
     }
 
     /// Whether it has no entities.
     pub fn is_empty(&self) -> bool {
-        self.keys.is_empty()
+        self.len == 0
     }
 
     /// Each row's key.
@@ -84,7 +95,7 @@ impl Table {
 
     /// The given rows, in the given order. Columns stay lazy.
     pub fn select(&self, rows: Vec<usize>) -> Self {
-        let keys: Vec<u64> = rows.iter().map(|&row| self.keys[row]).collect();
+        let keys: Vec<u64> = rows.iter().map(|&row| self.keys()[row]).collect();
         let rows = Arc::new(rows);
         let select = |column: &LazyColumn| {
             let (column, rows) = (column.clone(), rows.clone());
@@ -94,9 +105,16 @@ impl Table {
     }
 }
 
+impl Default for Table {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Table> = LazyLock::new(|| Table::new(Vec::new(), []));
+        EMPTY.clone()
+    }
+}
+
 impl fmt::Debug for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_struct("Table").field("keys", &self.keys).finish_non_exhaustive()
+        out.debug_struct("Table").field("keys", &self.keys()).finish_non_exhaustive()
     }
 }
 

@@ -28,20 +28,20 @@ pub(crate) fn vehicles(map: &str) -> Port {
 struct Seen {
     network: Arc<Network>,
     types: Arc<[VehicleType]>,
-    vehicles: Vec<Sighting>,
-    /// The index in `vehicles` of each row.
-    indices: Vec<u32>,
+    sightings: Sightings,
+    /// The index among those of each row.
+    indices: OnceLock<Vec<u32>>,
     /// The `x`, `y` and `heading` of each, if any of them has been read.
     poses: OnceLock<Vec<[f64; 3]>>,
 }
 
 impl Seen {
     fn rows<'a, T>(&'a self, values: &'a [T]) -> impl Iterator<Item = &'a T> {
-        self.indices.iter().map(|&index| &values[index as usize])
+        self.indices.get_or_init(|| self.sightings.by_key()).iter().map(|&index| &values[index as usize])
     }
 
     fn each<T>(&self, value: impl Fn(&Sighting) -> T) -> Vec<T> {
-        self.rows(&self.vehicles).map(value).collect()
+        self.rows(&self.sightings.vehicles).map(value).collect()
     }
 
     fn pose(&self, part: usize) -> Column {
@@ -49,21 +49,21 @@ impl Seen {
             let Body { centre, direction, .. } = one.body(&self.network);
             [centre.x, centre.y, libm::atan2(direction.y, direction.x)]
         };
-        let poses = self.poses.get_or_init(|| self.vehicles.iter().map(pose).collect());
+        let poses = self.poses.get_or_init(|| self.sightings.vehicles.iter().map(pose).collect());
         Column::Float(self.rows(poses).map(|pose| pose[part]).collect())
     }
 
     fn levels(&self) -> Column {
         let level = |one: &Sighting| one.location().map_or(0, |at| at.level(&self.network, one.length).into());
-        Column::Int(if self.network.is_flat() { vec![0; self.indices.len()] } else { self.each(level) })
+        Column::Int(if self.network.is_flat() { vec![0; self.sightings.vehicles.len()] } else { self.each(level) })
     }
 }
 
 pub(crate) fn vehicle_table(network: &Arc<Network>, types: &Arc<[VehicleType]>, sightings: Sightings) -> Table {
-    let Sightings { vehicles, keys, ids, indices } = sightings;
-    let seen =
-        Arc::new(Seen { network: network.clone(), types: types.clone(), vehicles, indices, poses: OnceLock::new() });
+    let (len, (indices, poses)) = (sightings.vehicles.len(), Default::default());
+    let seen = Arc::new(Seen { network: network.clone(), types: types.clone(), sightings, indices, poses });
     let columns: [fn(&Seen) -> Column; _] = [
+        |seen| Column::Text(seen.each(|one| seen.sightings.name(one).1.clone())),
         |seen| seen.pose(0),
         |seen| seen.pose(1),
         |seen| seen.pose(2),
@@ -85,7 +85,7 @@ pub(crate) fn vehicle_table(network: &Arc<Network>, types: &Arc<[VehicleType]>, 
         let seen = seen.clone();
         LazyColumn::new(move || compute(&seen))
     });
-    Table::new(keys, [Column::Text(ids).into()].into_iter().chain(lazy))
+    Table::with_lazy_keys(len, move || Arc::new(seen.each(|one| seen.sightings.name(one).0)), lazy)
 }
 
 pub(crate) fn signals(map: &str) -> Port {

@@ -70,10 +70,32 @@ impl Vehicle {
     }
 }
 
+/// The key and id of each slot's last vehicle. A copy is cheap, since it shares all pages that stay the same.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Roster(Vec<Arc<Vec<(u64, Text)>>>);
+
+impl Roster {
+    const PAGE: usize = 32;
+
+    fn set(&mut self, slot: Slot, entry: (u64, Text)) {
+        let (page, line) = (slot.index() / Self::PAGE, slot.index() % Self::PAGE);
+        if page == self.0.len() {
+            self.0.push(Arc::new(vec![Default::default(); Self::PAGE]));
+        }
+        Arc::make_mut(&mut self.0[page])[line] = entry;
+    }
+
+    #[inline]
+    pub(super) fn get(&self, slot: Slot) -> &(u64, Text) {
+        &self.0[slot.index() / Self::PAGE][slot.index() % Self::PAGE]
+    }
+}
+
 /// The vehicles whose trips are not over.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Fleet {
     vehicles: Vec<Option<Vehicle>>,
+    pub(super) roster: Roster,
     free: Vec<Slot>,
     /// Slots given up in this step. Others may still see their last vehicles in the next.
     released: Vec<Slot>,
@@ -85,6 +107,7 @@ impl Fleet {
             self.vehicles.push(None);
             Slot(self.vehicles.len() as u32 - 1)
         });
+        self.roster.set(slot, (vehicle.key, vehicle.id.clone()));
         self.vehicles[slot.index()] = Some(vehicle);
         slot
     }

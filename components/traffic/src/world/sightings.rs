@@ -1,20 +1,25 @@
 //! The vehicles and signals as other components see them.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use simbraid_engine::Text;
 use simbraid_roads::{Light, Network, Point, RoadId, SignalId};
 
 use super::World;
-use super::car::Status;
-use super::fleet::Slot;
+use super::car::{Car, Status};
+use super::fleet::{Roster, Slot};
 use super::poses::{Body, Location};
 use super::signals::Showing;
 use crate::driver::STANDING;
 use crate::vehicle_type::TypeId;
 
+/// Fewer cars than this are not worth handing to another thread.
+const CARS_PER_TASK: usize = 4096;
+
 /// A vehicle on the network, or one that was put there from outside.
 #[derive(Clone, Copy)]
 pub(crate) struct Sighting {
+    slot: Slot,
     pub(crate) speed: f32,
     pub(crate) length: f32,
     pub(crate) width: f32,
@@ -48,13 +53,34 @@ impl Sighting {
     }
 }
 
+/// The vehicles at one instant. This is all that a step does for readers, who may never look.
 pub(crate) struct Sightings {
     /// In the order of their lanes, in which it is quickest to work out where they are.
     pub(crate) vehicles: Vec<Sighting>,
-    /// These three are in the order of the keys.
-    pub(crate) keys: Vec<u64>,
-    pub(crate) ids: Vec<Text>,
-    pub(crate) indices: Vec<u32>,
+    roster: Roster,
+}
+
+impl Sightings {
+    /// The key and the id of a vehicle.
+    #[inline]
+    pub(crate) fn name(&self, vehicle: &Sighting) -> &(u64, Text) {
+        self.roster.get(vehicle.slot)
+    }
+
+    /// The indices of the vehicles in the order of their keys. Keys that lie close are simply put in their places.
+    pub(crate) fn by_key(&self) -> Vec<u32> {
+        let keys: Vec<_> = self.vehicles.iter().map(|vehicle| self.name(vehicle).0).collect();
+        let (low, high) = keys.iter().fold((u64::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)));
+        if keys.is_empty() || high - low > 8 * keys.len() as u64 {
+            let mut indices: Vec<_> = (0..keys.len() as u32).collect();
+            indices.sort_unstable_by_key(|&index| keys[index as usize]);
+            return indices;
+        }
+        let mut places = vec![u32::MAX; (high - low + 1) as usize];
+        keys.iter().zip(0..).for_each(|(key, index)| places[(key - low) as usize] = index);
+        places.retain(|&index| index != u32::MAX);
+        places
+    }
 }
 
 /// What a signal shows, and how many vehicles stand before it at green and at any other light.
@@ -65,50 +91,34 @@ pub(crate) struct SignalState {
 
 impl World {
     pub(crate) fn sightings(&self) -> Sightings {
-        let fleet = &self.scene.fleet;
-        let cars = self.regions.iter().flat_map(|region| &region.cars).filter(|car| car.status != Status::External);
-        let own = cars.map(|car| {
-            let (width, whereabouts) =
-                (self.types[usize::from(car.kind.0)].width, Whereabouts::Network(Location::of(car)));
-            let track = &self.scene.roadway.tracks[car.lane.index()];
-            let lane = Some((track.road, track.number));
-            (
-                car.slot,
-                Sighting { speed: car.speed, length: car.length, width, kind: Some(car.kind), lane, whereabouts },
-            )
-        });
-        let everyone = self.regions.iter().filter(|_| !self.ledger.guests.is_empty()).flat_map(|region| &region.cars);
-        let placed: FxHashMap<_, _> = everyone
-            .filter(|car| car.status == Status::External)
-            .map(|car| (car.slot, &self.scene.roadway.tracks[car.lane.index()]))
-            .collect();
-        let guests = self.ledger.guests.iter().map(|(slot, guest)| {
-            let whereabouts = Whereabouts::Given(guest.centre, guest.heading as f32);
-            (
-                *slot,
-                Sighting {
-                    speed: guest.speed,
-                    length: guest.length,
-                    width: guest.width,
-                    kind: None,
-                    lane: placed.get(slot).map(|track| (track.road, track.number)),
-                    whereabouts,
-                },
-            )
-        });
-        let count = self.on_network() + self.ledger.guests.len();
-        let (mut vehicles, mut order) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        own.chain(guests).for_each(|(slot, sighting)| {
-            order.push((fleet[slot].key, vehicles.len() as u32, slot));
-            vehicles.push(sighting);
-        });
-        let order = by_key(order);
-        Sightings {
-            vehicles,
-            keys: order.iter().map(|one| one.0).collect(),
-            ids: order.iter().map(|one| fleet[one.2].id.clone()).collect(),
-            indices: order.iter().map(|one| one.1).collect(),
+        let (types, tracks) = (&self.types[..], &self.scene.roadway.tracks[..]);
+        let sight = |car: &Car| Sighting {
+            slot: car.slot,
+            speed: car.speed,
+            length: car.length,
+            width: types[usize::from(car.kind.0)].width,
+            kind: (car.status != Status::External).then_some(car.kind),
+            lane: Some((tracks[car.lane.index()].road, tracks[car.lane.index()].number)),
+            whereabouts: Whereabouts::Network(Location::of(car)),
+        };
+        let mut vehicles = Vec::with_capacity(self.on_network() + self.ledger.guests.len());
+        for region in &self.regions {
+            vehicles.par_extend(region.cars.par_iter().with_min_len(CARS_PER_TASK).map(sight));
         }
+        if !self.ledger.guests.is_empty() {
+            let placed: FxHashMap<_, _> =
+                vehicles.extract_if(.., |one| one.kind.is_none()).map(|one| (one.slot, one.lane)).collect();
+            vehicles.extend(self.ledger.guests.iter().map(|(slot, guest)| Sighting {
+                slot: *slot,
+                speed: guest.speed,
+                length: guest.length,
+                width: guest.width,
+                kind: None,
+                lane: placed.get(slot).copied().flatten(),
+                whereabouts: Whereabouts::Given(guest.centre, guest.heading as f32),
+            }));
+        }
+        Sightings { vehicles, roster: self.scene.fleet.roster.clone() }
     }
 
     pub(crate) fn showing(&self, signal: SignalId) -> Showing {
@@ -126,18 +136,4 @@ impl World {
         }
         SignalState { showing: self.showing(signal), standing }
     }
-}
-
-/// Sorts by the first field, which is different for each. Keys that lie close are simply put in their places.
-fn by_key(mut items: Vec<(u64, u32, Slot)>) -> Vec<(u64, u32, Slot)> {
-    let (low, high) = items.iter().fold((u64::MAX, 0), |(low, high), item| (low.min(item.0), high.max(item.0)));
-    if items.is_empty() || high - low > 8 * items.len() as u64 {
-        items.sort_unstable_by_key(|item| item.0);
-        return items;
-    }
-    let mut places = vec![u32::MAX; (high - low + 1) as usize];
-    items.iter().zip(0..).for_each(|(item, index)| places[(item.0 - low) as usize] = index);
-    let mut sorted = Vec::with_capacity(items.len());
-    sorted.extend(places.iter().filter_map(|&index| items.get(index as usize)));
-    sorted
 }
