@@ -152,6 +152,13 @@ impl Conversion {
 }
 
 impl Unit {
+    /// A unit that a file defines by its `exponents` of kg, m, s, A, K, mol, cd and rad, and by the
+    /// `factor` and `offset` that turn its numbers into SI.
+    pub fn defined(name: &str, exponents: [i8; 8], factor: f64, offset: f64) -> Self {
+        let dimension = std::array::from_fn(|base| exponents.get(base).copied().unwrap_or(0));
+        Self { name: name.into(), dimension, scale: Scale { offset, ..Scale::ratio(factor, 1.0) } }
+    }
+
     /// The unit as it was written.
     pub fn name(&self) -> &str {
         &self.name

@@ -1,0 +1,3 @@
+//! Functional Mock-up Units of FMI 2 and FMI 3 as components, and SSP systems of them.
+
+pub mod description;
