@@ -89,6 +89,7 @@ mod random;
 mod resource;
 pub mod sheet;
 mod simulation;
+mod size_limit;
 pub mod state;
 mod system;
 mod table;
@@ -114,6 +115,7 @@ pub use quantity::{
 pub use random::{Random, RandomKey};
 pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};
+pub use size_limit::SizeLimit;
 pub use system::{Clock, Connection, System};
 pub use table::{LazyColumn, Table};
 pub use time::{Period, Span, Time};

@@ -31,6 +31,7 @@ const SYMBOLS: &[(&str, f64, f64, &str, bool)] = &[
     ("Ah", 3600.0, 1.0, "C", true),
     ("V", 1.0, 1.0, "W/A", true),
     ("Ohm", 1.0, 1.0, "V/A", true),
+    ("ohm", 1.0, 1.0, "Ohm", true),
     ("L", 1.0, 1e3, "m3", true),
     ("l", 1.0, 1e3, "m3", true),
     ("ft", 3048.0, 1e4, "m", false),
@@ -41,6 +42,7 @@ const SYMBOLS: &[(&str, f64, f64, &str, bool)] = &[
     ("gn", 980_665.0, 1e5, "m/s2", false),
     ("deg", PI, 180.0, "rad", false),
     ("°", PI, 180.0, "rad", false),
+    ("rev", 2.0 * PI, 1.0, "rad", false),
     ("rpm", 2.0 * PI, 1.0, "rad/min", false),
     ("B", 8.0, 1.0, "bit", true),
     ("bps", 1.0, 1.0, "bit/s", true),
@@ -157,6 +159,28 @@ impl Unit {
     pub fn defined(name: &str, exponents: [i8; 8], factor: f64, offset: f64) -> Self {
         let dimension = std::array::from_fn(|base| exponents.get(base).copied().unwrap_or(0));
         Self { name: name.into(), dimension, scale: Scale { offset, ..Scale::ratio(factor, 1.0) } }
+    }
+
+    /// A unit whose numbers become this one's by `factor` and `offset`. Decibels have none.
+    pub fn derived(&self, name: &str, factor: f64, offset: f64) -> Option<Self> {
+        let Scale { numerator, denominator, decibels, .. } = self.scale;
+        let offset = self.scale.offset + offset * numerator / denominator;
+        let scale = Scale { offset, ..Scale::ratio(numerator * factor, denominator) };
+        (!decibels).then(|| Self { name: name.into(), dimension: self.dimension, scale })
+    }
+
+    /// The unit of differences in this one: a rise of 1 degC is one of 1 K.
+    pub fn relative(&self) -> Self {
+        Self { scale: Scale { offset: 0.0, ..self.scale }, ..self.clone() }
+    }
+
+    /// Whether two units are the same to five digits, if angles are taken as plain numbers.
+    pub fn resembles(&self, other: &Self) -> bool {
+        let near = |a: f64, b: f64| (a - b).abs() <= 1e-5 * a.abs().max(b.abs());
+        let (own, theirs) = (self.scale, other.scale);
+        BASES.iter().zip(self.dimension).zip(other.dimension).all(|((base, a), b)| a == b || *base == "rad")
+            && near(own.numerator / own.denominator, theirs.numerator / theirs.denominator)
+            && near(own.offset, theirs.offset)
     }
 
     /// The unit as it was written.

@@ -1,8 +1,15 @@
 //! What an FMU's `modelDescription.xml` says, in one form for FMI 2 and FMI 3.
 
+mod reader;
+mod structure;
+pub(crate) mod units;
+mod variables;
+
+use std::path::Path;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Text, Unit, Value};
+use simbraid_engine::{Result, Text, Unit, Value};
 
 /// The major version of the standard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -198,6 +205,8 @@ pub struct Variable {
     pub max: Option<f64>,
     /// Its unit under the FMU's name for it, if it is known what that means.
     pub unit: Option<Unit>,
+    /// The FMU's name for its unit, known or not. Empty if it has none.
+    pub unit_name: Text,
     /// The units in which the FMU would display it.
     pub display_units: Vec<Unit>,
     /// An enumeration's items.
@@ -212,6 +221,8 @@ pub struct Variable {
     pub intermediate_update: bool,
     /// Whether it is a continuous state, or the derivative of one.
     pub is_state_or_derivative: bool,
+    /// Whether it is a continuous state.
+    pub is_state: bool,
     /// What it depends on within an instant, by the model structure. `None` stands for everything.
     pub dependencies: Option<Vec<usize>>,
     /// Likewise during initialisation. Empty for one that is not `Calculated` or `Approx`.
@@ -219,6 +230,16 @@ pub struct Variable {
 }
 
 impl Description {
+    /// Reads the bytes of a `modelDescription.xml`. Errors name `file`.
+    pub fn parse(bytes: Vec<u8>, file: &Path) -> Result<Self> {
+        Self::parse_packaged(bytes, file, None)
+    }
+
+    /// Likewise, with the `binaries` of its archive in words, for an FMU that cannot be imported.
+    pub(crate) fn parse_packaged(bytes: Vec<u8>, file: &Path, binaries: Option<&str>) -> Result<Self> {
+        reader::read(crate::xml::Document::parse(bytes, file)?.root(), binaries)
+    }
+
     /// The variable with this name or alias.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.names.get(name).map(|&index| &self.variables[index])

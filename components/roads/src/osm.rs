@@ -22,7 +22,7 @@ pub(crate) use surroundings::Surroundings;
 use self::extract::Extract;
 use crate::map::Import;
 use crate::rules::Side;
-use crate::unpack::{MAX_BYTES, allowance, read_up_to, too_large};
+use crate::unpack::LIMIT;
 
 /// Reads extracts as one map. An element that several of them hold is taken once.
 pub(crate) fn read(paths: &[&Path], side: Option<Side>) -> Result<Import> {
@@ -41,14 +41,14 @@ fn read_file(path: &Path) -> Result<Extract> {
     match reader.fill_buf().map_err(unreadable)? {
         [] => Err(Error::file(path, "it is empty")),
         [0x1f, 0x8b, ..] => {
-            xml::read(path, &decode_text(read_up_to(path, MultiGzDecoder::new(reader), allowance(size))?))
+            xml::read(path, &decode_text(LIMIT.read(path, MultiGzDecoder::new(reader), LIMIT.allowance(size))?))
         }
         [b'B', b'Z', b'h', ..] | [b'P', b'K', 3, 4, ..] => {
             Err(Error::file(path, "it is a bzip2 or zip archive").help("unpack it first"))
         }
         // A PBF file opens with the size of a short header, then the tag of that header's type.
         [0, 0, _, _, 0x0a, ..] => pbf::read(path, reader, size),
-        _ if size > MAX_BYTES => Err(too_large(path, MAX_BYTES)),
-        _ => xml::read(path, &decode_text(read_up_to(path, reader, MAX_BYTES)?)),
+        _ if size > LIMIT.most => Err(LIMIT.exceeded(path, LIMIT.most)),
+        _ => xml::read(path, &decode_text(LIMIT.read(path, reader, LIMIT.most)?)),
     }
 }

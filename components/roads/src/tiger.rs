@@ -16,7 +16,7 @@ use zip::ZipArchive;
 
 use crate::map::Import;
 use crate::rules::Side;
-use crate::unpack::{MAX_BYTES, allowance, read_up_to};
+use crate::unpack::LIMIT;
 
 /// The extensions of the two files that hold a county, in each format.
 const PAIRS: [[&str; 2]; 2] = [["rt1", "rt2"], ["shp", "dbf"]];
@@ -119,9 +119,9 @@ fn open(path: &Path) -> Result<(File, u64)> {
 fn loose(path: PathBuf) -> Result<Part> {
     let (file, size) = open(&path)?;
     let bytes = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-        read_up_to(&path, MultiGzDecoder::new(file), allowance(size))?
+        LIMIT.read(&path, MultiGzDecoder::new(file), LIMIT.allowance(size))?
     } else {
-        read_up_to(&path, file, MAX_BYTES)?
+        LIMIT.read(&path, file, LIMIT.most)?
     };
     Ok(Part(path, bytes))
 }
@@ -130,14 +130,14 @@ fn zipped(path: &Path) -> Result<Vec<Part>> {
     let (file, size) = open(path)?;
     let damaged = |error| Error::file(path, format!("it cannot be unzipped: {error}")).help("download it again");
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(damaged)?;
-    let (mut parts, mut left) = (Vec::new(), allowance(size));
+    let (mut parts, mut left) = (Vec::new(), LIMIT.allowance(size));
     for index in 0..archive.len() {
         let entry = archive.by_index(index).map_err(damaged)?;
         let name = String::from_utf8_lossy(entry.name_raw()).into_owned();
         // macOS adds a shadow of each file that it zips.
         if is_part(name.as_ref()) && !name.starts_with("__MACOSX") {
             let name = PathBuf::from(format!("{}/{name}", path.display()));
-            let bytes = read_up_to(&name, entry, left)?;
+            let bytes = LIMIT.read(&name, entry, left)?;
             left -= bytes.len() as u64;
             parts.push(Part(name, bytes));
         }

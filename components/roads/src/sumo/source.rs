@@ -8,7 +8,7 @@ use encoding_rs::{Decoder, Encoding, UTF_8};
 use flate2::bufread::MultiGzDecoder;
 use simbraid_engine::{Error, Result};
 
-use crate::unpack::{MAX_BYTES, allowance, too_large};
+use crate::unpack::LIMIT;
 
 const PIECE: usize = 1 << 16;
 
@@ -30,9 +30,9 @@ impl<'a> Source<'a> {
         let mut file = BufReader::with_capacity(PIECE, file);
         let (reader, limit): (Box<dyn Read + Send>, _) = match file.fill_buf().map_err(unreadable)? {
             [] => return Err(Error::file(path, "it is empty")),
-            [0x1f, 0x8b, ..] => (Box::new(MultiGzDecoder::new(file)), allowance(size)),
-            _ if size > MAX_BYTES => return Err(too_large(path, MAX_BYTES)),
-            _ => (Box::new(file), MAX_BYTES),
+            [0x1f, 0x8b, ..] => (Box::new(MultiGzDecoder::new(file)), LIMIT.allowance(size)),
+            _ if size > LIMIT.most => return Err(LIMIT.exceeded(path, LIMIT.most)),
+            _ => (Box::new(file), LIMIT.most),
         };
         Ok(Self { path, reader, decoder: None, bytes: vec![0; PIECE], total: 0, limit, ended: false })
     }
@@ -44,7 +44,7 @@ impl<'a> Source<'a> {
         })?;
         self.total += count as u64;
         if self.total > self.limit {
-            return Err(too_large(self.path, self.limit));
+            return Err(LIMIT.exceeded(self.path, self.limit));
         }
         self.ended = count == 0;
         let bytes = &self.bytes[..count];
