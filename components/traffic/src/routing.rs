@@ -1,7 +1,7 @@
 //! Fastest routes, for each class of vehicle.
 //!
-//! Two exact searches give the same routes: one with [`landmarks`], which needs little preparation,
-//! and one in a contraction [`hierarchy`], which is far quicker but must be prepared, and customised
+//! Two exact searches give the same routes: one with landmarks, which needs little preparation,
+//! and one in a contraction hierarchy, which is far quicker but must be prepared, and customised
 //! again whenever costs change. The router measures the first and moves to the second when it pays.
 
 mod dissection;
