@@ -1,10 +1,12 @@
 //! Pipeline files: from YAML to a checked plan, with every mistake shown where it was written.
 
+mod changes;
 mod components;
 mod connections;
 mod decode;
 mod document;
 pub(crate) mod format;
+mod groups;
 mod overrides;
 mod parameters;
 mod repair;
@@ -18,7 +20,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use simbraid_engine::{
-    Clock, Connection, Environment, Error, Failure, Interface, Place, Plan, PlannedComponent, Problems, Simulation,
+    Clock, Environment, Error, Failure, Group, Interface, Place, Plan, PlannedComponent, Problems, Simulation,
     Source, Span, System, Text, nearest,
 };
 use simbraid_script::Expectation;
@@ -49,7 +51,9 @@ struct Declarations {
     file: PipelineFile,
     root: Repair,
     components: BTreeMap<Text, Declared>,
-    connections: Vec<(Connection, Node)>,
+    connections: Vec<connections::Declared>,
+    changes: Vec<changes::Declared>,
+    groups: Vec<(String, Group)>,
 }
 
 impl Document {
@@ -131,7 +135,10 @@ impl Declarations {
         }
         let items = root.node.get("connections").map_or(&[][..], Node::items);
         let connections = items.iter().filter_map(|item| connections::read(item, diagnostics)).collect();
-        Some(Self { file, root, components, connections })
+        let items = root.node.get("changes").map_or(&[][..], Node::items);
+        let changes = items.iter().filter_map(|item| changes::read(item, diagnostics)).collect();
+        let groups = groups::read(&file.groups, &root.node, diagnostics);
+        Some(Self { file, root, components, connections, changes, groups })
     }
 
     fn system(&self, folder: &Path) -> System {
@@ -143,8 +150,14 @@ impl Declarations {
         for (name, declared) in &self.components {
             system.add_shared(name, declared.decoded.as_ref().map(|(_, (config, _))| config.clone()));
         }
-        for (connection, _) in &self.connections {
-            system.add_connection(connection.clone());
+        for declared in &self.connections {
+            system.add_connection(declared.connection.clone());
+        }
+        for declared in &self.changes {
+            system.add_change(declared.change.clone());
+        }
+        for (name, group) in &self.groups {
+            system.add_group(name, group.clone());
         }
         system
     }
@@ -171,8 +184,13 @@ impl Declarations {
                 }
                 Place::Setting { component, setting } => self.components[&component].report(&setting, problem.error),
                 Place::Connection { index, part } => {
-                    Some(connections::origin(&self.connections[index].1, part).report(problem.error))
+                    Some(connections::origin(&self.connections[index].node, part).report(problem.error))
                 }
+                Place::Change { index, part } => {
+                    let node = &self.changes[index].node;
+                    Some(node.get(part).unwrap_or(node).report(problem.error))
+                }
+                Place::Group { name, member } => Some(groups::node(&self.root.node, &name, member).report(problem.error)),
             };
             placed.into_iter().for_each(|placed| diagnostics.push(placed));
         }
@@ -227,14 +245,14 @@ impl Pipeline {
         failure
     }
 
-    /// What is legal, but looks like an oversight: sources whose output goes nowhere.
+    /// What is legal, but looks like an oversight: sources whose output goes nowhere, and loops that lag.
     pub fn warnings(&self) -> Vec<String> {
         let connected: BTreeSet<usize> = self.plan.connections().iter().map(|connection| connection.from.0).collect();
         let is_idle = |(index, one): &(usize, &PlannedComponent)| {
             one.interface.source != Source::No && !one.interface.outputs.is_empty() && !connected.contains(index)
         };
         let idle = self.plan.components().iter().enumerate().filter(is_idle);
-        idle.map(|(_, one)| format!("no output of `{}` is connected", one.path)).collect()
+        idle.map(|(_, one)| format!("no output of `{}` is connected", one.path)).chain(self.plan.warnings().to_vec()).collect()
     }
 
     pub(crate) fn settings(&self) -> &PipelineFile {
@@ -243,7 +261,7 @@ impl Pipeline {
 
     /// The pipeline with overrides and parameters applied, and every default filled in.
     pub fn resolved(&self) -> Json {
-        let Declarations { file, components, connections, .. } = &self.declarations;
+        let Declarations { file, components, connections, changes, .. } = &self.declarations;
         let components = self.plan.components().iter().filter_map(|PlannedComponent { path: name, filled, .. }| {
             let (kind, (_, settings)) = components[name].decoded.as_ref()?;
             let mut settings = settings.clone();
@@ -253,9 +271,8 @@ impl Pipeline {
             let settings = settings.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
             Some((name.to_string(), Json::Object([("type".into(), json!(kind))].into_iter().chain(settings).collect())))
         });
-        let mut connections: Vec<&Connection> = connections.iter().map(|(connection, _)| connection).collect();
+        let mut connections: Vec<_> = connections.iter().map(|declared| &declared.long).collect();
         connections.sort_by_key(|one| (&one.from, &one.to, one.delay));
-        let long_form = |one: &&Connection| json!({"from": one.from, "to": one.to, "delay": one.delay, "initial": one.initial.clone().map(Json::from)});
         json!({
             "version": VERSION,
             "start": file.start,
@@ -264,7 +281,9 @@ impl Pipeline {
             "seed": file.seed,
             "parameters": file.parameters,
             "components": Json::Object(components.collect()),
-            "connections": connections.iter().map(long_form).collect::<Vec<_>>(),
+            "connections": connections,
+            "changes": changes.iter().map(|declared| &declared.written).collect::<Vec<_>>(),
+            "groups": file.groups,
             "expect": file.expect,
             "snapshot": file.snapshot,
         })

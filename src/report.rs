@@ -64,6 +64,8 @@ pub struct Report {
     pub status: Status,
     /// The simulated time that it reached.
     pub time: Time,
+    /// The component that ended it before its time, if one did.
+    pub ended_by: Option<Text>,
     /// Each component's metrics.
     pub metrics: BTreeMap<Text, Vec<(Text, Value)>>,
     /// The expectations, which are evaluated only for a finished run.
@@ -119,6 +121,9 @@ impl Report {
         let spent: Json = self.spent.iter().map(|(name, time)| (name.as_str(), time.as_secs_f64())).collect();
         record["status"] = json!(self.status.name());
         record["time"] = json!(self.time.seconds());
+        if let Some(component) = &self.ended_by {
+            record["ended_by"] = json!(component);
+        }
         if let Status::Failed(Failure { component, time, error }) = &self.status {
             record["error"] = json!({"component": component, "time": time.seconds(), "message": error.to_string()});
         }

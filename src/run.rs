@@ -54,7 +54,7 @@ pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Repo
     let began = Instant::now();
     let mut folder = Folder::claim(options.out.as_deref(), options.overwrite, pipeline.path())?;
     let environment =
-        Environment { seed: pipeline.seed(), results: folder.path.clone(), resources: options.resources.clone() };
+        Environment { seed: pipeline.seed(), results: folder.path.clone(), resources: options.resources.clone(), checking: false };
     let mut simulation = pipeline.build(&environment)?;
     let components = pipeline.plan().components();
     let mut files: Vec<String> = components.iter().flat_map(|one| one.interface.files.iter().cloned()).collect();
@@ -77,6 +77,7 @@ pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Repo
         expectations: if let Status::Finished = status { check(pipeline, &metrics) } else { Vec::new() },
         status,
         time: simulation.now(),
+        ended_by: simulation.ended_by().map(Into::into),
         metrics,
         folder: folder.path.clone(),
         files,

@@ -5,7 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value as Json, json};
 
 use crate::Registry;
-use crate::pipeline::format::{LongConnection, PipelineFile};
+use crate::pipeline::format::{LongConnection, PipelineFile, TimedChange};
 
 /// Draft 7 is what YAML editors support best.
 pub(crate) fn generator() -> SchemaGenerator {
@@ -41,6 +41,10 @@ pub fn pipeline(registry: &Registry) -> String {
     });
     let short = json!({"type": "string", "pattern": "->", "description": "source.output -> target.input"});
     schema["properties"]["connections"]["items"] = json!({"anyOf": [short, long]});
+    let changes = &mut schema["properties"]["changes"];
+    changes["items"] = TimedChange::json_schema(&mut generator).to_value();
+    allow_parameters(changes);
+    allow_parameters(&mut schema["properties"]["groups"]);
     schema["required"] = json!(["version"]);
     definitions["parameter"] = json!({"type": ["string", "null"], "pattern": "^\\$\\w+$", "description": "A parameter, or null for the default."});
     schema["definitions"] = definitions;

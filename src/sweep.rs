@@ -89,7 +89,7 @@ impl<'a> Sweep<'a> {
             }
             fixed.push(key);
         }
-        let environment = Environment { resources: sweep.resources.clone(), ..Environment::default() };
+        let environment = Environment { resources: sweep.resources.clone(), checking: true, ..Environment::default() };
         for number in (0..sweep.runs()).step_by(sweep.seeds.len()) {
             if let Err(more) = sweep.pipeline(number).and_then(|pipeline| pipeline.build(&environment)) {
                 diagnostics.extend(more);

@@ -41,6 +41,12 @@ pub trait Component: Send {
         Ok(())
     }
 
+    /// Ends the initialisation of a component that has [equations](crate::Interface::equations). It is
+    /// called in the first instant, once all that its inputs depend on has reacted, and may publish.
+    fn begin(&mut self, io: &mut Io) -> Result<()> {
+        Ok(())
+    }
+
     /// Covers the interval from `io.now()` to `until` with the inputs as they are now. What it
     /// publishes becomes visible when the interval ends.
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
@@ -95,4 +101,15 @@ pub trait Component: Send {
 
     /// Takes the state that a component with the same config saved.
     fn restore(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Notes the state to which its group may roll back. Only the latest is needed, and only in this
+    /// process, so it may keep the state itself instead of giving it.
+    fn mark(&mut self) -> Result<Vec<u8>> {
+        self.save()
+    }
+
+    /// Returns to the state of the latest [mark](Self::mark), which gave these bytes.
+    fn roll_back(&mut self, bytes: &[u8]) -> Result<()> {
+        self.restore(bytes)
+    }
 }

@@ -1,6 +1,7 @@
 //! A component's settings, and what they are told while describing and building it.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,7 +41,15 @@ pub struct Describe<'a> {
     pub(crate) clock: Clock,
     pub(crate) folder: &'a Path,
     pub(crate) incoming: Option<Vec<Incoming>>,
+    pub(crate) named: &'a Named<'a>,
     pub(crate) report: Report,
+}
+
+/// The names by which connections and changes refer to one component's ports.
+#[derive(Default)]
+pub(crate) struct Named<'a> {
+    pub inputs: BTreeSet<&'a str>,
+    pub outputs: BTreeSet<&'a str>,
 }
 
 #[derive(Default)]
@@ -55,7 +64,7 @@ pub(crate) struct Report {
     pub connections: Vec<(String, String, Text)>,
 }
 
-impl Describe<'_> {
+impl<'a> Describe<'a> {
     /// The component's name.
     pub fn path(&self) -> &str {
         self.path
@@ -69,6 +78,17 @@ impl Describe<'_> {
     /// The folder of the pipeline file.
     pub fn folder(&self) -> &Path {
         self.folder
+    }
+
+    /// The inputs that connections and changes name. A component with very many possible ports can
+    /// declare just those that are used.
+    pub fn named_inputs(&self) -> &'a BTreeSet<&'a str> {
+        &self.named.inputs
+    }
+
+    /// The outputs that connections name.
+    pub fn named_outputs(&self) -> &'a BTreeSet<&'a str> {
+        &self.named.outputs
     }
 
     /// Reports a mistake in a setting.
@@ -124,6 +144,8 @@ pub struct Environment {
     pub results: PathBuf,
     /// Resources that are loaded already. Runs that share this load each of them once.
     pub resources: Resources,
+    /// Whether components are built only to find mistakes. They then load no foreign code.
+    pub checking: bool,
 }
 
 /// What a [`Config`] may ask while it builds its component.
@@ -155,6 +177,16 @@ impl<'a> Build<'a> {
         &self.environment.results
     }
 
+    /// Whether the component is built [only to find mistakes](Environment::checking).
+    pub fn is_checking(&self) -> bool {
+        self.environment.checking
+    }
+
+    /// Whether what it publishes can come back to its inputs without delay.
+    pub fn is_in_circle(&self) -> bool {
+        self.component.in_circle
+    }
+
     /// The root of this component's random streams, from the seed and its path.
     pub fn random(&self) -> RandomKey {
         RandomKey::new(self.environment.seed).named(self.path())
@@ -174,6 +206,27 @@ impl<'a> Build<'a> {
     pub fn output(&self, name: &str) -> Result<Output> {
         let index = find(&self.interface().outputs, "output", name)?;
         Ok(Output((self.component.first_output + index) as u32))
+    }
+
+    /// The handle of each input, in the interface's order.
+    pub fn inputs(&self) -> impl Iterator<Item = Input> + use<> {
+        (self.component.first_input as u32..).take(self.interface().inputs.len()).map(Input)
+    }
+
+    /// The handle of each output, in the interface's order.
+    pub fn outputs(&self) -> impl Iterator<Item = Output> + use<> {
+        (self.component.first_output as u32..).take(self.interface().outputs.len()).map(Output)
+    }
+
+    /// Whether a connection or a timed change leads to an input.
+    pub fn is_fed(&self, input: Input) -> bool {
+        self.plan.fed[input.0 as usize]
+    }
+
+    /// Whether a connection starts at an output.
+    pub fn is_read(&self, output: Output) -> bool {
+        let slot = |(component, port): (usize, usize)| self.plan.components()[component].first_output + port;
+        self.plan.connections().binary_search_by_key(&(output.0 as usize), |one| slot(one.from)).is_ok()
     }
 
     /// The settings of the components of one type that an output is connected to.

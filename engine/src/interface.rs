@@ -70,6 +70,11 @@ pub struct Interface {
     pub timing: Timing,
     /// Whether its intervals can be cut short.
     pub stepping: Stepping,
+    /// Whether it can be put in a [group](crate::Group), which then sets its `stepping`.
+    pub rolls_back: bool,
+    /// Whether its outputs follow from equations, so that it may react to trial values. An algebraic
+    /// loop through it is then solved, and it is told when to [begin](crate::Component::begin).
+    pub equations: bool,
     /// Whether it makes work of its own accord.
     pub source: Source,
     /// Its inputs.

@@ -59,10 +59,11 @@
 //!
 //! # The order within one instant
 //!
-//! 1. Intervals that end now publish their outputs, and delayed values arrive.
+//! 1. Timed changes begin and end. Intervals that end now publish, and delayed values arrive.
 //! 2. Components react, to a tick, a timer or a triggering input. The next to run is always the
 //!    earliest in dependency order, and what it publishes is visible at once. A loop of events
-//!    repeats until it is quiet, at most [`MICROSTEP_LIMIT`] times.
+//!    repeats until it is quiet, at most [`MICROSTEP_LIMIT`] times. An algebraic loop through
+//!    [equations](Interface::equations) is solved before anything that depends on it runs.
 //! 3. The instant ends: observers such as loggers see its final values.
 //! 4. The next intervals start, with their inputs as they stand now.
 //!
@@ -80,6 +81,7 @@ mod component;
 mod config;
 mod error;
 mod file;
+mod fixed_point;
 mod instances;
 mod interface;
 mod plan;
@@ -116,7 +118,7 @@ pub use random::{Random, RandomKey};
 pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};
 pub use size_limit::SizeLimit;
-pub use system::{Clock, Connection, System};
+pub use system::{Adjustment, Change, Clock, Connection, Effect, ErrorControl, Group, System};
 pub use table::{LazyColumn, Table};
 pub use time::{Period, Span, Time};
 pub use timers::Timers;

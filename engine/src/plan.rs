@@ -1,12 +1,16 @@
 //! Checks a system and resolves its names, collecting every mistake.
 
+pub(crate) mod changes;
 pub(crate) mod connect;
 mod describe;
+pub(crate) mod groups;
+pub(crate) mod loops;
 pub(crate) mod mapping;
 mod order;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -32,8 +36,22 @@ pub enum Place {
     Connection {
         /// Its number, in the order in which they were added.
         index: usize,
-        /// `from`, `to`, `delay` or `initial`; "" is the whole connection.
+        /// A key of its long form, such as `from` or `delay`; "" is the whole connection.
         part: &'static str,
+    },
+    /// In a timed change.
+    Change {
+        /// Its number, in the order in which they were added.
+        index: usize,
+        /// One of its keys; "" is the whole change.
+        part: &'static str,
+    },
+    /// In a group.
+    Group {
+        /// Its name.
+        name: Text,
+        /// The member's number, if one is at fault.
+        member: Option<usize>,
     },
 }
 
@@ -81,6 +99,8 @@ impl fmt::Display for Problems {
             Place::Setting { component, setting } if setting.is_empty() => writeln!(out, "{component}: {error}"),
             Place::Setting { component, setting } => writeln!(out, "{component}.{setting}: {error}"),
             Place::Connection { index, .. } => writeln!(out, "connection {}: {error}", index + 1),
+            Place::Change { index, .. } => writeln!(out, "change {}: {error}", index + 1),
+            Place::Group { name, .. } => writeln!(out, "group {name}: {error}"),
         })
     }
 }
@@ -99,6 +119,7 @@ pub struct PlannedComponent {
     /// The defaults that it [filled in](crate::Describe::fill_in), by setting.
     pub filled: Vec<(String, serde_json::Value)>,
     pub(crate) config: Arc<dyn Config>,
+    pub(crate) in_circle: bool,
     pub(crate) first_input: usize,
     pub(crate) first_output: usize,
 }
@@ -127,6 +148,14 @@ pub struct Plan {
     files: Vec<PathBuf>,
     /// The components' numbers in the order in which they react.
     pub(crate) order: Vec<usize>,
+    /// The stretches of that order whose components depend on each other; most hold one.
+    pub(crate) circles: Vec<Range<usize>>,
+    /// For each input of the system, whether a connection or a change leads to it.
+    pub(crate) fed: Vec<bool>,
+    pub(crate) changes: Vec<changes::PlannedChange>,
+    pub(crate) loops: Vec<loops::Loop>,
+    pub(crate) couplings: BTreeMap<Text, groups::Coupling>,
+    warnings: Vec<String>,
 }
 
 impl System {
@@ -141,14 +170,22 @@ impl System {
             connections: Vec::new(),
             files: std::mem::take(&mut described.files),
             order: Vec::new(),
+            circles: Vec::new(),
+            fed: Vec::new(),
+            changes: Vec::new(),
+            loops: Vec::new(),
+            couplings: BTreeMap::new(),
+            warnings: Vec::new(),
         };
         connect::connect(self, &described.connections, &mut plan, &mut problems);
-        order::report_algebraic_loops(&plan, &mut problems);
+        loops::report_unsolvable(&plan, &mut problems);
+        groups::form(self, &mut plan, &mut problems);
         plan.check_timing(&mut problems);
         let complete = plan.components.len() == self.components.len();
         plan.check_ending(complete, &mut problems);
         if complete && problems.list.is_empty() {
-            plan.order = order::reaction_order(&plan);
+            order::arrange(&mut plan);
+            plan.loops = loops::within_instants(&plan);
             return Ok(plan);
         }
         problems.interfaces = self.components.keys().map(|name| (name.clone(), None)).collect();
@@ -176,6 +213,16 @@ impl Plan {
     /// The files that components read.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// What is legal, but may not give the results that were meant.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// An input's number among those of the whole system.
+    pub(crate) fn slot(&self, (component, port): (usize, usize)) -> usize {
+        self.components[component].first_input + port
     }
 
     /// The output at which a connection starts.

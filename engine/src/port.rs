@@ -120,6 +120,9 @@ pub enum Trigger {
     /// Call [`react`](crate::Component::react) in this instant; for a signal, only if its value is
     /// new. An advancing component reacts when its interval has ended.
     React,
+    /// As `React` until the first instant's reactions are over, and then as `Sampled`. What this input
+    /// feeds through to shows only at the end of the next interval.
+    Initially,
     /// Call [`end_instant`](crate::Component::end_instant), even for a signal whose value is the same.
     EndOfInstant,
 }
@@ -141,6 +144,10 @@ pub struct Port {
     pub frame: Option<Text>,
     /// Of an output: the inputs whose value at an instant can change it in that same instant.
     pub feedthrough: Vec<Text>,
+    /// Of an output: further such inputs, in the first instant only.
+    pub initial_feedthrough: Vec<Text>,
+    /// Whether it is one of many that matter to few, and so is meant only where it is named.
+    pub minor: bool,
     /// Of an input: what an arrival does.
     pub trigger: Trigger,
     /// Of an input: see [`Port::open`].
@@ -165,6 +172,8 @@ impl Port {
             answers: Vec::new(),
             frame: None,
             feedthrough: Vec::new(),
+            initial_feedthrough: Vec::new(),
+            minor: false,
             trigger: Trigger::Sampled,
             open: false,
             strict: false,
@@ -201,7 +210,7 @@ impl Port {
     /// A tunable setting: a signal input that starts at the configured value, and is changed by a
     /// connection or by [`Simulation::tune`](crate::Simulation::tune). The engine keeps it as state.
     pub fn tunable(field: Field, configured: impl Into<Value>) -> Self {
-        Self { tunable: true, ..Self::signal(field.default(configured)) }
+        Self { tunable: true, minor: true, ..Self::signal(field.default(configured)) }
     }
 
     /// Says what it is for.
@@ -246,6 +255,11 @@ impl Port {
     /// its last two values, and a table's `x` and `y` along `heading` at `speed`.
     pub fn extrapolated(self) -> Self {
         Self { extrapolated: true, ..self }
+    }
+
+    /// Whether this output may depend on an input within some instant.
+    pub(crate) fn ever_depends_on(&self, input: &Text) -> bool {
+        self.feedthrough.contains(input) || self.initial_feedthrough.contains(input)
     }
 
     /// The number of the field with this name.

@@ -3,6 +3,9 @@
 mod agenda;
 mod build;
 mod checkpoint;
+mod coupled;
+mod equations;
+mod gates;
 mod intervals;
 mod io;
 mod run;
@@ -16,7 +19,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Component, Error, Period, Plan, Resource, Result, Stepping, Text, Time, Timing, Value};
+use crate::plan::groups::Coupling;
+use crate::{Component, Error, Period, Plan, Resource, Result, Span, Stepping, Text, Time, Timing, Value};
 use agenda::{Due, Mask};
 use io::Phase;
 pub use io::{Input, Io, Output};
@@ -54,6 +58,7 @@ struct Group {
     timing: Timing,
     period: Period,
     stepping: Stepping,
+    coupling: Arc<Coupling>,
     members: Vec<u32>,
     mask: Mask,
     bundle: Bundle,
@@ -69,6 +74,8 @@ struct GroupState {
     ahead: bool,
     /// The members that were triggered meanwhile, and whether by their timer.
     deferred: BTreeMap<u32, bool>,
+    /// The longest next interval that error control allows.
+    next_step: Option<Span>,
 }
 
 /// What the scheduler keeps of a component, whose number is its place in the order of paths.
@@ -96,6 +103,7 @@ pub struct Simulation {
     components: Vec<RefCell<Box<dyn Component>>>,
     resources: Vec<(Text, Arc<dyn Resource>)>,
     nodes: Vec<Node>,
+    tasks: Vec<equations::Task>,
     groups: Vec<Group>,
     group_states: Vec<GroupState>,
     /// The advancing groups whose next interval starts at the present instant.
@@ -114,6 +122,18 @@ impl Simulation {
     /// The last instant that was run.
     pub fn now(&self) -> Time {
         self.wires.now
+    }
+
+    /// The component that [ended the run](Io::end_run) before its time, if one has.
+    pub fn ended_by(&self) -> Option<&str> {
+        let (_, node) = self.wires.contents.end.filter(|&(time, _)| time == self.now())?;
+        Some(&self.plan.components()[node as usize].path)
+    }
+
+    /// The last instant of the run, as far as is known.
+    #[inline]
+    fn end(&self) -> Time {
+        self.wires.contents.end.map_or(Time::NEVER, |(time, _)| time).min(self.plan.clock().end())
     }
 
     /// The resources that its components provide.
@@ -184,16 +204,21 @@ impl Simulation {
 
     fn start(&mut self) -> Result<(), Failure> {
         self.stage = Stage::Running;
+        self.wires.apply_timeline().map_err(|error| self.failure(error))?;
         for node in self.plan.order.clone() {
             self.call_and_publish(node as u32, |component, io| component.start(io))?;
         }
-        self.run_instant(self.now())
+        self.call_beginnings();
+        self.run_instant(self.now())?;
+        self.end_initialisation();
+        Ok(())
     }
 
     fn run_instant(&mut self, now: Time) -> Result<(), Failure> {
         self.wires.now = now;
         while let Some(due) = self.wires.agenda.pop(now) {
             match due {
+                Due::Timeline => self.wires.apply_timeline(),
                 Due::Group(group) => self.group_is_due(group),
                 Due::Wake(node) => {
                     self.wires.wake(node);
@@ -236,7 +261,11 @@ impl Simulation {
     fn react(&mut self) -> Result<(), Failure> {
         let mut unreached = 0;
         while let Some((node, rank, cause)) = self.wires.reactions.pop(unreached) {
-            let Node { group, advances, .. } = self.nodes[node as usize];
+            let Some(&Node { group, advances, .. }) = self.nodes.get(node as usize) else {
+                unreached = rank + 1;
+                self.run_task(node)?;
+                continue;
+            };
             if let Some(group) = group.filter(|_| advances).map(|group| &mut self.group_states[group as usize])
                 && group.ahead
             {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::{Config, Span, Text, Time, Value};
+use crate::{Config, Error, Kind, Result, Span, Text, Time, Value};
 
 /// When a run starts and ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,12 +41,108 @@ pub struct Connection {
     /// What a signal's reader sees until the first value arrives: a number in SI, or for a port with
     /// a unit, a text such as `50km/h`.
     pub initial: Option<Value>,
+    /// Whether the input is read as [extrapolated](crate::Port::extrapolated). By default its port says.
+    pub extrapolated: Option<bool>,
+    /// Whether a signal's numbers are converted to the input's unit.
+    pub converts_units: bool,
+    /// What is done to a signal after that.
+    pub adjustment: Option<Adjustment>,
+}
+
+/// A change to each value of a signal.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Adjustment {
+    /// `factor * value + offset`, in the input's unit.
+    Linear {
+        /// The factor.
+        factor: f64,
+        /// The offset.
+        offset: f64,
+    },
+    /// The first of each pair becomes the second. Other values pass unchanged.
+    Map(Vec<(Value, Value)>),
+}
+
+impl Adjustment {
+    /// Checks that it suits an input of this kind.
+    pub(crate) fn check(&self, kind: Kind) -> Result<()> {
+        match self {
+            Self::Linear { .. } if matches!(kind, Kind::Float | Kind::Array) => Ok(()),
+            Self::Linear { .. } => Err(Error::new(format!("a `factor` or `offset` needs a float, not {kind}"))),
+            Self::Map(pairs) => {
+                pairs.iter().flat_map(|(from, to)| [from, to]).try_for_each(|value| value.clone().cast(kind).map(drop))
+            }
+        }
+    }
+
+    pub(crate) fn apply(&self, value: Value) -> Value {
+        match (self, value) {
+            (Self::Linear { factor, offset }, Value::Float(value)) => Value::Float(factor * value + offset),
+            (Self::Linear { factor, offset }, Value::Array(values)) => {
+                Value::Array(values.iter().map(|value| factor * value + offset).collect())
+            }
+            (Self::Linear { .. }, other) => other,
+            (Self::Map(pairs), value) => {
+                let alike = |other: &Value| other.clone().cast(value.kind()).ok();
+                let pair = pairs.iter().find(|(from, _)| alike(from).as_ref() == Some(&value));
+                pair.and_then(|(_, to)| alike(to)).unwrap_or(value)
+            }
+        }
+    }
+}
+
+/// Something that is done to an input at a set time, whatever is connected to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// The input, as `component.port`.
+    pub input: String,
+    /// When it takes effect.
+    pub at: Time,
+    /// When it ends, if it does.
+    pub until: Option<Time>,
+    /// What it does.
+    pub effect: Effect,
+}
+
+/// What a [`Change`] does. Values are written as a connection's [initial](Connection::initial) one is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    /// A signal has this value.
+    Set(Value),
+    /// A signal's values are adjusted.
+    Adjust(Adjustment),
+    /// Nothing arrives: a signal or a table stays as it is, and events are lost.
+    Cut,
+    /// One event arrives, with these fields.
+    Send(Vec<(Text, Value)>),
+}
+
+/// Components that [can roll back](crate::Interface::rolls_back), and are to keep in step.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Group {
+    /// Their names.
+    pub members: Vec<String>,
+    /// Whether each interval is repeated until the members' inputs agree with its results.
+    pub iterate: bool,
+    /// Shortens the intervals so that the error of coupling stays within bounds.
+    pub control: Option<ErrorControl>,
+}
+
+/// How far a signal within a [`Group`] may end an interval from where its reader took it to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ErrorControl {
+    /// The share of its size.
+    pub relative: f64,
+    /// What is allowed on top of that, in the input's unit.
+    pub absolute: f64,
+    /// An interval this short is taken whatever its error, as it must be across a jump.
+    pub shortest: Span,
 }
 
 impl Connection {
     /// A connection without delay.
     pub fn new(from: &str, to: &str) -> Self {
-        Self { from: from.into(), to: to.into(), delay: Span::ZERO, initial: None }
+        Self { from: from.into(), to: to.into(), delay: Span::ZERO, initial: None, extrapolated: None, converts_units: true, adjustment: None }
     }
 
     /// Sets the delay.
@@ -62,6 +158,8 @@ pub struct System {
     pub(crate) folder: PathBuf,
     pub(crate) components: BTreeMap<Text, Option<Arc<dyn Config>>>,
     pub(crate) connections: Vec<Connection>,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) groups: BTreeMap<Text, Group>,
 }
 
 impl System {
@@ -95,6 +193,18 @@ impl System {
     /// Adds a connection.
     pub fn add_connection(&mut self, connection: Connection) -> &mut Self {
         self.connections.push(connection);
+        self
+    }
+
+    /// Adds a timed change. Changes that overlap at one input apply in the order in which they began.
+    pub fn add_change(&mut self, change: Change) -> &mut Self {
+        self.changes.push(change);
+        self
+    }
+
+    /// Adds a group, in place of any with the same name.
+    pub fn add_group(&mut self, name: &str, group: Group) -> &mut Self {
+        self.groups.insert(name.into(), group);
         self
     }
 }

@@ -10,6 +10,7 @@ use crate::folder::RECORD;
 use crate::{Pipeline, Report, Status};
 
 const WIDTH: usize = 100;
+const MOST_COMPONENTS_SHOWN: usize = 20;
 const MOST_TIMES_SHOWN: usize = 5;
 
 pub(super) fn show(pipeline: &Pipeline, report: &Report) -> Exit {
@@ -36,6 +37,9 @@ fn headline(pipeline: &Pipeline, report: &Report) -> String {
         duration(wall),
         number(simulated / wall.as_secs_f64()),
     );
+    if let Some(component) = &report.ended_by {
+        line += &format!("`{component}` ended the run at {}\n", report.time);
+    }
     if !report.expectations.is_empty() {
         let held = report.expectations.iter().filter(|checked| checked.holds).count();
         line += &format!("{held} of {} expectations hold\n", report.expectations.len());
@@ -46,7 +50,8 @@ fn headline(pipeline: &Pipeline, report: &Report) -> String {
 /// The metrics of each component but the loggers, whose rows are shown with their files.
 fn metrics(pipeline: &Pipeline, report: &Report) -> String {
     let components = pipeline.plan().components().iter().filter(|one| one.interface.files.is_empty());
-    let components: Vec<_> = components.filter(|one| !report.metrics[&one.path].is_empty()).collect();
+    let mut components: Vec<_> = components.filter(|one| !report.metrics[&one.path].is_empty()).collect();
+    let left_out = components.split_off(components.len().min(MOST_COMPONENTS_SHOWN)).len();
     let indent = components.iter().map(|one| one.path.chars().count()).max().unwrap_or(0);
     let mut text = String::new();
     for component in components {
@@ -72,6 +77,9 @@ fn metrics(pipeline: &Pipeline, report: &Report) -> String {
             line = line + " " + item.trim_end();
         }
         text += &(line + "\n");
+    }
+    if left_out > 0 {
+        text += &format!("  and {left_out} more in {RECORD}\n");
     }
     text
 }

@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::Value as Json;
-use simbraid_engine::{Connection, Error, Value};
+use simbraid_engine::{Adjustment, Connection, Error, Result, Span, Value};
 
-use super::format::LongConnection;
+use super::format::{Extrapolation, LongConnection};
 use super::repair::Repair;
 use super::tree::{Node, Origin};
 use crate::Diagnostics;
@@ -28,45 +28,67 @@ pub(super) fn same_end(one: &str, other: &str) -> bool {
     one == other || is_port_of(one, other) || is_port_of(other, one)
 }
 
-/// The connection, and its tree with any mistakes mended.
-pub(super) fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<(Connection, Node)> {
-    if node.map().is_none() {
-        let connection = ends(node).map(|(from, to)| (Connection::new(&from, &to), node.clone()));
-        if connection.is_none() {
+/// A connection as the file declares it.
+pub(super) struct Declared {
+    pub connection: Connection,
+    pub long: LongConnection,
+    /// Its tree, with any mistakes mended.
+    pub node: Node,
+}
+
+pub(super) fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Declared> {
+    let mut repair = Repair::new(node.clone(), node.origin.clone());
+    let long = match (node.map(), ends(node)) {
+        (Some(_), _) => repair.decode(|node| LongConnection::deserialize(node), || None, diagnostics)?,
+        (None, Some((from, to))) => LongConnection { from, to, ..LongConnection::default() },
+        (None, None) => {
             let help =
                 "write `source.output -> target.input`, or `{from: source.output, to: target.input, delay: 10ms}`";
             diagnostics.push(node.report(Error::new("this is not a connection").help(help)));
+            return None;
         }
-        return connection;
-    }
-    let mut repair = Repair::new(node.clone(), node.origin.clone());
-    let long = repair.decode(|node| LongConnection::deserialize(node), || None, diagnostics)?;
-    let initial = long.initial.and_then(|initial| {
-        let value = to_value(&initial);
-        if value.is_none() {
-            diagnostics.push(
-                origin(&repair.node, "initial")
-                    .report(Error::new("a signal is a number, a bool, a text or a list of numbers")),
-            );
-        }
-        value
-    });
-    // A faulty delay still shows that the connection is not meant to close an algebraic loop.
-    let delay = if repair.was_mended("delay") { simbraid_engine::Span::from_nanos(1) } else { long.delay };
-    Some((Connection { from: long.from, to: long.to, delay, initial }, repair.node))
+    };
+    let mut report = |part: &str, error| diagnostics.push(origin(&repair.node, part).report(error));
+    let connection = Connection {
+        // A faulty delay still shows that the connection is not meant to close an algebraic loop.
+        delay: if repair.was_mended("delay") { Span::from_nanos(1) } else { long.delay },
+        initial: long.initial.as_ref().and_then(|json| to_value(json).map_err(|error| report("initial", error)).ok()),
+        extrapolated: long.extrapolate.map(|way| way == Extrapolation::Linear),
+        converts_units: long.convert_units.unwrap_or(true),
+        adjustment: adjustment(&long).map_err(|error| report("map", error)).ok().flatten(),
+        ..Connection::new(&long.from, &long.to)
+    };
+    Some(Declared { connection, long, node: repair.node })
 }
 
-fn to_value(json: &Json) -> Option<Value> {
-    match json {
+fn adjustment(long: &LongConnection) -> Result<Option<Adjustment>> {
+    let pair = |pair: &Vec<Json>| match &pair[..] {
+        [from, to] => Ok((to_value(from)?, to_value(to)?)),
+        _ => Err(Error::new("a `map` is a list of pairs").help("write it like `[[1, 10], [2, 20]]`")),
+    };
+    match (linear(long.factor, long.offset), &long.map) {
+        (linear, None) => Ok(linear),
+        (None, Some(pairs)) => Ok(Some(Adjustment::Map(pairs.iter().map(pair).collect::<Result<_>>()?))),
+        (Some(_), Some(_)) => Err(Error::new("a `map` does not go with a `factor` or an `offset`")),
+    }
+}
+
+pub(super) fn linear(factor: Option<f64>, offset: Option<f64>) -> Option<Adjustment> {
+    factor.or(offset).map(|_| Adjustment::Linear { factor: factor.unwrap_or(1.0), offset: offset.unwrap_or(0.0) })
+}
+
+pub(super) fn to_value(json: &Json) -> Result<Value> {
+    let value = match json {
         Json::Bool(value) => Some((*value).into()),
         Json::Number(number) => number.as_i64().map(Value::Int).or(number.as_f64().map(Value::Float)),
         Json::String(text) => Some(text.as_str().into()),
         Json::Array(items) => items.iter().map(Json::as_f64).collect::<Option<Vec<_>>>().map(Into::into),
         Json::Null | Json::Object(_) => None,
-    }
+    };
+    value.ok_or_else(|| Error::new("a signal is a number, a bool, a text or a list of numbers"))
 }
 
-/// Where a part of a connection is written: `from`, `to`, `delay`, `initial`, or "" for all of it.
+/// Where a part of a connection is written: a key of its long form, or "" for all of it.
 pub(super) fn origin(node: &Node, part: &str) -> Origin {
     let in_short_form = || {
         let (from, to) = split(node.text()?)?;

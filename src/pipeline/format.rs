@@ -43,6 +43,10 @@ pub(crate) struct PipelineFile {
     pub components: IndexMap<String, Json>,
     /// The connections, each `source.output -> target.input` or a map.
     pub connections: Vec<Json>,
+    /// What is done to inputs at set times: new values, events, and faults in connections.
+    pub changes: Vec<Json>,
+    /// FMUs that keep in step by rolling back, for iteration and error control, by the group's name.
+    pub groups: IndexMap<String, GroupSettings>,
     /// Rhai expressions over the final metrics, such as `traffic.overlaps == 0`, that must all hold.
     pub expect: Vec<String>,
     /// How `simbraid test` compares the results with their snapshot.
@@ -52,7 +56,7 @@ pub(crate) struct PipelineFile {
 }
 
 /// A connection with options.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LongConnection {
     /// The output, as `component.port`.
@@ -65,6 +69,75 @@ pub(crate) struct LongConnection {
     /// What a signal's reader sees until the first value arrives.
     #[serde(default)]
     pub initial: Option<Json>,
+    /// What the reader takes a signal to do between its values. Most inputs hold it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extrapolate: Option<Extrapolation>,
+    /// With `false`, a signal's numbers pass as they are, whatever the units at its ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub convert_units: Option<bool>,
+    /// Multiplies a signal, once it is in the input's unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub factor: Option<f64>,
+    /// Is added to it after that, in the input's unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offset: Option<f64>,
+    /// Pairs of a value and what it becomes, such as `[[1, 10], [2, 20]]`. Other values pass unchanged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub map: Option<Vec<Vec<Json>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Extrapolation {
+    /// It keeps its latest value.
+    Hold,
+    /// It goes on along the line through its last two values.
+    Linear,
+}
+
+/// Something that is done to an input: one of `value`, `event`, `cut`, and `factor` with `offset`.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TimedChange {
+    /// When it takes effect, on the run's clock.
+    pub at: Time,
+    /// When the input goes back to what it would have been. Without it, the change stays.
+    #[serde(default)]
+    pub until: Option<Time>,
+    /// The input or tunable setting, as `component.port`.
+    pub input: String,
+    /// A signal's value, in place of what is connected.
+    #[serde(default)]
+    pub value: Option<Json>,
+    /// The fields of an event to send.
+    #[serde(default)]
+    pub event: Option<IndexMap<String, Json>>,
+    /// Lets nothing arrive: a signal or a table stays as it is, and events are lost.
+    #[serde(default)]
+    pub cut: bool,
+    /// Multiplies a signal.
+    #[serde(default)]
+    pub factor: Option<f64>,
+    /// Is added to a signal, in the input's unit.
+    #[serde(default)]
+    pub offset: Option<f64>,
+}
+
+/// FMUs with one `step` that roll back together.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct GroupSettings {
+    /// Their names.
+    pub members: Vec<String>,
+    /// Repeats each step until the members' inputs agree with its results.
+    pub iterate: bool,
+    /// Shortens the step so that no signal between members ends further than this share of its size
+    /// from where its reader took it to be.
+    pub tolerance: Option<f64>,
+    /// What is allowed on top of that, in each signal's unit. By default the same number as `tolerance`.
+    pub absolute_tolerance: Option<f64>,
+    /// A step this short is taken whatever its error; 1us by default.
+    pub min_step: Option<Span>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

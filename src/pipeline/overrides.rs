@@ -56,6 +56,8 @@ impl Override {
             path.insert(0, "parameters");
         } else if path.len() > 1 && has("components", path[0]) {
             path.insert(0, "components");
+        } else if matches!(path[..], ["groups", name, _] if has("groups", name)) {
+            // It is the full path already.
         } else if !SETTABLE.contains(&self.key.as_str()) {
             let names = |section| root.get(section).into_iter().flat_map(Node::entries).map(|(name, _)| name.as_str());
             return Err(self.entry.key.report(match path.len() {

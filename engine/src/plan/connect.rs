@@ -6,13 +6,13 @@ use super::mapping::Mapping;
 use super::{Place, Plan, PlannedConnection, Problems};
 use crate::config::find;
 use crate::{
-    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity,
+    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity, si_quantity,
 };
 
 /// The columns by which a table is extrapolated.
 pub(crate) const POSE: [&str; 4] = ["x", "y", "heading", "speed"];
 
-type End = (usize, usize);
+pub(super) type End = (usize, usize);
 
 pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &mut Plan, problems: &mut Problems) {
     let mut resolved = Vec::new();
@@ -45,9 +45,13 @@ pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &
             Err((place, error)) => problems.add(place, error),
         }
     }
+    plan.fed = vec![false; plan.components.iter().map(|one| one.interface.inputs.len()).sum()];
+    addressed.extend(super::changes::resolve(system, plan, problems));
+    let inputs = writers.keys().map(|&input| plan.slot(input)).chain(plan.changes.iter().map(|one| one.input as usize));
+    inputs.collect::<Vec<_>>().into_iter().for_each(|input| plan.fed[input] = true);
     for (index, component) in plan.components.iter().enumerate().filter(|(index, _)| !addressed.contains(index)) {
         for (port, input) in component.interface.inputs.iter().enumerate() {
-            if input.required && !writers.contains_key(&(index, port)) {
+            if input.required && !plan.fed[plan.slot((index, port))] {
                 let name = plan.input_name((index, port));
                 let error = Error::new(format!("nothing is connected to `{name}`"));
                 problems.add(Place::setting(&component.path, ""), error.help(format!("connect {} to it", input.shape)));
@@ -68,7 +72,7 @@ impl Plan {
 }
 
 /// `None` for a component that exists, but could not be described.
-fn resolve_component(system: &System, plan: &Plan, name: &str) -> Result<Option<usize>> {
+pub(super) fn resolve_component(system: &System, plan: &Plan, name: &str) -> Result<Option<usize>> {
     match system.components.contains_key(name) {
         true => Ok(plan.find(name)),
         false => Err(Error::unknown("component", name, system.components.keys())),
@@ -81,8 +85,17 @@ fn resolve_output(system: &System, plan: &Plan, endpoint: &str) -> Result<Option
     Ok(Some((component, output_index(name, &plan.components[component].interface.outputs, port)?)))
 }
 
-pub(super) fn output_index(component: &str, outputs: &[Port], port: Option<&str>) -> Result<usize> {
+fn output_index(component: &str, outputs: &[Port], port: Option<&str>) -> Result<usize> {
     port_index(component, outputs, "output", port)
+}
+
+/// The outputs that a connection starts at: one, or for `*` every signal that is not minor.
+pub(super) fn outputs_meant<'a>(component: &str, outputs: &'a [Port], port: Option<&str>) -> Result<Vec<&'a Port>> {
+    let signals = || outputs.iter().filter(|port| port.shape == Shape::Signal && !port.minor);
+    match output_index(component, outputs, port) {
+        Err(_) if port == Some("*") && signals().next().is_some() => Ok(signals().collect()),
+        index => Ok(vec![&outputs[index?]]),
+    }
 }
 
 fn resolve_input(system: &System, plan: &Plan, endpoint: &str, from: Option<End>) -> Result<Option<End>> {
@@ -98,13 +111,16 @@ fn resolve_input(system: &System, plan: &Plan, endpoint: &str, from: Option<End>
     Ok(Some((component, port_index(name, inputs, "input", port)?)))
 }
 
-fn port_index(component: &str, ports: &[Port], what: &str, port: Option<&str>) -> Result<usize> {
+pub(super) fn port_index(component: &str, ports: &[Port], what: &str, port: Option<&str>) -> Result<usize> {
+    const MOST_LISTED: usize = 16;
     if let Some(port) = port {
         let unknown = || Error::new(format!("`{component}` has no {what} `{port}`"));
         return find(ports, what, port).map_err(|_| unknown().suggest(port, ports.iter().map(|port| &port.name)));
     }
-    let candidates: Vec<usize> = (0..ports.len()).filter(|&index| !ports[index].tunable).collect();
-    let names: Vec<String> = ports.iter().map(|port| format!("`{component}.{}`", port.name)).collect();
+    let candidates: Vec<usize> = (0..ports.len()).filter(|&index| !ports[index].minor).collect();
+    let mut names: Vec<String> =
+        ports.iter().take(MOST_LISTED).map(|port| format!("`{component}.{}`", port.name)).collect();
+    names.extend((ports.len() > MOST_LISTED).then(|| "and others".into()));
     match candidates[..] {
         [only] => Ok(only),
         _ if ports.is_empty() => Err(Error::new(format!("`{component}` has no {what}s"))),
@@ -169,6 +185,9 @@ fn link(
     connection: &Connection,
 ) -> Result<PlannedConnection, (Place, Error)> {
     let (source, target) = (plan.output_name(from), plan.input_name(to));
+    if let Some(extrapolated) = connection.extrapolated {
+        plan.components[to.0].interface.inputs[to.1].extrapolated = extrapolated;
+    }
     let (output, input) = (plan.output(from), plan.input(to));
     let mismatch = |error: Error| (place.clone(), error.context(format!("`{source}` does not fit `{target}`")));
     if output.shape != input.shape {
@@ -184,12 +203,18 @@ fn link(
         ));
     }
     let fields = match output.shape {
-        Shape::Signal => Mapping::signal(&output.fields[0], &input.fields[0]),
+        Shape::Signal => Mapping::signal(&output.fields[0], &input.fields[0], connection),
+        _ if connection.adjustment.is_some() || !connection.converts_units => {
+            Err(Error::new("only a signal takes `factor`, `offset`, `map` or `convert_units`"))
+        }
         _ => Mapping::by_name(&output.fields, &input.fields, input.strict),
     };
     let fields = fields.map_err(mismatch)?;
     let answers = Mapping::by_name(&input.answers, &output.answers, true).map_err(mismatch)?;
-    check_extrapolation(output, input).and_then(|()| check_stated_unit(output, input)).map_err(mismatch)?;
+    check_extrapolation(output, input).map_err(mismatch)?;
+    if connection.converts_units {
+        check_stated_unit(output, input).map_err(mismatch)?;
+    }
     if let Some(initial) = &connection.initial {
         let initial = initial_value(initial, input).map_err(|error| (place.part("initial"), error))?;
         plan.components[to.0].interface.inputs[to.1].fields[0].default = Some(initial);
@@ -225,11 +250,18 @@ fn initial_value(initial: &Value, input: &Port) -> Result<Value> {
     if input.shape != Shape::Signal {
         return Err(Error::new(format!("only a signal has an initial value, and this is {}", input.shape)));
     }
-    let Field { kind, unit, .. } = &input.fields[0];
+    written_value(initial, &input.fields[0])
+}
+
+/// A value as a user wrote it, in a field's kind and unit.
+pub(super) fn written_value(written: &Value, Field { kind, unit, .. }: &Field) -> Result<Value> {
     if let (Kind::Float, Some(unit)) = (kind, unit) {
-        return parse_quantity(&initial.to_string(), unit).map(Value::Float);
+        return parse_quantity(&written.to_string(), unit).map(Value::Float);
     }
-    let value = initial.clone().cast(*kind)?;
+    if let (Kind::Float, Some((number, _))) = (kind, written.as_text().and_then(si_quantity)) {
+        return Ok(number.into());
+    }
+    let value = written.clone().cast(*kind)?;
     Ok(match Conversion::between(None, unit.as_ref())? {
         Some(conversion) => value.converted(&conversion),
         None => value,

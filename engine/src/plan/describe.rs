@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::connect::{output_index, split_endpoint};
+use super::connect::{outputs_meant, split_endpoint};
 use super::{Place, PlannedComponent, Problems};
-use crate::config::Report;
+use crate::config::{Named, Report};
 use crate::{Connection, Describe, Error, Incoming, Interface, Port, System, Text};
 
 pub(super) struct Described {
@@ -29,7 +29,8 @@ enum Upstream {
 pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
     let known = describe_all(system, problems);
     let declared = system.connections.iter().enumerate();
-    let connections = declared.map(|(index, one)| (Place::Connection { index, part: "" }, one.clone())).collect();
+    let placed = |(index, one)| spelled_out(&known, one).into_iter().map(move |one| (Place::Connection { index, part: "" }, one));
+    let connections = declared.flat_map(placed).collect();
     let mut described = Described { components: Vec::new(), connections, files: Vec::new() };
     let (mut first_input, mut first_output) = (0, 0);
     for (path, (interface, report)) in &known {
@@ -58,6 +59,7 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
                 resources,
                 filled: report.filled.clone(),
                 config,
+                in_circle: false,
                 first_input,
                 first_output,
             });
@@ -69,12 +71,36 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
     described
 }
 
+/// A connection from `component.*` as one for each output, and any other as it is.
+fn spelled_out(known: &Known, connection: &Connection) -> Vec<Connection> {
+    if let (source, port @ Some("*")) = split_endpoint(&connection.from)
+        && let Some((Some(interface), _)) = known.get(source)
+        && let Ok(outputs) = outputs_meant(source, &interface.outputs, port)
+    {
+        let from = |port: &Port| Connection { from: format!("{source}.{}", port.name), ..connection.clone() };
+        return outputs.into_iter().map(from).collect();
+    }
+    vec![connection.clone()]
+}
+
+fn named_ports(system: &System) -> BTreeMap<&str, Named<'_>> {
+    let mut named: BTreeMap<&str, Named> = system.components.keys().map(|path| (&**path, Named::default())).collect();
+    let inputs = system.connections.iter().map(|one| &one.to).chain(system.changes.iter().map(|one| &one.input));
+    for (component, port) in inputs.map(|end| split_endpoint(end)) {
+        named.entry(component).or_default().inputs.extend(port);
+    }
+    for (component, port) in system.connections.iter().map(|one| split_endpoint(&one.from)) {
+        named.entry(component).or_default().outputs.extend(port.filter(|port| *port != "*"));
+    }
+    named
+}
+
 fn describe_all(system: &System, problems: &mut Problems) -> Known {
     let mut into: BTreeMap<&str, Vec<&Connection>> = BTreeMap::new();
     for connection in &system.connections {
         into.entry(split_endpoint(&connection.to).0).or_default().push(connection);
     }
-    let mut known = Known::new();
+    let (mut known, named) = (Known::new(), named_ports(system));
     let mut waiting: Vec<_> = system.components.iter().collect();
     while !waiting.is_empty() {
         let before = waiting.len();
@@ -83,7 +109,7 @@ fn describe_all(system: &System, problems: &mut Problems) -> Known {
             let may_wait = matches!(upstream, Upstream::Waiting);
             let incoming = if let Upstream::Known(incoming) = upstream { Some(incoming) } else { None };
             let mut describe =
-                Describe { path, clock: system.clock, folder: &system.folder, incoming, report: Report::default() };
+                Describe { path, clock: system.clock, folder: &system.folder, incoming, named: &named[path.as_str()], report: Report::default() };
             let interface = config.as_ref().and_then(|config| config.describe(&mut describe));
             let waits = may_wait && describe.report.read_incoming;
             if !waits {
@@ -113,10 +139,11 @@ fn upstream(system: &System, known: &Known, connections: &[&Connection]) -> Upst
             None if system.components.contains_key(source) => return Upstream::Waiting,
             _ => return Upstream::Broken,
         };
-        let Ok(index) = output_index(source, outputs, port) else { return Upstream::Broken };
-        let port = outputs[index].clone();
-        let input = split_endpoint(&connection.to).1.map(Text::from);
-        incoming.push(Incoming { source: format!("{source}.{}", port.name), port, input });
+        let Ok(meant) = outputs_meant(source, outputs, port) else { return Upstream::Broken };
+        for port in meant {
+            let input = split_endpoint(&connection.to).1.map(Text::from);
+            incoming.push(Incoming { source: format!("{source}.{}", port.name), port: port.clone(), input });
+        }
     }
     incoming.sort_by(|a, b| (&a.source, &a.input).cmp(&(&b.source, &b.input)));
     Upstream::Known(incoming)
@@ -146,7 +173,8 @@ fn check_names(path: &Text, interface: &Interface, problems: &mut Problems) {
             }
         }
     }
-    for input in interface.outputs.iter().flat_map(|port| &port.feedthrough) {
+    let feeding: BTreeSet<&Text> = interface.outputs.iter().flat_map(|port| &port.feedthrough).collect();
+    for input in feeding {
         if let Err(error) = crate::config::find(&interface.inputs, "feedthrough input", input) {
             fault(error);
         }

@@ -1,10 +1,10 @@
 //! How one port's fields become another's: picked by name, cast, and converted between units.
 
-use crate::{Batch, Column, Conversion, Error, Field, Kind, LazyColumn, Result, Table, Value};
+use crate::{Adjustment, Batch, Column, Connection, Conversion, Error, Field, Kind, LazyColumn, Result, Table, Value};
 
 /// Where each of the receiving port's fields comes from.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Mapping(Vec<Origin>);
+pub(crate) struct Mapping(Vec<Origin>, Option<Adjustment>);
 
 #[derive(Clone, Debug)]
 enum Origin {
@@ -33,8 +33,13 @@ impl Origin {
 }
 
 impl Mapping {
-    pub fn signal(from: &Field, to: &Field) -> Result<Self> {
-        Ok(Self(vec![Origin::new(0, from, to)?]))
+    pub fn signal(from: &Field, to: &Field, connection: &Connection) -> Result<Self> {
+        connection.adjustment.iter().try_for_each(|adjustment| adjustment.check(to.kind))?;
+        let origin = match connection.converts_units {
+            true => Origin::new(0, from, to),
+            false => Origin::new(0, &from.clone().unit(None), &to.clone().unit(None)),
+        };
+        Ok(Self(vec![origin?], connection.adjustment.clone()))
     }
 
     pub fn by_name(from: &[Field], to: &[Field], strict: bool) -> Result<Self> {
@@ -52,20 +57,24 @@ impl Mapping {
                 Err(error.help(format!("the fields given are: {}", names(from).join(", "))))
             }
         };
-        to.iter().map(origin).collect::<Result<_>>().map(Self)
+        to.iter().map(origin).collect::<Result<_>>().map(|origins| Self(origins, None))
     }
 
     /// Whether a signal passes unchanged.
     pub fn is_plain(&self) -> bool {
-        matches!(self.0[..], [Origin::Same(0)])
+        matches!(self.0[..], [Origin::Same(0)]) && self.1.is_none()
     }
 
     pub fn value(&self, value: Value) -> Result<Value> {
-        match &self.0[0] {
-            Origin::Changed { kind, conversion: Some(conversion), .. } => Ok(value.cast(*kind)?.converted(conversion)),
-            Origin::Changed { kind, .. } => value.cast(*kind),
-            Origin::Same(_) | Origin::Default(_) => Ok(value),
-        }
+        let value = match &self.0[0] {
+            Origin::Changed { kind, conversion: Some(conversion), .. } => value.cast(*kind)?.converted(conversion),
+            Origin::Changed { kind, .. } => value.cast(*kind)?,
+            Origin::Same(_) | Origin::Default(_) => value,
+        };
+        Ok(match &self.1 {
+            Some(adjustment) => adjustment.apply(value),
+            None => value,
+        })
     }
 
     /// Appends the rows of `from` to a batch of the receiving port.

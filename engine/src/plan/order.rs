@@ -1,20 +1,15 @@
-//! Dependencies within an instant: the order of reactions, and algebraic loops.
+//! The order of reactions within an instant.
 
 use std::collections::BTreeSet;
 
 use petgraph::Direction::Incoming;
-use petgraph::algo::{astar, kosaraju_scc};
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Plan, PlannedConnection, Problems};
-use crate::{Error, Shape, Span, Timing};
+use super::Plan;
+use crate::{Shape, Span, Timing, Trigger};
 
-/// Whether the input holds, in the same instant, a value that the output was given.
-fn is_algebraic(plan: &Plan, connection: &PlannedConnection) -> bool {
-    connection.delay == Span::ZERO && matches!(plan.output(connection.from).shape, Shape::Signal | Shape::Table)
-}
-
-fn graph(nodes: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> DiGraph<(), ()> {
+pub(super) fn graph(nodes: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> DiGraph<(), ()> {
     let mut graph = DiGraph::new();
     for _ in 0..nodes {
         graph.add_node(());
@@ -23,60 +18,42 @@ fn graph(nodes: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> DiGra
     graph
 }
 
-/// Reports each circle of connections in which every one feeds through to the next.
-pub(super) fn report_algebraic_loops(plan: &Plan, problems: &mut Problems) {
-    let connections: Vec<_> = plan.connections.iter().filter(|one| is_algebraic(plan, one)).collect();
-    let mut edges = Vec::new();
-    for (index, connection) in connections.iter().enumerate() {
-        let input = &plan.input(connection.to).name;
-        let first = connections.partition_point(|other| other.from.0 < connection.to.0);
-        let onward = (first..connections.len()).take_while(|&next| connections[next].from.0 == connection.to.0);
-        edges.extend(
-            onward
-                .filter(|&next| plan.output(connections[next].from).feedthrough.contains(input))
-                .map(|next| (index, next)),
-        );
-    }
-    let graph = graph(connections.len(), edges);
-    for knot in kosaraju_scc(&graph) {
-        let Some(&first) = knot.iter().min().filter(|&&one| knot.len() > 1 || graph.contains_edge(one, one)) else {
-            continue;
-        };
-        let (_, cycle) =
-            astar(&graph, first, |last| graph.contains_edge(last, first), |_| 1, |_| 0).unwrap_or_default();
-        let steps = cycle.iter().map(|node| connections[node.index()]);
-        let steps: Vec<String> =
-            steps.map(|one| format!("{} -> {}", plan.output_name(one.from), plan.input_name(one.to))).collect();
-        let error = Error::new(format!("algebraic loop: {}", steps.join(", ")));
-        let help =
-            "each of these values depends on the one before it in the same instant; give one connection a `delay`";
-        problems.add(connections[first.index()].place.clone(), error.help(help));
-    }
-}
-
 /// Writers come before their readers. In a circle that cannot hold for all, so the weakest
 /// dependencies yield: first events, which a later microstep can still deliver, then values that no
-/// output depends on in the same instant.
-pub(super) fn reaction_order(plan: &Plan) -> Vec<usize> {
+/// output depends on in the same instant, then values that are only sampled.
+pub(super) fn arrange(plan: &mut Plan) {
     let mut edges = Vec::new();
     for connection in plan.connections.iter().filter(|one| one.delay == Span::ZERO) {
         let ((writer, _), (reader, _)) = (connection.from, connection.to);
         let (output, input) = (plan.output(connection.from), plan.input(connection.to));
         let advances = matches!(plan.components[writer].interface.timing, Timing::Advance(_));
         let feeds_through =
-            plan.components[reader].interface.outputs.iter().any(|port| port.feedthrough.contains(&input.name));
+            plan.components[reader].interface.outputs.iter().any(|port| port.ever_depends_on(&input.name));
         edges.push(match output.shape {
             // The answerer has had its own reactions by the time that it is asked.
             Shape::Decision => (reader, writer, 0),
-            // Published before any reaction: this orders only the calls of `start`.
-            _ if advances && output.feedthrough.is_empty() => (writer, reader, 0),
+            // Published before any reaction: this orders only the start.
+            _ if advances && output.feedthrough.is_empty() && output.initial_feedthrough.is_empty() => (writer, reader, 0),
             Shape::Events => (writer, reader, 1),
-            Shape::Signal | Shape::Table => (writer, reader, 2 + u8::from(feeds_through)),
+            Shape::Signal | Shape::Table if !feeds_through => (writer, reader, 2),
+            Shape::Signal | Shape::Table => (writer, reader, 3 + u8::from(input.trigger != Trigger::Sampled)),
         });
     }
-    let mut order = Vec::new();
-    append_ordered(&(0..plan.components.len()).collect::<Vec<_>>(), &edges, 0, &mut order);
-    order
+    append_ordered(&(0..plan.components.len()).collect::<Vec<_>>(), &edges, 0, &mut plan.order);
+
+    let graph = graph(plan.components.len(), edges.iter().map(|&(from, to, _)| (from, to)));
+    let mut sizes = vec![0; plan.components.len()];
+    for knot in kosaraju_scc(&graph) {
+        for node in &knot {
+            sizes[node.index()] = knot.len();
+            plan.components[node.index()].in_circle = knot.len() > 1 || graph.contains_edge(*node, *node);
+        }
+    }
+    let mut first = 0;
+    while let Some(&node) = plan.order.get(first) {
+        plan.circles.push(first..first + sizes[node]);
+        first += sizes[node];
+    }
 }
 
 /// Appends `members`, which are sorted, by the edges among them of at least this strength.

@@ -9,6 +9,8 @@ use crate::{Cause, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Due {
+    /// The next beginning or end of a timed change.
+    Timeline,
     /// A group's tick, or the end of its interval.
     Group(u32),
     /// The oldest payload on a delayed connection.

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due, Pending};
+use super::gates::{Gate, timeline};
 use super::wires::{Bundle, Contents, Inlet, Link, Outlet, Reader, Wires};
-use super::{Group, GroupState, Node, Simulation, Stage};
-use crate::{Build, Environment, Place, Plan, Problems, Shape, Source, Span, Stepping, Time, Timing};
+use super::{Group, GroupState, Node, Simulation, Stage, equations};
+use crate::{Build, Environment, Place, Plan, Port, Problems, Shape, Source, Span, Stepping, Time, Timing, Value};
 
 impl Plan {
     /// Loads the resources and builds the components for one run.
@@ -31,7 +32,8 @@ impl Plan {
                 }
             }
         }
-        let mut wires = self.wires(&mut problems);
+        let (tasks, order) = equations::schedule(self);
+        let mut wires = self.wires(order, &mut problems);
         if !problems.list.is_empty() {
             return Err(problems);
         }
@@ -43,6 +45,7 @@ impl Plan {
             components: components.into_values().collect(),
             resources,
             nodes,
+            tasks,
             group_states: vec![GroupState::default(); groups.len()],
             groups,
             starting: Vec::new(),
@@ -78,6 +81,10 @@ impl Plan {
                     timing,
                     period,
                     stepping: stepping.clone(),
+                    coupling: Arc::new(match stepping {
+                        Stepping::RollsBack(name) => self.couplings.get(name).cloned().unwrap_or_default(),
+                        _ => Default::default(),
+                    }),
                     members: Vec::new(),
                     mask: Vec::new(),
                     bundle: Bundle::default(),
@@ -95,12 +102,26 @@ impl Plan {
         groups
     }
 
-    fn wires(&self, problems: &mut Problems) -> Wires {
+    /// Gives a gate to each input that needs one, and says at which of them loops are torn.
+    fn gates(&self, readers: &mut [Reader], inputs: &[Port]) -> (Vec<Gate>, Vec<Option<u32>>) {
+        let mut gated: BTreeMap<usize, Option<u32>> = self.changes.iter().map(|one| (one.input as usize, None)).collect();
+        for (task, one) in (self.components().len() as u32..).zip(&self.loops) {
+            gated.extend(one.torn.iter().map(|&link| (self.slot(self.connections()[link].to), Some(task))));
+        }
+        let gate = |(number, (input, tear)): (u32, (usize, _))| {
+            readers[input].gate = number;
+            let initial = inputs[input].fields.first().and_then(|field| field.initial().cast(field.kind).ok());
+            (Gate { offered: initial.unwrap_or(Value::Bool(false)), active: Vec::new() }, tear)
+        };
+        (0..).zip(gated).map(gate).unzip()
+    }
+
+    fn wires(&self, order: Vec<usize>, problems: &mut Problems) -> Wires {
         let components = self.components();
         let (mut inlets, mut readers) = (Vec::new(), Vec::new());
         for (node, component) in (0..).zip(components) {
             for port in &component.interface.inputs {
-                readers.push(Reader { node, trigger: port.trigger, extrapolated: port.extrapolated, connected: false });
+                readers.push(Reader { node, trigger: port.trigger, extrapolated: port.extrapolated, connected: false, gate: u32::MAX });
                 match Inlet::new(port) {
                     Ok(inlet) => inlets.push(inlet),
                     Err(error) => problems
@@ -108,6 +129,8 @@ impl Plan {
                 }
             }
         }
+        let inputs: Vec<_> = components.iter().flat_map(|one| one.interface.inputs.iter().cloned()).collect();
+        let (gates, tears) = self.gates(&mut readers, &inputs);
         let outputs: Vec<_> = components.iter().flat_map(|one| one.interface.outputs.iter().cloned()).collect();
         let mut fan_out = vec![0..0; outputs.len()];
         let mut links = Vec::new();
@@ -118,10 +141,11 @@ impl Plan {
             *fan = if fan.start == fan.end { number } else { fan.start }..number + 1;
             readers[input].connected = true;
             links.push(Link {
+                output: output as u32,
                 input: input as u32,
                 writer: connection.from.0 as u32,
                 delay: connection.delay,
-                plain: connection.delay == Span::ZERO && connection.fields.is_plain(),
+                plain: connection.delay == Span::ZERO && connection.fields.is_plain() && readers[input].gate == u32::MAX,
                 // A ticking component's signals are always on their way, and ticks are not work.
                 is_work: outputs[output].shape == Shape::Events
                     || (writer.interface.source == Source::Finite && writer.interface.timing.period().is_none()),
@@ -135,19 +159,25 @@ impl Plan {
             in_transit: vec![VecDeque::new(); links.len()],
             work_in_transit: 0,
             changes: VecDeque::new(),
+            gates,
+            timeline_passed: 0,
+            end: None,
         };
         Wires {
             now: self.clock().start,
             contents,
             agenda: Agenda::new(components.len()),
-            reactions: Pending::new(self.order.iter().copied()),
+            reactions: Pending::new(order),
             observations: Pending::new(0..components.len()),
             links,
             fan_out,
             readers,
-            inputs: components.iter().flat_map(|one| one.interface.inputs.iter().cloned()).collect(),
+            inputs,
             outputs,
             triggered_by: (0..components.len() as u32).collect(),
+            changes: self.changes.clone(),
+            timeline: timeline(&self.changes),
+            tears,
         }
     }
 }

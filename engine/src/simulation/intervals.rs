@@ -5,9 +5,6 @@ use super::io::{Io, Phase};
 use super::{Failure, Simulation};
 use crate::{Advanced, Error, Stepping, Time};
 
-/// How often one interval may be cut short and tried again.
-const RETRY_LIMIT: usize = 100;
-
 impl Simulation {
     pub(super) fn start_intervals(&mut self) -> Result<(), Failure> {
         let (clock, now) = (self.plan.clock(), self.now());
@@ -38,7 +35,7 @@ impl Simulation {
 
     /// Advances a group's members, up to the first that falls short.
     #[inline]
-    fn advance_members(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
+    pub(super) fn advance_members(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
         // One `Io` serves them all, which is a good part of a cheap step's cost.
         let (components, monitor) = (&self.components[..], &*self.monitor);
         let mut io = Io { wires: &mut self.wires, components, monitor, node: 0, phase: Phase::Advance };
@@ -68,30 +65,6 @@ impl Simulation {
             _ => Error::new("it cut an interval short in a way that its `Stepping` does not declare"),
         };
         Err(self.failure(error))
-    }
-
-    /// Advances a group whose members must all end at one time, and gives that time.
-    fn advance_together(&mut self, group: usize, mut until: Time) -> Result<Time, Failure> {
-        let members = self.groups[group].members.clone();
-        let mut saved = Vec::new();
-        for &node in &members {
-            let state = self.call(node, Phase::Advance, |component, _| component.save())?;
-            let inputs = self.nodes[node as usize].inputs.clone();
-            saved.push((state, self.wires.contents.inlets[inputs.start as usize..inputs.end as usize].to_vec()));
-        }
-        for _ in 0..RETRY_LIMIT {
-            match self.advance_members(group, until)? {
-                Advanced::Fully => return Ok(until),
-                Advanced::Until(end) | Advanced::Rejected(end) => until = end,
-            }
-            for (&node, (state, inlets)) in members.iter().zip(&saved) {
-                self.call(node, Phase::Advance, |component, _| component.restore(state))?;
-                let first = self.nodes[node as usize].inputs.start as usize;
-                self.wires.contents.inlets[first..][..inlets.len()].clone_from_slice(inlets);
-            }
-            self.discard_staged(group);
-        }
-        Err(self.failure(Error::new(format!("its interval was cut short {RETRY_LIMIT} times over, down to {until}"))))
     }
 
     /// Drops what a group has staged for the end of its interval.

@@ -49,23 +49,18 @@ impl Io<'_> {
     }
 
     fn cast_or_extrapolated(&self, inlet: &Inlet) -> f64 {
-        let Held::Signal(value) = &inlet.held else { return f64::NAN };
-        let value = value.as_float().unwrap_or(f64::NAN);
-        match inlet.before {
-            None => value,
-            Some((time, earlier)) => {
-                let share = (self.now() - inlet.arrived).nanos() as f64 / (inlet.arrived - time).nanos() as f64;
-                value + (value - earlier) * share
-            }
-        }
+        inlet.expected_at(self.now()).as_float().unwrap_or(f64::NAN)
+    }
+
+    /// How much an [extrapolated](Port::extrapolated) signal changes in a second; zero for any other input.
+    #[inline]
+    pub fn slope(&self, input: Input) -> f64 {
+        self.wires.contents.inlets[input.0 as usize].slope()
     }
 
     /// The latest value of a signal of any kind; NaN for any other input.
     pub fn value(&self, input: Input) -> Value {
-        match &self.wires.contents.inlets[input.0 as usize].held {
-            Held::Signal(value) if !matches!(value, Value::Float(_)) => value.clone(),
-            _ => Value::Float(self.float(input)),
-        }
+        self.wires.contents.inlets[input.0 as usize].expected_at(self.now())
     }
 
     /// The latest table, with no rows until one is published.
@@ -210,6 +205,12 @@ impl Io<'_> {
         self.monitor.enter(self.node);
         self.wires.links[number as usize].answers.append(&checked, &mut answers)?;
         Ok(Some(answers))
+    }
+
+    /// Ends the run after the instant at `time`, which may be the present one, as if its duration were over.
+    pub fn end_run(&mut self, time: Time) {
+        let end = (time.max(self.now()), self.node);
+        self.wires.contents.end = Some(self.wires.contents.end.map_or(end, |earlier| earlier.min(end)));
     }
 
     /// Sets the component's one timer, in place of any earlier setting; [`Time::NEVER`] clears it.

@@ -91,7 +91,7 @@ impl Simulation {
         let clock = self.plan.clock();
         loop {
             self.monitor.now.store(self.now().nanos(), Relaxed);
-            if self.now() == clock.end() || (clock.duration.is_none() && !self.has_work()) {
+            if self.now() == self.end() || (clock.duration.is_none() && !self.has_work()) {
                 return Ok(Ending::Finished);
             }
             // Asking before the intervals start leaves every component at the last published instant.
@@ -100,7 +100,7 @@ impl Simulation {
             }
             self.start_intervals()?;
             self.monitor.leave();
-            let next = self.wires.agenda.next().min(clock.end());
+            let next = self.wires.agenda.next().min(self.end());
             if next == Time::NEVER {
                 return Ok(Ending::Finished);
             }

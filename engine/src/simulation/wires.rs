@@ -9,6 +9,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::agenda::{Agenda, Due, Pending};
+use super::gates::Gate;
+use crate::plan::changes::PlannedChange;
 use crate::plan::mapping::Mapping;
 use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, Span, Table, Time, Trigger, Value};
 
@@ -48,10 +50,11 @@ pub(super) struct Inlet {
 
 /// A connection, resolved to slots. Its number orders it among the sources of its input.
 pub(super) struct Link {
+    pub output: u32,
     pub input: u32,
     pub writer: u32,
     pub delay: Span,
-    /// Whether it carries a signal with no delay, cast or conversion.
+    /// Whether it carries a signal with no delay, cast, conversion or gate.
     pub plain: bool,
     /// Whether a payload on its way keeps a run without a duration going.
     pub is_work: bool,
@@ -66,6 +69,8 @@ pub(super) struct Reader {
     pub trigger: Trigger,
     pub extrapolated: bool,
     pub connected: bool,
+    /// The number of its gate; past the last if it has none.
+    pub gate: u32,
 }
 
 /// Outputs that are published together, sorted by how much work that takes.
@@ -86,6 +91,11 @@ pub(super) struct Contents {
     pub work_in_transit: usize,
     /// Scheduled changes of tunable settings, the earliest first.
     pub changes: VecDeque<(Time, u32, Value)>,
+    pub gates: Vec<Gate>,
+    /// How much of the timeline has been applied.
+    pub timeline_passed: usize,
+    /// When a component has asked for the run to end, and which.
+    pub end: Option<(Time, u32)>,
 }
 
 pub(super) struct Wires {
@@ -102,6 +112,10 @@ pub(super) struct Wires {
     pub outputs: Vec<Port>,
     /// For each component, the one that last made it react.
     pub triggered_by: Vec<u32>,
+    pub changes: Vec<PlannedChange>,
+    pub timeline: Vec<(Time, bool, u32)>,
+    /// For each gate, the task that solves the loop which is torn there.
+    pub tears: Vec<Option<u32>>,
 }
 
 fn empty_table(fields: &[Field]) -> Table {
@@ -129,6 +143,29 @@ impl Inlet {
             Shape::Decision => Held::Nothing,
         };
         Ok(Self { held, arrived: Time::NEVER, changed: false, before: None })
+    }
+
+    /// A signal's change in a second, along the line through its last two values.
+    #[inline]
+    pub fn slope(&self) -> f64 {
+        match (&self.held, self.before) {
+            (Held::Signal(Value::Float(value)), Some((time, earlier))) => {
+                (value - earlier) / (self.arrived - time).seconds()
+            }
+            _ => 0.0,
+        }
+    }
+
+    /// What its reader takes a signal to be at a time; NaN for any other input.
+    pub fn expected_at(&self, time: Time) -> Value {
+        match (&self.held, self.before) {
+            (Held::Signal(Value::Float(value)), Some((before, earlier))) => {
+                let share = (time - self.arrived).nanos() as f64 / (self.arrived - before).nanos() as f64;
+                Value::Float(value + (value - earlier) * share)
+            }
+            (Held::Signal(value), _) => value.clone(),
+            _ => Value::Float(f64::NAN),
+        }
     }
 
     /// Says whether the arrival is a change, as the first always is.
@@ -223,12 +260,14 @@ impl Wires {
     fn deliver(&mut self, number: u32, payload: &Payload) -> Result<()> {
         let link = &self.links[number as usize];
         let (input, writer) = (link.input, link.writer);
+        let is_cut = self.is_cut(input);
         match (payload, &mut self.contents.inlets[input as usize].held) {
             (Payload::Signal(value), _) => {
                 let value = link.fields.value(value.clone())?;
-                self.deliver_value(input, writer, value);
+                self.offer(input, writer, value);
                 return Ok(());
             }
+            _ if is_cut => return Ok(()),
             (Payload::Events(batch), Held::Events(inbox)) => {
                 link.fields.append(batch, &mut inbox.rows)?;
                 inbox.origins.resize(inbox.rows.len(), (self.now, number));
@@ -240,7 +279,7 @@ impl Wires {
         Ok(())
     }
 
-    fn deliver_value(&mut self, input: u32, writer: u32, value: Value) {
+    pub fn deliver_value(&mut self, input: u32, writer: u32, value: Value) {
         match (value, &mut self.contents.inlets[input as usize].held) {
             (Value::Float(value), _) => self.deliver_float(input, writer, value),
             (value, Held::Signal(held)) => {
@@ -263,7 +302,7 @@ impl Wires {
         self.trigger(reader, writer, changed);
     }
 
-    fn notify(&mut self, input: u32, writer: u32, differs: bool) {
+    pub fn notify(&mut self, input: u32, writer: u32, differs: bool) {
         let changed = self.contents.inlets[input as usize].note_arrival(self.now, differs);
         self.trigger(self.readers[input as usize], writer, changed);
     }
@@ -271,12 +310,12 @@ impl Wires {
     #[inline(always)]
     fn trigger(&mut self, reader: Reader, writer: u32, changed: bool) {
         match reader.trigger {
-            Trigger::React if changed => {
+            Trigger::React | Trigger::Initially if changed => {
                 self.reactions.insert(reader.node);
                 self.triggered_by[reader.node as usize] = writer;
             }
             Trigger::EndOfInstant => self.observations.insert(reader.node),
-            Trigger::React | Trigger::Sampled => {}
+            Trigger::React | Trigger::Initially | Trigger::Sampled => {}
         }
     }
 
@@ -294,7 +333,7 @@ impl Wires {
 
     pub fn apply_change(&mut self) {
         if let Some((_, input, value)) = self.contents.changes.pop_front() {
-            self.deliver_value(input, self.readers[input as usize].node, value);
+            self.offer(input, self.readers[input as usize].node, value);
         }
     }
 
@@ -314,7 +353,7 @@ impl Wires {
     pub fn has_work(&self) -> bool {
         let Contents { outlets, work_in_transit, changes, .. } = &self.contents;
         let staged_events = |outlet: &Outlet| outlet.staged && matches!(outlet.payload, Payload::Events(_));
-        *work_in_transit > 0 || !changes.is_empty() || outlets.iter().any(staged_events)
+        *work_in_transit > 0 || !changes.is_empty() || self.contents.timeline_passed < self.timeline.len() || outlets.iter().any(staged_events)
     }
 
     pub fn unread_events(&self, input: u32) -> usize {

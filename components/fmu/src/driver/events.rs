@@ -1,0 +1,79 @@
+//! Event Mode, of Model Exchange and of FMI 3's Co-Simulation.
+
+use simbraid_engine::{Error, Result};
+
+use super::Session;
+use crate::protocol::{Inputs, Outputs, SAME_TIME};
+
+/// The most rounds of one event.
+const ROUND_LIMIT: usize = 1_000;
+
+impl Session {
+    /// Whether these inputs change something that can only change in an event.
+    pub(super) fn needs_event(&self, inputs: &Inputs) -> bool {
+        let slots = &self.setup.exchanged.other_inputs;
+        let is_discrete = |(index, _): &(usize, _)| !slots[*index].continuous && slots[*index].clocks.is_empty();
+        self.setup.event_mode && (!inputs.ticks.is_empty() || inputs.others.iter().any(is_discrete))
+    }
+
+    fn next_event(&self) -> Option<f64> {
+        let ticks = self.progress.clocks.iter().filter_map(|clock| clock.next);
+        ticks.chain(self.progress.next_event).min_by(f64::total_cmp)
+    }
+
+    /// Where to stop on the way to `to`. An event that is a rounding error later counts as being there.
+    pub(super) fn next_stop(&self, to: f64) -> f64 {
+        let can_stop = self.integrator.is_some() || self.setup.capabilities.variable_step;
+        match self.next_event().filter(|_| can_stop) {
+            Some(event) if (event - to).abs() < SAME_TIME / 2.0 => event.max(to),
+            Some(event) => event.min(to),
+            None => to,
+        }
+    }
+
+    pub(super) fn is_due(&self, time: Option<f64>) -> bool {
+        time.is_some_and(|time| time < self.progress.time + SAME_TIME / 2.0)
+    }
+
+    pub(super) fn is_event_due(&self) -> bool {
+        self.is_due(self.next_event())
+    }
+
+    /// Handles an event at the present time, and reads the outputs.
+    pub(super) fn event(&mut self, inputs: Option<&Inputs>, outputs: &mut Outputs) -> Result<()> {
+        self.instance.enter_event_mode()?;
+        self.progress.events += 1;
+        outputs.events = self.progress.events;
+        inputs.map_or(Ok(()), |inputs| self.set_all(inputs))?;
+        self.settle(outputs)
+    }
+
+    /// Repeats the discrete equations until they are at rest, and leaves Event Mode.
+    pub(super) fn settle(&mut self, outputs: &mut Outputs) -> Result<()> {
+        let mut nominals_changed = false;
+        for _ in 0..ROUND_LIMIT {
+            let active = self.tick_clocks(outputs)?;
+            self.ask_intervals(&active)?;
+            let updated = self.instance.update_discrete_states()?;
+            nominals_changed |= updated.nominals_changed;
+            self.progress.next_event = updated.next_event.filter(|&time| time > self.progress.time);
+            if updated.terminate {
+                self.stop(outputs);
+                return self.read(outputs);
+            }
+            // Some FMUs work an interval out when asked, and others while updating.
+            self.ask_intervals(&active)?;
+            if updated.again || self.progress.clocks.iter().any(|clock| self.is_due(clock.next)) {
+                continue;
+            }
+            let Some(integrator) = &mut self.integrator else {
+                self.read(outputs)?;
+                return self.instance.enter_step_mode();
+            };
+            self.instance.enter_continuous_time_mode()?;
+            integrator.restart(nominals_changed, &mut self.progress.solver)?;
+            return self.read(outputs);
+        }
+        Err(Error::new(format!("its event at {} s does not come to rest in {ROUND_LIMIT} rounds", self.progress.time)))
+    }
+}
