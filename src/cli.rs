@@ -40,6 +40,8 @@ impl Exit {
 /// The `simbraid` program, with the component types of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
     let command = Arguments::parse().command;
+    #[cfg(unix)]
+    std::env::current_exe().into_iter().for_each(simbraid_fmu::isolation::set_host);
     // A panic in a component or a reader becomes an error where it is caught, so it is not printed too.
     let last_panic = Arc::new(Mutex::new(String::new()));
     let noted = last_panic.clone();
@@ -89,6 +91,8 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         Command::Components { all: true, .. } => say(&reference::manual(registry)),
         Command::Components { .. } => say(&reference::overview(registry)),
         Command::Schema => say(&crate::schema::pipeline(registry)),
+        #[cfg(unix)]
+        Command::HostFmu => return Ok(Exit::passing(simbraid_fmu::isolation::host().is_ok())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "simbraid", &mut script);

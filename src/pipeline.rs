@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use simbraid_engine::{
-    Clock, Environment, Error, Failure, Group, Interface, Place, Plan, PlannedComponent, Problems, Simulation,
-    Source, Span, System, Text, nearest,
+    Clock, Environment, Error, Failure, Group, Interface, Place, Plan, PlannedComponent, Problems, Simulation, Source,
+    Span, System, Text, nearest,
 };
 use simbraid_script::Expectation;
 
@@ -190,7 +190,9 @@ impl Declarations {
                     let node = &self.changes[index].node;
                     Some(node.get(part).unwrap_or(node).report(problem.error))
                 }
-                Place::Group { name, member } => Some(groups::node(&self.root.node, &name, member).report(problem.error)),
+                Place::Group { name, member } => {
+                    Some(groups::node(&self.root.node, &name, member).report(problem.error))
+                }
             };
             placed.into_iter().for_each(|placed| diagnostics.push(placed));
         }
@@ -252,7 +254,9 @@ impl Pipeline {
             one.interface.source != Source::No && !one.interface.outputs.is_empty() && !connected.contains(index)
         };
         let idle = self.plan.components().iter().enumerate().filter(is_idle);
-        idle.map(|(_, one)| format!("no output of `{}` is connected", one.path)).chain(self.plan.warnings().to_vec()).collect()
+        idle.map(|(_, one)| format!("no output of `{}` is connected", one.path))
+            .chain(self.plan.warnings().to_vec())
+            .collect()
     }
 
     pub(crate) fn settings(&self) -> &PipelineFile {

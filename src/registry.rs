@@ -30,6 +30,7 @@ impl Registry {
     /// The components that come with Simbraid.
     pub fn builtin() -> Self {
         Self::default()
+            .with::<simbraid_fmu::FmuConfig>("fmu", "{file: plant.fmu, step: 10ms, start: {mass: 400kg}}")
             .with::<simbraid_tables::LoggerConfig>("logger", "{step: 1s, columns: [id, x, y]}")
             .with::<simbraid_traffic::MobilityConfig>(
                 "mobility",

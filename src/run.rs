@@ -53,8 +53,12 @@ pub(crate) fn on_threads<T: Send>(threads: Option<NonZeroUsize>, work: impl FnOn
 pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnostics> {
     let began = Instant::now();
     let mut folder = Folder::claim(options.out.as_deref(), options.overwrite, pipeline.path())?;
-    let environment =
-        Environment { seed: pipeline.seed(), results: folder.path.clone(), resources: options.resources.clone(), checking: false };
+    let environment = Environment {
+        seed: pipeline.seed(),
+        results: folder.path.clone(),
+        resources: options.resources.clone(),
+        checking: false,
+    };
     let mut simulation = pipeline.build(&environment)?;
     let components = pipeline.plan().components();
     let mut files: Vec<String> = components.iter().flat_map(|one| one.interface.files.iter().cloned()).collect();

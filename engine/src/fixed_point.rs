@@ -55,7 +55,9 @@ impl FixedPoint {
     fn check_rounds(&self, gap: f64) -> Result<()> {
         match self.rounds < ROUND_LIMIT {
             true => Ok(()),
-            false => Err(Error::new(format!("after {ROUND_LIMIT} rounds a value still changes by {gap:.3e} on its way round"))),
+            false => Err(Error::new(format!(
+                "after {ROUND_LIMIT} rounds a value still changes by {gap:.3e} on its way round"
+            ))),
         }
     }
 
@@ -68,7 +70,8 @@ impl FixedPoint {
         let mut next = result.to_vec();
         let mut basis: Vec<(Vec<f64>, Vec<f64>)> = Vec::new();
         for (earlier_residual, earlier_result) in self.history.iter().filter(|(one, _)| one.len() == result.len()) {
-            let (mut direction, mut effect) = (difference(residual, earlier_residual), difference(result, earlier_result));
+            let (mut direction, mut effect) =
+                (difference(residual, earlier_residual), difference(result, earlier_result));
             let size = dot(&direction, &direction).max(dot(&effect, &effect));
             for (other, other_effect) in &basis {
                 let share = dot(&direction, other) / dot(other, other);

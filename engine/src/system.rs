@@ -142,7 +142,15 @@ pub struct ErrorControl {
 impl Connection {
     /// A connection without delay.
     pub fn new(from: &str, to: &str) -> Self {
-        Self { from: from.into(), to: to.into(), delay: Span::ZERO, initial: None, extrapolated: None, converts_units: true, adjustment: None }
+        Self {
+            from: from.into(),
+            to: to.into(),
+            delay: Span::ZERO,
+            initial: None,
+            extrapolated: None,
+            converts_units: true,
+            adjustment: None,
+        }
     }
 
     /// Sets the delay.

@@ -104,6 +104,10 @@ pub(super) enum Command {
         #[command(flatten)]
         changes: Changes,
     },
+    /// Serve one isolated FMU to the run that has started this process.
+    #[cfg(unix)]
+    #[command(name = simbraid_fmu::isolation::HOST_COMMAND, hide = true)]
+    HostFmu,
     /// Write a completion script for a shell.
     Completions {
         /// The shell.

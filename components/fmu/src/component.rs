@@ -7,7 +7,9 @@ mod start;
 mod wiring;
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Advanced, Build, Cause, Component, Error, Io, Period, Result, Span, Stepping, Time, Value, state};
+use simbraid_engine::{
+    Advanced, Build, Cause, Component, Error, Io, Period, Result, Span, Stepping, Time, Value, state,
+};
 
 use crate::driver::Driver;
 use crate::protocol::{Call, Inputs, Outputs, Setup, Short, Step};
@@ -105,7 +107,11 @@ impl Fmu {
             Instance::Isolated(isolated) => isolated.call(call, &self.inputs, &mut self.outputs),
             Instance::Unloaded => Err(Error::new("it was built only to be checked")),
         };
-        if self.outputs.messages.is_empty() { result } else { self.messages.take(&mut self.outputs.messages, now, result) }
+        if self.outputs.messages.is_empty() {
+            result
+        } else {
+            self.messages.take(&mut self.outputs.messages, now, result)
+        }
     }
 
     /// Makes a call that takes inputs and gives outputs.
@@ -180,7 +186,10 @@ impl Component for Fmu {
         let is_whole = self.is_fixed || until == self.start + self.period.tick(tick + 1);
         let from = if is_past_tick { io.now().seconds() } else { start + tick as f64 * size };
         let to = if is_whole { start + (tick + 1) as f64 * size } else { until.seconds() };
-        self.exchange(Call::Step(Step { from, to, size: if is_whole && !is_past_tick { size } else { to - from } }), io)?;
+        self.exchange(
+            Call::Step(Step { from, to, size: if is_whole && !is_past_tick { size } else { to - from } }),
+            io,
+        )?;
         let advanced = match self.outputs.short {
             None => Advanced::Fully,
             Some(short) => self.fall_short(short, io, until)?,
@@ -203,7 +212,8 @@ impl Component for Fmu {
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        let counts = [("steps", self.state.steps), ("events", self.outputs.events), ("rollbacks", self.state.rollbacks)];
+        let counts =
+            [("steps", self.state.steps), ("events", self.outputs.events), ("rollbacks", self.state.rollbacks)];
         counts.into_iter().map(|(name, count)| (name, count.into())).chain(self.wiring.metrics()).collect()
     }
 

@@ -98,7 +98,12 @@ impl Drop for Driver {
 }
 
 impl Session {
-    fn start(setup: &Rc<Setup>, context: &Rc<Context>, library: &'static Library, outputs: &mut Outputs) -> Result<Self> {
+    fn start(
+        setup: &Rc<Setup>,
+        context: &Rc<Context>,
+        library: &'static Library,
+        outputs: &mut Outputs,
+    ) -> Result<Self> {
         let instance = Rc::new(Instance::new(library, setup)?);
         let set_all = |values: &[_]| values.iter().try_for_each(|(slot, value)| instance.set(slot, value));
         instance.log(&setup.log_categories)?;
@@ -138,7 +143,8 @@ impl Session {
                 Snapshot::take(&self.instance).map(|snapshot| self.mark = Some((snapshot, self.progress.clone())))
             }
             (Call::RollBack, _) => {
-                let (snapshot, progress) = self.mark.as_ref().ok_or_else(|| Error::new("it has no state to return to"))?;
+                let (snapshot, progress) =
+                    self.mark.as_ref().ok_or_else(|| Error::new("it has no state to return to"))?;
                 snapshot.restore()?;
                 self.resume(progress.clone(), outputs)
             }
@@ -247,7 +253,11 @@ impl Session {
 
     #[inline]
     fn step(&mut self, step: Step, inputs: &Inputs, outputs: &mut Outputs) -> Result<()> {
-        if self.setup.event_mode || !inputs.slopes.is_empty() || !inputs.others.is_empty() || self.progress.time != step.from {
+        if self.setup.event_mode
+            || !inputs.slopes.is_empty()
+            || !inputs.others.is_empty()
+            || self.progress.time != step.from
+        {
             return self.step_in_parts(step, inputs, outputs, None);
         }
         self.hold(&inputs.reals)?;
@@ -262,7 +272,13 @@ impl Session {
 
     /// Covers a step that events, or discards, may cut up. `made` is the outcome of a first try at all of it.
     #[inline(never)]
-    fn step_in_parts(&mut self, step: Step, inputs: &Inputs, outputs: &mut Outputs, mut made: Option<Stepped>) -> Result<()> {
+    fn step_in_parts(
+        &mut self,
+        step: Step,
+        inputs: &Inputs,
+        outputs: &mut Outputs,
+        mut made: Option<Stepped>,
+    ) -> Result<()> {
         if made.is_none() {
             self.prepare(step, inputs, outputs)?;
         }
@@ -290,7 +306,8 @@ impl Session {
             self.progress.time = stepped.early.map_or(stop, |reached| reached.max(from).min(stop));
             let is_event = self.setup.event_mode && !stepped.terminate && (stepped.event || self.is_event_due());
             let is_end = step.to - self.progress.time < SAME_TIME / 2.0;
-            let is_cut = self.setup.early_return && (is_event || stepped.early.is_some()) && self.progress.time > step.from;
+            let is_cut =
+                self.setup.early_return && (is_event || stepped.early.is_some()) && self.progress.time > step.from;
             if stepped.terminate {
                 self.stop(outputs);
             }
@@ -306,8 +323,11 @@ impl Session {
                 return Ok(());
             }
         }
-        Err(Error::new(format!("it has more than {PART_LIMIT} events in one step, the last at {} s", self.progress.time))
-            .help("the model chatters; give its switch a hysteresis"))
+        Err(Error::new(format!(
+            "it has more than {PART_LIMIT} events in one step, the last at {} s",
+            self.progress.time
+        ))
+        .help("the model chatters; give its switch a hysteresis"))
     }
 
     /// Passes on the inputs with which a step starts.

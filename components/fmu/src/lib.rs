@@ -1,7 +1,19 @@
 //! Functional Mock-up Units of FMI 2 and FMI 3 as components, and SSP systems of them.
 
 mod archive;
+mod binding;
+mod component;
 pub mod description;
+mod driver;
+pub mod experiment;
+#[cfg(unix)]
+pub mod isolation;
 pub mod package;
 mod place;
+mod protocol;
+mod values;
 mod xml;
+
+pub use component::{FmuConfig, InterfaceType, Log};
+pub use package::Package;
+pub use protocol::Solver;

@@ -56,7 +56,8 @@ pub(crate) fn elements(kind: Type, len: Option<usize>, signal: &Value) -> Result
     let all: Vec<Value> = match (len, signal) {
         (Some(_), Value::Array(numbers)) => numbers.iter().map(|&number| number.into()).collect(),
         (Some(_), Value::Text(json)) => {
-            let invalid = |_| Error::new(format!("`{json}` is not a list of texts")).help(r#"write it like ["a", "b"]"#);
+            let invalid =
+                |_| Error::new(format!("`{json}` is not a list of texts")).help(r#"write it like ["a", "b"]"#);
             serde_json::from_str::<Vec<String>>(json).map_err(invalid)?.into_iter().map(Into::into).collect()
         }
         _ => vec![signal.clone()],
@@ -93,5 +94,7 @@ pub(crate) fn from_hex(digits: &str) -> Result<Vec<u8>> {
     let nibble = |digit: &u8| char::from(*digit).to_digit(16);
     let byte = |pair: &[u8]| Some((nibble(pair.first()?)? << 4 | nibble(pair.get(1)?)?) as u8);
     let bytes = digits.as_bytes().chunks(2).map(byte).collect::<Option<_>>();
-    bytes.ok_or_else(|| Error::new(format!("`{digits}` is not a binary")).help("write two hexadecimal digits for each byte"))
+    bytes.ok_or_else(|| {
+        Error::new(format!("`{digits}` is not a binary")).help("write two hexadecimal digits for each byte")
+    })
 }

@@ -6,7 +6,8 @@ use super::mapping::Mapping;
 use super::{Place, Plan, PlannedConnection, Problems};
 use crate::config::find;
 use crate::{
-    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity, si_quantity,
+    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity,
+    si_quantity,
 };
 
 /// The columns by which a table is extrapolated.

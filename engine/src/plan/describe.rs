@@ -29,7 +29,9 @@ enum Upstream {
 pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
     let known = describe_all(system, problems);
     let declared = system.connections.iter().enumerate();
-    let placed = |(index, one)| spelled_out(&known, one).into_iter().map(move |one| (Place::Connection { index, part: "" }, one));
+    let placed = |(index, one)| {
+        spelled_out(&known, one).into_iter().map(move |one| (Place::Connection { index, part: "" }, one))
+    };
     let connections = declared.flat_map(placed).collect();
     let mut described = Described { components: Vec::new(), connections, files: Vec::new() };
     let (mut first_input, mut first_output) = (0, 0);
@@ -108,8 +110,14 @@ fn describe_all(system: &System, problems: &mut Problems) -> Known {
             let upstream = upstream(system, &known, into.get(path.as_str()).map_or(&[], Vec::as_slice));
             let may_wait = matches!(upstream, Upstream::Waiting);
             let incoming = if let Upstream::Known(incoming) = upstream { Some(incoming) } else { None };
-            let mut describe =
-                Describe { path, clock: system.clock, folder: &system.folder, incoming, named: &named[path.as_str()], report: Report::default() };
+            let mut describe = Describe {
+                path,
+                clock: system.clock,
+                folder: &system.folder,
+                incoming,
+                named: &named[path.as_str()],
+                report: Report::default(),
+            };
             let interface = config.as_ref().and_then(|config| config.describe(&mut describe));
             let waits = may_wait && describe.report.read_incoming;
             if !waits {

@@ -30,7 +30,10 @@ pub(super) fn form(system: &System, plan: &mut Plan, problems: &mut Problems) {
         let inner: Vec<usize> = (0..plan.connections.len()).filter(is_inner).collect();
         if inner.is_empty() && problems.list.is_empty() && (group.iterate || group.control.is_some()) {
             let error = Error::new(format!("no float signal connects the members of `{name}` without delay"));
-            problems.add(Place::Group { name: name.clone(), member: None }, error.help("so there is no coupling to control"));
+            problems.add(
+                Place::Group { name: name.clone(), member: None },
+                error.help("so there is no coupling to control"),
+            );
         }
         let coupling = plan.couplings.entry(name.clone()).or_default();
         coupling.control = group.control.map(|control| (control, inner.clone()));
@@ -85,7 +88,9 @@ fn close_lagging_loops(plan: &mut Plan) {
         let name = groups.first().cloned().unwrap_or_else(|| format!("[{}]", plan.components[members[0]].path).into());
         let mut coupling = Coupling { subject: format!("the algebraic loop {}", knot.cycle), ..Coupling::default() };
         coupling.iterated.extend(knot.connections.iter().filter(|&&index| is_continuous(plan, index)));
-        coupling.iterated.extend(groups.iter().filter_map(|name| plan.couplings.remove(name)).flat_map(|one| one.iterated));
+        coupling
+            .iterated
+            .extend(groups.iter().filter_map(|name| plan.couplings.remove(name)).flat_map(|one| one.iterated));
         plan.couplings.insert(name.clone(), coupling);
         for node in 0..plan.components.len() {
             if members.contains(&node) || group_of(plan, node).is_some_and(|own| groups.contains(own)) {

@@ -84,7 +84,8 @@ pub(super) fn within_instants(plan: &Plan) -> Vec<Loop> {
     let mut ranks = vec![0; plan.order.len()];
     plan.order.iter().enumerate().for_each(|(rank, &node)| ranks[node] = rank);
     let mut lasts = vec![false; plan.connections.len()];
-    let lasting = knots(plan, |_, input, output| input.trigger == Trigger::React && output.feedthrough.contains(&input.name));
+    let lasting =
+        knots(plan, |_, input, output| input.trigger == Trigger::React && output.feedthrough.contains(&input.name));
     lasting.iter().flat_map(|knot| &knot.connections).for_each(|&index| lasts[index] = true);
     let tear = |Knot { connections, cycle }| {
         let ends = |index: usize| (ranks[plan.connections[index].from.0], ranks[plan.connections[index].to.0]);
@@ -96,5 +97,8 @@ pub(super) fn within_instants(plan: &Plan) -> Vec<Loop> {
             cycle,
         }
     };
-    knots(plan, |_, input, output| responds(input) && output.ever_depends_on(&input.name)).into_iter().map(tear).collect()
+    knots(plan, |_, input, output| responds(input) && output.ever_depends_on(&input.name))
+        .into_iter()
+        .map(tear)
+        .collect()
 }

@@ -33,7 +33,9 @@ pub(super) fn arrange(plan: &mut Plan) {
             // The answerer has had its own reactions by the time that it is asked.
             Shape::Decision => (reader, writer, 0),
             // Published before any reaction: this orders only the start.
-            _ if advances && output.feedthrough.is_empty() && output.initial_feedthrough.is_empty() => (writer, reader, 0),
+            _ if advances && output.feedthrough.is_empty() && output.initial_feedthrough.is_empty() => {
+                (writer, reader, 0)
+            }
             Shape::Events => (writer, reader, 1),
             Shape::Signal | Shape::Table if !feeds_through => (writer, reader, 2),
             Shape::Signal | Shape::Table => (writer, reader, 3 + u8::from(input.trigger != Trigger::Sampled)),

@@ -104,7 +104,8 @@ impl Plan {
 
     /// Gives a gate to each input that needs one, and says at which of them loops are torn.
     fn gates(&self, readers: &mut [Reader], inputs: &[Port]) -> (Vec<Gate>, Vec<Option<u32>>) {
-        let mut gated: BTreeMap<usize, Option<u32>> = self.changes.iter().map(|one| (one.input as usize, None)).collect();
+        let mut gated: BTreeMap<usize, Option<u32>> =
+            self.changes.iter().map(|one| (one.input as usize, None)).collect();
         for (task, one) in (self.components().len() as u32..).zip(&self.loops) {
             gated.extend(one.torn.iter().map(|&link| (self.slot(self.connections()[link].to), Some(task))));
         }
@@ -121,7 +122,13 @@ impl Plan {
         let (mut inlets, mut readers) = (Vec::new(), Vec::new());
         for (node, component) in (0..).zip(components) {
             for port in &component.interface.inputs {
-                readers.push(Reader { node, trigger: port.trigger, extrapolated: port.extrapolated, connected: false, gate: u32::MAX });
+                readers.push(Reader {
+                    node,
+                    trigger: port.trigger,
+                    extrapolated: port.extrapolated,
+                    connected: false,
+                    gate: u32::MAX,
+                });
                 match Inlet::new(port) {
                     Ok(inlet) => inlets.push(inlet),
                     Err(error) => problems
@@ -145,7 +152,9 @@ impl Plan {
                 input: input as u32,
                 writer: connection.from.0 as u32,
                 delay: connection.delay,
-                plain: connection.delay == Span::ZERO && connection.fields.is_plain() && readers[input].gate == u32::MAX,
+                plain: connection.delay == Span::ZERO
+                    && connection.fields.is_plain()
+                    && readers[input].gate == u32::MAX,
                 // A ticking component's signals are always on their way, and ticks are not work.
                 is_work: outputs[output].shape == Shape::Events
                     || (writer.interface.source == Source::Finite && writer.interface.timing.period().is_none()),

@@ -64,7 +64,9 @@ impl Simulation {
         match state::decode::<(u32, RandomKey)>(bytes)? {
             (FORMAT, fingerprint) if fingerprint == self.fingerprint() => {}
             (FORMAT, _) => {
-                return Err(Error::new("the state was saved with other components, ports, steps, connections or changes"));
+                return Err(Error::new(
+                    "the state was saved with other components, ports, steps, connections or changes",
+                ));
             }
             (other, _) => {
                 return Err(Error::new(format!("the state has format {other}, and this version reads {FORMAT}")));
@@ -86,7 +88,11 @@ impl Simulation {
                 key = port.fields.iter().fold(key, |key, field| key.named(&field.name).numbered(field.kind as u64));
             }
         }
-        key = self.plan.changes.iter().fold(key, |key, one| key.numbered(one.input.into()).numbered(one.at.nanos() as u64));
+        key = self
+            .plan
+            .changes
+            .iter()
+            .fold(key, |key, one| key.numbered(one.input.into()).numbered(one.at.nanos() as u64));
         let links = self.wires.links.iter();
         links.fold(key, |key, link| {
             key.numbered(link.writer.into()).numbered(link.input.into()).numbered(link.delay.nanos() as u64)

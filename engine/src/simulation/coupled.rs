@@ -60,7 +60,10 @@ impl Simulation {
             if advanced != Advanced::Fully {
                 return Ok(advanced);
             }
-            inputs.iter().zip(&original).for_each(|(&input, inlet)| self.wires.contents.inlets[input].clone_from(inlet));
+            inputs
+                .iter()
+                .zip(&original)
+                .for_each(|(&input, inlet)| self.wires.contents.inlets[input].clone_from(inlet));
             let results = coupling.iterated.iter().map(|&link| self.coming(link)).collect::<Result<Vec<_>>>();
             let results = results.map_err(|error| self.failure(error))?;
             match search.next(&guess, &flatten(&results)) {
@@ -109,7 +112,11 @@ impl Simulation {
         for node in self.groups[group].members.clone() {
             let state = self.call(node, Phase::Advance, |component, _| component.mark())?;
             let inputs = self.nodes[node as usize].inputs.clone();
-            members.push((node, state, self.wires.contents.inlets[inputs.start as usize..inputs.end as usize].to_vec()));
+            members.push((
+                node,
+                state,
+                self.wires.contents.inlets[inputs.start as usize..inputs.end as usize].to_vec(),
+            ));
         }
         Ok(Mark { members, end: self.wires.contents.end })
     }

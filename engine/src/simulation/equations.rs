@@ -23,7 +23,8 @@ pub(super) fn schedule(plan: &Plan) -> (Vec<Task>, Vec<usize>) {
     let has_equations = |circle: &&Range<usize>| {
         plan.order[(*circle).clone()].iter().any(|&node| plan.components()[node].interface.equations)
     };
-    let beginnings = plan.circles.iter().filter(has_equations).map(|circle| (circle.end - 1, Task::Begin(circle.clone())));
+    let beginnings =
+        plan.circles.iter().filter(has_equations).map(|circle| (circle.end - 1, Task::Begin(circle.clone())));
     let (places, tasks): (Vec<usize>, Vec<Task>) = solvers.chain(beginnings).unzip();
     let mut order: Vec<(usize, usize)> =
         plan.order.iter().copied().enumerate().chain(places.into_iter().zip(plan.order.len()..)).collect();
@@ -60,7 +61,8 @@ impl Simulation {
             return Ok(());
         };
         let (torn, wires) = (&self.plan.loops[*number], &mut self.wires);
-        let links: Vec<(u32, u32)> = torn.torn.iter().map(|&link| (wires.links[link].input, wires.links[link].writer)).collect();
+        let links: Vec<(u32, u32)> =
+            torn.torn.iter().map(|&link| (wires.links[link].input, wires.links[link].writer)).collect();
         let results: Vec<Value> = links.iter().map(|&(input, _)| wires.gated(input)).collect();
         let held = links.iter().filter_map(|&(input, _)| match &wires.contents.inlets[input as usize].held {
             Held::Signal(value) => Some(value),
@@ -101,7 +103,8 @@ impl Simulation {
             wires.tears[wires.readers[wires.links[link].input as usize].gate as usize] = None;
         }
         for group in &mut self.groups {
-            group.bundle = wires.bundle(group.members.iter().flat_map(|&node| self.nodes[node as usize].outputs.clone()));
+            group.bundle =
+                wires.bundle(group.members.iter().flat_map(|&node| self.nodes[node as usize].outputs.clone()));
         }
     }
 }

@@ -353,7 +353,10 @@ impl Wires {
     pub fn has_work(&self) -> bool {
         let Contents { outlets, work_in_transit, changes, .. } = &self.contents;
         let staged_events = |outlet: &Outlet| outlet.staged && matches!(outlet.payload, Payload::Events(_));
-        *work_in_transit > 0 || !changes.is_empty() || self.contents.timeline_passed < self.timeline.len() || outlets.iter().any(staged_events)
+        *work_in_transit > 0
+            || !changes.is_empty()
+            || self.contents.timeline_passed < self.timeline.len()
+            || outlets.iter().any(staged_events)
     }
 
     pub fn unread_events(&self, input: u32) -> usize {

@@ -52,7 +52,12 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), messages: RefCell::default(), ramp: RefCell::default(), stepping: Cell::new(ptr::null()) }
+        Self {
+            name: name.into(),
+            messages: RefCell::default(),
+            ramp: RefCell::default(),
+            stepping: Cell::new(ptr::null()),
+        }
     }
 
     /// Does `work`, during which whatever foreign code does on this thread is put down to this context.
@@ -102,10 +107,16 @@ unsafe extern "C" {
 }
 
 #[unsafe(no_mangle)]
-pub(super) unsafe extern "C" fn simbraid_fmu_log(_: *mut c_void, code: c_int, category: *const c_char, message: *const c_char) {
+pub(super) unsafe extern "C" fn simbraid_fmu_log(
+    _: *mut c_void,
+    code: c_int,
+    category: *const c_char,
+    message: *const c_char,
+) {
     // SAFETY: the standard makes these strings, and the context outlives the call that has led here.
-    let (message, context) =
-        unsafe { (Message { status: status(code), category: text(category), text: text(message) }, current().as_ref()) };
+    let (message, context) = unsafe {
+        (Message { status: status(code), category: text(category), text: text(message) }, current().as_ref())
+    };
     match context {
         Some(context) => {
             let mut messages = context.messages.borrow_mut();

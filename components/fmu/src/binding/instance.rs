@@ -81,21 +81,60 @@ impl Instance {
         let (address, log) = (library.address(function)?, simbraid_fmu_log as *const c_void);
         let exchanged = setup.exchanged.real_inputs.iter().zip(&setup.exchanged.intermediate);
         let updated: Vec<u32> = exchanged.filter(|(_, updated)| **updated).map(|(reference, _)| *reference).collect();
-        let (references, update) =
-            if updated.is_empty() { (null(), null()) } else { (updated.as_ptr(), intermediate_update as *const c_void) };
+        let (references, update) = if updated.is_empty() {
+            (null(), null())
+        } else {
+            (updated.as_ptr(), intermediate_update as *const c_void)
+        };
         // SAFETY: the types are those that the standards declare, and the texts and callbacks outlive the instance.
         let handle = unsafe {
             type Two = unsafe extern "C" fn(Text, c_int, Text, Text, *const Callbacks, c_int, c_int) -> Handle;
             type Exchange = unsafe extern "C" fn(Text, Text, Text, bool, bool, Handle, Callback) -> Handle;
-            type Stepping = unsafe extern "C" fn(Text, Text, Text, bool, bool, bool, bool, *const u32, usize, Handle, Callback, Callback) -> Handle;
+            type Stepping = unsafe extern "C" fn(
+                Text,
+                Text,
+                Text,
+                bool,
+                bool,
+                bool,
+                bool,
+                *const u32,
+                usize,
+                Handle,
+                Callback,
+                Callback,
+            ) -> Handle;
             type Callback = *const c_void;
             use std::mem::transmute;
             let (debug, events) = (setup.debug, setup.event_mode);
             let early = (events || setup.early_return) && setup.capabilities.variable_step;
             match setup.version {
-                Version::Two => transmute::<Callback, Two>(address)(name, (!is_exchange).into(), token, resources, &CALLBACKS, 0, debug.into()),
-                Version::Three if is_exchange => transmute::<Callback, Exchange>(address)(name, token, resources, false, debug, null_mut(), log),
-                Version::Three => transmute::<Callback, Stepping>(address)(name, token, resources, false, debug, events, early, references, updated.len(), null_mut(), log, update),
+                Version::Two => transmute::<Callback, Two>(address)(
+                    name,
+                    (!is_exchange).into(),
+                    token,
+                    resources,
+                    &CALLBACKS,
+                    0,
+                    debug.into(),
+                ),
+                Version::Three if is_exchange => {
+                    transmute::<Callback, Exchange>(address)(name, token, resources, false, debug, null_mut(), log)
+                }
+                Version::Three => transmute::<Callback, Stepping>(address)(
+                    name,
+                    token,
+                    resources,
+                    false,
+                    debug,
+                    events,
+                    early,
+                    references,
+                    updated.len(),
+                    null_mut(),
+                    log,
+                    update,
+                ),
             }
         };
         if handle.is_null() {
@@ -146,8 +185,12 @@ impl Instance {
         let (count, pointers) = (pointers.len(), pointers.as_ptr());
         if count > 0 && self.library.address(Function::SetDebugLogging).is_ok() {
             match self.is_two() {
-                true => status_of!(self, Function::SetDebugLogging, 1 => c_int, count => usize, pointers => *const Text),
-                false => status_of!(self, Function::SetDebugLogging, true => bool, count => usize, pointers => *const Text),
+                true => {
+                    status_of!(self, Function::SetDebugLogging, 1 => c_int, count => usize, pointers => *const Text)
+                }
+                false => {
+                    status_of!(self, Function::SetDebugLogging, true => bool, count => usize, pointers => *const Text)
+                }
             };
             self.failed.set(None);
         }

@@ -43,7 +43,10 @@ impl Library {
     fn read(path: &Path, version: Version) -> Result<&'static Self> {
         let handle: &libloading::Library = Box::leak(Box::new(open(path).map_err(|cause| {
             let (folder, name) = (path.with_file_name(""), path.file_name().unwrap_or_default().display());
-            Error::new(format!("its library {name} cannot be loaded: {}", cause.replace(&*folder.to_string_lossy(), "")))
+            Error::new(format!(
+                "its library {name} cannot be loaded: {}",
+                cause.replace(&*folder.to_string_lossy(), "")
+            ))
         })?));
         let addresses = std::array::from_fn(|number| {
             // SAFETY: only the symbol's address is taken.
@@ -118,7 +121,9 @@ fn open(path: &Path) -> Result<libloading::Library, String> {
             Err(again) => failure = again,
         }
         let mut missing = failure.clone();
-        while let Some(index) = waiting.iter().position(|one| one.ends_with(missing.split(':').next().unwrap_or_default())) {
+        while let Some(index) =
+            waiting.iter().position(|one| one.ends_with(missing.split(':').next().unwrap_or_default()))
+        {
             match load(&waiting[index], RTLD_LOCAL).map(std::mem::forget) {
                 Err(deeper) if deeper != missing => missing = deeper,
                 _ => drop(waiting.remove(index)),

@@ -122,8 +122,12 @@ impl Instance {
         let (mut event, mut terminate) = (0, 0);
         let (to_event, to_terminate) = (&raw mut event, &raw mut terminate);
         match self.is_two() {
-            true => call!(self, Function::CompletedStep, is_final.into() => c_int, to_event => *mut c_int, to_terminate => *mut c_int),
-            false => call!(self, Function::CompletedStep, is_final => bool, to_event => *mut c_int, to_terminate => *mut c_int),
+            true => {
+                call!(self, Function::CompletedStep, is_final.into() => c_int, to_event => *mut c_int, to_terminate => *mut c_int)
+            }
+            false => {
+                call!(self, Function::CompletedStep, is_final => bool, to_event => *mut c_int, to_terminate => *mut c_int)
+            }
         }?;
         Ok((event != 0, terminate != 0))
     }

@@ -34,7 +34,9 @@ impl Instance {
         match self.is_two() {
             _ if variables == 0 => Ok(()),
             true => call!(self, function, references => *const u32, variables => usize, values => *const c_void),
-            false => call!(self, function, references => *const u32, variables => usize, values => *const c_void, count => usize),
+            false => {
+                call!(self, function, references => *const u32, variables => usize, values => *const c_void, count => usize)
+            }
         }
     }
 
@@ -91,12 +93,16 @@ impl Instance {
         call!(self, Function::GetBinary, &slot.reference => &u32, 1 => usize, sizes.as_mut_ptr() => *mut usize,
             values.as_mut_ptr() => *mut *const u8, count => usize)?;
         // SAFETY: the FMU keeps that many bytes there until its next call.
-        let bytes = |(value, size): (*const u8, usize)| if value.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(value, size) } };
+        let bytes = |(value, size): (*const u8, usize)| {
+            if value.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(value, size) } }
+        };
         Ok(values.into_iter().zip(sizes).map(|one| to_hex(bytes(one)).into()).collect())
     }
 
     pub fn set(&self, slot: &Slot, value: &Value) -> Result<()> {
-        elements(slot.kind, slot.len, value).and_then(|all| self.set_elements(slot, &all)).map_err(|error| about(slot, error))
+        elements(slot.kind, slot.len, value)
+            .and_then(|all| self.set_elements(slot, &all))
+            .map_err(|error| about(slot, error))
     }
 
     /// The elements are of the slot's kind, and within its type's range.

@@ -100,7 +100,22 @@ impl FmuConfig {
     pub fn new(file: InputFile) -> Self {
         let (start, solver, log, metrics, package) = Default::default();
         let (step, interface, tolerance, event_mode, early_return, timeout) = Default::default();
-        Self { file, step, interface, start, tolerance, solver, event_mode, early_return, isolate: false, timeout, log, allow_nan: false, metrics, package }
+        Self {
+            file,
+            step,
+            interface,
+            start,
+            tolerance,
+            solver,
+            event_mode,
+            early_return,
+            isolate: false,
+            timeout,
+            log,
+            allow_nan: false,
+            metrics,
+            package,
+        }
     }
 
     fn package(&self) -> Result<&Arc<Package>> {
@@ -108,16 +123,21 @@ impl FmuConfig {
     }
 
     fn usage<'a>(&self, description: &'a Description) -> Result<Usage<'a>> {
-        let (capabilities, is_exchange) = match (self.interface, &description.co_simulation, &description.model_exchange) {
-            (None | Some(InterfaceType::CoSimulation), Some(capabilities), _) => (capabilities, false),
-            (None | Some(InterfaceType::ModelExchange), _, Some(capabilities)) => (capabilities, true),
-            (_, Some(_), _) => return Err(Error::new("the FMU is for `co-simulation` only").in_setting("interface")),
-            (_, _, Some(_)) => return Err(Error::new("the FMU is for `model-exchange` only").in_setting("interface")),
-            (_, None, None) => {
-                return Err(Error::new("the FMU is for Scheduled Execution only, which is not supported")
-                    .help("export it for Co-Simulation or Model Exchange"));
-            }
-        };
+        let (capabilities, is_exchange) =
+            match (self.interface, &description.co_simulation, &description.model_exchange) {
+                (None | Some(InterfaceType::CoSimulation), Some(capabilities), _) => (capabilities, false),
+                (None | Some(InterfaceType::ModelExchange), _, Some(capabilities)) => (capabilities, true),
+                (_, Some(_), _) => {
+                    return Err(Error::new("the FMU is for `co-simulation` only").in_setting("interface"));
+                }
+                (_, _, Some(_)) => {
+                    return Err(Error::new("the FMU is for `model-exchange` only").in_setting("interface"));
+                }
+                (_, None, None) => {
+                    return Err(Error::new("the FMU is for Scheduled Execution only, which is not supported")
+                        .help("export it for Co-Simulation or Model Exchange"));
+                }
+            };
         let has_clocks = description.variables.iter().any(|variable| variable.kind == Type::Clock);
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
         let event_mode = self.event_mode.unwrap_or(offered);
@@ -146,8 +166,16 @@ impl FmuConfig {
                 describe.problem(setting, Error::new(cause));
             }
         };
-        refuse("tolerance", self.tolerance.is_some_and(|one| !(one > 0.0 && one < 1.0)), "a tolerance is between 0 and 1");
-        refuse("solver", self.solver != Solver::Auto && !usage.is_exchange, "only `interface: model-exchange` takes a solver");
+        refuse(
+            "tolerance",
+            self.tolerance.is_some_and(|one| !(one > 0.0 && one < 1.0)),
+            "a tolerance is between 0 and 1",
+        );
+        refuse(
+            "solver",
+            self.solver != Solver::Auto && !usage.is_exchange,
+            "only `interface: model-exchange` takes a solver",
+        );
         refuse("timeout", self.timeout.is_some() && !self.isolate, "only an FMU with `isolate: true` can be timed out");
         refuse("timeout", self.timeout == Some(Span::ZERO), "a timeout is longer than zero");
         refuse("isolate", self.isolate && !cfg!(unix), "FMUs can be isolated on Linux and macOS only");
@@ -174,7 +202,8 @@ impl Config for FmuConfig {
             .metric("events", "", "Events that Simbraid handled for it.")
             .metric("rollbacks", "", "Steps that its group took back.");
         interface.equations = true;
-        interface.rolls_back = usage.capabilities.saves_state && (usage.is_exchange || usage.capabilities.variable_step);
+        interface.rolls_back =
+            usage.capabilities.saves_state && (usage.is_exchange || usage.capabilities.variable_step);
         Ports { usage, starts: &starts }.declare(&self.metrics, describe, &mut interface);
         Some(interface)
     }
@@ -185,7 +214,8 @@ impl Config for FmuConfig {
         let Usage { description, capabilities, is_exchange, event_mode, early_return } = usage;
         let (starts, _) = StartValues::read(&self.start, description);
         let (wiring, exchanged) = Wiring::new(&Ports { usage, starts: &starts }, &self.metrics, build)?;
-        let folder = std::path::absolute(package.unpacked().map_err(|error| error.in_setting("file"))?).map_err(Error::new)?;
+        let folder =
+            std::path::absolute(package.unpacked().map_err(|error| error.in_setting("file"))?).map_err(Error::new)?;
         let clock = build.clock();
         let is_status = |category: &&String| self.log != Log::Debug && STATUS_CATEGORIES.contains(&category.as_str());
         let setup = Setup {
@@ -202,7 +232,10 @@ impl Config for FmuConfig {
             in_circle: build.is_in_circle(),
             start: clock.start.seconds(),
             // The sum of the last step's start and size may come out a little above the end.
-            stop: clock.duration.map(|_| clock.end().seconds()).map(|end| end + 8.0 * f64::EPSILON * (end.abs() + clock.start.seconds().abs())),
+            stop: clock
+                .duration
+                .map(|_| clock.end().seconds())
+                .map(|end| end + 8.0 * f64::EPSILON * (end.abs() + clock.start.seconds().abs())),
             tolerance: self.tolerance.or(description.experiment.tolerance.filter(|tolerance| *tolerance > 0.0)),
             debug: self.log == Log::Debug,
             log_categories: description.log_categories.iter().filter(is_status).cloned().collect(),

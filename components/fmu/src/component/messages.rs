@@ -63,7 +63,8 @@ impl Messages {
     /// Takes the messages of a call. If that failed, the gravest become part of its error.
     #[cold]
     pub fn take(&mut self, messages: &mut Vec<Message>, now: Time, result: Result<()>) -> Result<()> {
-        let gravest = messages.iter().map(|message| message.status.min(Status::Error)).max().filter(|_| result.is_err());
+        let gravest =
+            messages.iter().map(|message| message.status.min(Status::Error)).max().filter(|_| result.is_err());
         let mut causes: Vec<String> = Vec::new();
         for mut message in messages.drain(..) {
             message.text = with_names(message.text.trim_end(), &self.package.description);
@@ -85,14 +86,18 @@ impl Messages {
         let quoted: Vec<String> = causes.into_iter().skip(skipped).take(MOST_QUOTED).collect();
         result.map_err(|error| match quoted.is_empty() {
             true => error,
-            false => error.advice().into_iter().fold(Error::new(format!("{}: {}", error.message(), quoted.join("; "))), Error::help),
+            false => error
+                .advice()
+                .into_iter()
+                .fold(Error::new(format!("{}: {}", error.message(), quoted.join("; "))), Error::help),
         })
     }
 
     pub fn publish(&mut self, io: &mut Io) -> Result<()> {
         let Some(output) = self.output else { return Ok(()) };
         let mut waiting = self.waiting.drain(..);
-        waiting.try_for_each(|one| io.emit(output, [status_name(one.status).into(), one.category.into(), one.text.into()]))
+        waiting
+            .try_for_each(|one| io.emit(output, [status_name(one.status).into(), one.category.into(), one.text.into()]))
     }
 }
 
@@ -108,7 +113,9 @@ fn with_names(text: &str, description: &Description) -> String {
     };
     let (mut result, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('#') {
-        let replaced = after.split_once('#').and_then(|(mark, after)| Some((if mark.is_empty() { "#" } else { name(mark)? }, after)));
+        let replaced = after
+            .split_once('#')
+            .and_then(|(mark, after)| Some((if mark.is_empty() { "#" } else { name(mark)? }, after)));
         let (replacement, after) = replaced.unwrap_or(("#", after));
         result.extend([before, replacement]);
         rest = after;

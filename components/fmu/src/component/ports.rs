@@ -24,7 +24,8 @@ pub(super) fn resolve(name: &str, description: &Description, starts: &StartValue
     let variable = &description.variables[index];
     let sizes = starts.sizes(variable, description);
     let subscripts: Vec<usize> = subscripts.split(',').map(|one| one.trim().parse().ok()).collect::<Option<_>>()?;
-    let fits = subscripts.len() == sizes.len() && subscripts.iter().zip(&sizes).all(|(one, size)| (1..=*size).contains(one));
+    let fits =
+        subscripts.len() == sizes.len() && subscripts.iter().zip(&sizes).all(|(one, size)| (1..=*size).contains(one));
     starts.len(variable, description).ok().filter(|_| fits)?;
     Some((index, Some(subscripts.iter().zip(&sizes).fold(0, |place, (one, size)| place * size + one - 1))))
 }
@@ -63,11 +64,13 @@ impl Ports<'_> {
         named: impl Iterator<Item = &'n str>,
         suits: fn(&Variable) -> bool,
     ) -> Vec<(Text, Target)> {
-        let named: Vec<_> = named.map(|name| (name, self.resolve(name).filter(|&one| suits(self.variable(one))))).collect();
+        let named: Vec<_> =
+            named.map(|name| (name, self.resolve(name).filter(|&one| suits(self.variable(one))))).collect();
         let is_lost = named.iter().any(|(_, target)| target.is_none());
         let all = self.usage.description.variables.iter().enumerate();
         let own = all.filter(|(_, variable)| (is_lost || variable.causality == causality) && suits(variable));
-        let mut chosen: Vec<(Text, Target)> = own.map(|(index, variable)| (variable.name.clone(), (index, None))).collect();
+        let mut chosen: Vec<(Text, Target)> =
+            own.map(|(index, variable)| (variable.name.clone(), (index, None))).collect();
         for (name, target) in named.into_iter().filter_map(|(name, target)| Some((name, target?))) {
             let variable = self.variable(target);
             if variable.name != name || !(is_lost || variable.causality == causality) {
@@ -92,7 +95,8 @@ impl Ports<'_> {
             interface.inputs.extend(describe.check("start", self.input(name, *target)));
         }
         let mut names: BTreeMap<usize, Vec<Text>> = BTreeMap::new();
-        let used = inputs.iter().filter(|(name, _)| describe.named_inputs().contains(name.as_str()) || inputs.len() == 1);
+        let used =
+            inputs.iter().filter(|(name, _)| describe.named_inputs().contains(name.as_str()) || inputs.len() == 1);
         used.for_each(|(name, (index, _))| names.entry(*index).or_default().push(name.clone()));
         for (name, target) in self.chosen(Causality::Output, named, |_| true) {
             interface.outputs.push(self.output(&name, target, &names));
@@ -139,7 +143,9 @@ impl Ports<'_> {
                 Some(those) if variable.causality == Causality::Output => {
                     those.iter().filter_map(|index| inputs.get(index)).flatten().cloned().collect()
                 }
-                _ if variable.causality == Causality::Output || is_computed => inputs.values().flatten().cloned().collect(),
+                _ if variable.causality == Causality::Output || is_computed => {
+                    inputs.values().flatten().cloned().collect()
+                }
                 _ => Vec::new(),
             }
         };
@@ -161,6 +167,10 @@ impl Ports<'_> {
         if interface.metrics.iter().any(|metric| metric.name == name) {
             return Err(Error::new(format!("there is a metric `{name}` already")));
         }
-        Ok(Metric { name: name.into(), unit: field.unit.map(|unit| unit.name().into()).unwrap_or_default(), doc: field.doc })
+        Ok(Metric {
+            name: name.into(),
+            unit: field.unit.map(|unit| unit.name().into()).unwrap_or_default(),
+            doc: field.doc,
+        })
     }
 }

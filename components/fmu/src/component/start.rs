@@ -33,7 +33,9 @@ impl StartValues {
         written.iter().for_each(|(name, value)| flattened(name.clone(), value, &mut all));
         // The sizes of arrays come first, and single elements last.
         let causality = |name: &str| description.variable(name).map(|variable| variable.causality);
-        all.sort_by_key(|(name, _)| (causality(name) != Some(Causality::StructuralParameter), causality(name).is_none()));
+        all.sort_by_key(|(name, _)| {
+            (causality(name) != Some(Causality::StructuralParameter), causality(name).is_none())
+        });
         for (name, value) in all {
             if let Err(error) = starts.add(&name, value, description) {
                 mistakes.push((name, error));
@@ -59,7 +61,10 @@ impl StartValues {
             return Err(Error::new(format!("`{name}` has {count} elements, but is given {}", given.len())));
         }
         let mut elements = self.elements(index, description)?;
-        elements[place.unwrap_or(0)..][..count].iter_mut().zip(given.iter().cycle()).for_each(|(old, new)| old.clone_from(new));
+        elements[place.unwrap_or(0)..][..count]
+            .iter_mut()
+            .zip(given.iter().cycle())
+            .for_each(|(old, new)| old.clone_from(new));
         gathered(variable.kind, self.len(variable, description)?, elements.clone())?;
         self.0.insert(index, elements);
         Ok(())
@@ -122,7 +127,9 @@ impl StartValues {
             };
             // Both were tried when the value was read.
             let slot = self.slot(variable, description).ok();
-            list.extend(slot.and_then(|slot| Some((slot.clone(), gathered(slot.kind, slot.len, elements.clone()).ok()?))));
+            list.extend(
+                slot.and_then(|slot| Some((slot.clone(), gathered(slot.kind, slot.len, elements.clone()).ok()?))),
+            );
         }
         starts
     }
@@ -167,8 +174,12 @@ fn written_element(written: &Json, variable: &Variable) -> Result<Value> {
         return Err(Error::unknown("item", &text, items()));
     }
     match (value.as_float(), variable.min, variable.max) {
-        (Some(number), Some(min), _) if number < min => Err(Error::new(format!("`{}` is at least {min:?}", variable.name))),
-        (Some(number), _, Some(max)) if number > max => Err(Error::new(format!("`{}` is at most {max:?}", variable.name))),
+        (Some(number), Some(min), _) if number < min => {
+            Err(Error::new(format!("`{}` is at least {min:?}", variable.name)))
+        }
+        (Some(number), _, Some(max)) if number > max => {
+            Err(Error::new(format!("`{}` is at most {max:?}", variable.name)))
+        }
         _ => Ok(value),
     }
 }
@@ -184,13 +195,17 @@ fn quantity(text: &str, variable: &Variable) -> Result<f64> {
         if let Some(number) = text.strip_suffix(own.name()).and_then(|number| number.trim().parse::<f64>().ok())
             && bare.is_none()
         {
-            return Ok(Conversion::between(Some(own), Some(unit))?.map_or(number, |conversion| conversion.apply(number)));
+            return Ok(
+                Conversion::between(Some(own), Some(unit))?.map_or(number, |conversion| conversion.apply(number))
+            );
         }
     }
     match (bare, Conversion::between(None, Some(unit))?) {
         (Some(number), None) => Ok(number),
-        (Some(number), Some(_)) => Err(Error::new(format!("`{}` is in {unit}, which is not SI, so its value needs a unit", variable.name))
-            .help(format!("write `{number} {unit}` or `{number} {}`", unit.si()))),
+        (Some(number), Some(_)) => {
+            Err(Error::new(format!("`{}` is in {unit}, which is not SI, so its value needs a unit", variable.name))
+                .help(format!("write `{number} {unit}` or `{number} {}`", unit.si())))
+        }
         (None, _) => parse_quantity(text, unit),
     }
 }

@@ -59,10 +59,18 @@ impl Wiring {
         Ok((wiring, exchanged))
     }
 
-    fn wire_inputs(&mut self, ports: &Ports, build: &Build, clocks: &BTreeMap<usize, usize>, exchanged: &mut Exchanged) -> Result<()> {
+    fn wire_inputs(
+        &mut self,
+        ports: &Ports,
+        build: &Build,
+        clocks: &BTreeMap<usize, usize>,
+        exchanged: &mut Exchanged,
+    ) -> Result<()> {
         let description = ports.usage.description;
         let mut others: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-        for (port, input) in build.interface().inputs.iter().zip(build.inputs()).filter(|(_, input)| build.is_fed(*input)) {
+        for (port, input) in
+            build.interface().inputs.iter().zip(build.inputs()).filter(|(_, input)| build.is_fed(*input))
+        {
             let Some(target @ (index, place)) = ports.resolve(&port.name) else { continue };
             let variable = ports.variable(target);
             if let Some(&clock) = clocks.get(&index) {
@@ -85,19 +93,34 @@ impl Wiring {
             // An element's port overrules the whole array's.
             inputs.sort_by_key(|(place, _)| *place);
             exchanged.other_inputs.push(slot.clone());
-            self.other_inputs.push(OtherInput { slot, start: ports.starts.elements(index, description)?, ports: inputs });
+            self.other_inputs.push(OtherInput {
+                slot,
+                start: ports.starts.elements(index, description)?,
+                ports: inputs,
+            });
         }
         Ok(())
     }
 
-    fn wire_outputs(&mut self, ports: &Ports, metrics: &[String], build: &Build, clocks: &BTreeMap<usize, usize>, exchanged: &mut Exchanged) -> Result<()> {
+    fn wire_outputs(
+        &mut self,
+        ports: &Ports,
+        metrics: &[String],
+        build: &Build,
+        clocks: &BTreeMap<usize, usize>,
+        exchanged: &mut Exchanged,
+    ) -> Result<()> {
         let description = ports.usage.description;
         let (mut reals, mut others) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
-        for (port, output) in build.interface().outputs.iter().zip(build.outputs()).filter(|(_, output)| build.is_read(*output)) {
+        for (port, output) in
+            build.interface().outputs.iter().zip(build.outputs()).filter(|(_, output)| build.is_read(*output))
+        {
             let Some(target @ (index, place)) = ports.resolve(&port.name) else { continue };
             match clocks.get(&index) {
                 Some(&clock) => self.ticks.push((clock, output)),
-                None if is_plain(ports, target) => reals.push((ports.starts.slot(ports.variable(target), description)?, output)),
+                None if is_plain(ports, target) => {
+                    reals.push((ports.starts.slot(ports.variable(target), description)?, output))
+                }
                 None => others.entry(index).or_default().push((place, Sink::Port(output))),
             }
         }
@@ -159,7 +182,11 @@ impl Wiring {
             }
             io.set(output, value)?;
         }
-        if outputs.others.is_empty() && outputs.ticks.is_empty() { Ok(()) } else { self.publish_others(io, outputs, allow_nan) }
+        if outputs.others.is_empty() && outputs.ticks.is_empty() {
+            Ok(())
+        } else {
+            self.publish_others(io, outputs, allow_nan)
+        }
     }
 
     #[inline(never)]
@@ -187,7 +214,8 @@ impl Wiring {
 
     pub fn metrics(&self) -> impl Iterator<Item = (&str, Value)> {
         let gauges = self.gauges.iter().zip(&self.readings);
-        gauges.map(|(gauge, value)| (gauge.name.as_str(), gauge.conversion.iter().fold(value.clone(), Value::converted)))
+        gauges
+            .map(|(gauge, value)| (gauge.name.as_str(), gauge.conversion.iter().fold(value.clone(), Value::converted)))
     }
 }
 

@@ -56,7 +56,8 @@ impl Session {
         let mut active = Vec::new();
         for is_input in [true, false] {
             let first = active.len();
-            for (index, clock) in setup.exchanged.clocks.iter().enumerate().filter(|(_, one)| one.is_input == is_input) {
+            for (index, clock) in setup.exchanged.clocks.iter().enumerate().filter(|(_, one)| one.is_input == is_input)
+            {
                 if is_input && (triggered.contains(&index) || self.pass_tick(index)?) {
                     self.instance.activate(clock.reference)?;
                 } else if is_input || !self.instance.is_active(clock.reference)? {

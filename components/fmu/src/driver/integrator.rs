@@ -82,7 +82,14 @@ impl Integrator {
         let (states, indicators) = if setup.version == Version::Two { setup.sizes } else { instance.sizes()? };
         let solving = pose(setup, instance, callbacks, vec![1.0; states])?;
         let states = States::zeros(states, Default::default());
-        Ok(Self { setup: setup.clone(), solver, solving, states, indicators: vec![0.0; indicators], knows_nominals: false })
+        Ok(Self {
+            setup: setup.clone(),
+            solver,
+            solving,
+            states,
+            indicators: vec![0.0; indicators],
+            knows_nominals: false,
+        })
     }
 
     fn equations(&self) -> &Equations {
@@ -240,7 +247,8 @@ impl Leg<'_> {
             let pairs = early.1.iter().zip(&late.1).filter(|(early, late)| crossed(&[**early], &[**late]));
             let secant = pairs.map(|(early, late)| early / (early - late)).fold(1.0, f64::min);
             let width = late.0 - early.0;
-            let time = (early.0 + width * if halves { 0.5 } else { secant }).max(early.0 + precision).min(late.0 - precision);
+            let time =
+                (early.0 + width * if halves { 0.5 } else { secant }).max(early.0 + precision).min(late.0 - precision);
             between(time, self.states).map_err(|error| self.failure(error))?;
             let side = if self.look(time)? { &mut late } else { &mut early };
             side.0 = time;
