@@ -76,6 +76,8 @@ struct GroupState {
     deferred: BTreeMap<u32, bool>,
     /// The longest next interval that error control allows.
     next_step: Option<Span>,
+    /// The greatest magnitude so far of each number that error control watches.
+    peaks: Vec<f64>,
 }
 
 /// What the scheduler keeps of a component, whose number is its place in the order of paths.

@@ -131,7 +131,7 @@ pub struct Group {
 /// How far a signal within a [`Group`] may end an interval from where its reader took it to be.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ErrorControl {
-    /// The share of its size.
+    /// The share of its greatest magnitude so far.
     pub relative: f64,
     /// What is allowed on top of that, in the input's unit.
     pub absolute: f64,

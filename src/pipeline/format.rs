@@ -131,10 +131,10 @@ pub(crate) struct GroupSettings {
     pub members: Vec<String>,
     /// Repeats each step until the members' inputs agree with its results.
     pub iterate: bool,
-    /// Shortens the step so that no signal between members ends further than this share of its size
+    /// Shortens the step so that no signal between members ends further than this share of its peak
     /// from where its reader took it to be.
     pub tolerance: Option<f64>,
-    /// What is allowed on top of that, in each signal's unit. By default the same number as `tolerance`.
+    /// What is allowed on top of that, in each signal's unit. By default a thousandth of `tolerance`.
     pub absolute_tolerance: Option<f64>,
     /// A step this short is taken whatever its error; 1us by default.
     pub min_step: Option<Span>,

@@ -34,7 +34,7 @@ fn group(settings: &GroupSettings) -> Result<Group> {
     }
     let control = tolerance.map(|relative| ErrorControl {
         relative,
-        absolute: absolute_tolerance.unwrap_or(relative),
+        absolute: absolute_tolerance.unwrap_or(relative / 1000.0),
         shortest: min_step.unwrap_or(SHORTEST_STEP).max(Span::from_nanos(1)),
     });
     Ok(Group { members, iterate, control })

@@ -13,6 +13,7 @@ use simbraid::{Document, Override, Pipeline, Registry, Report, RunOptions};
 use crate::project::{Project, repository};
 
 fn paths() -> Vec<PathBuf> {
+    simbraid_sample_fmus::built();
     let entries = fs::read_dir(repository().join("pipelines")).unwrap().map(|entry| entry.unwrap().path());
     let paths: Vec<PathBuf> =
         entries.filter(|path| path.extension().is_some_and(|extension| extension == "yaml")).collect();

@@ -1,8 +1,13 @@
 //! The program and the library as users meet them. One file per topic.
 
+mod bench;
+mod changes;
 mod commands;
+mod coupling;
 mod demand;
 mod examples;
+mod fmu;
+mod fmu_faults;
 mod generated;
 mod logger;
 mod mistakes;

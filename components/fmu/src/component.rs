@@ -194,6 +194,9 @@ impl Component for Fmu {
             None => Advanced::Fully,
             Some(short) => self.fall_short(short, io, until)?,
         };
+        if self.outputs.awaits_inputs {
+            io.wake_at(if let Advanced::Until(end) = advanced { end } else { until })?;
+        }
         let is_at_tick = is_whole && (advanced == Advanced::Fully || advanced == Advanced::Until(until));
         (self.state.tick, self.state.is_past_tick) = (tick + u64::from(is_at_tick), !is_at_tick);
         self.state.steps += 1;

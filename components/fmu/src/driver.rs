@@ -33,6 +33,8 @@ struct Progress {
     phase: Phase,
     time: f64,
     next_event: Option<f64>,
+    /// Whether an event is due, and has been put off until the inputs of its time are known.
+    awaits_inputs: bool,
     events: u64,
     clocks: Vec<clocks::Schedule>,
     /// Triggered clocks that have not been passed on yet.
@@ -73,7 +75,7 @@ impl Driver {
     /// The FMU's messages are in `outputs` whether it succeeds or not.
     #[inline]
     pub fn call(&mut self, call: Call, inputs: &Inputs, outputs: &mut Outputs) -> Result<()> {
-        (outputs.fresh, outputs.short) = (0, None);
+        (outputs.fresh, outputs.short, outputs.awaits_inputs) = (0, None, false);
         outputs.others.clear();
         outputs.ticks.clear();
         let Self { setup, context, library, session } = self;
@@ -311,7 +313,10 @@ impl Session {
             if stepped.terminate {
                 self.stop(outputs);
             }
-            if is_event {
+            // A sampled controller would otherwise always see its inputs a step late.
+            outputs.awaits_inputs = is_event && (is_end || is_cut) && self.is_event_due() && self.has_inputs();
+            self.progress.awaits_inputs = outputs.awaits_inputs;
+            if is_event && !outputs.awaits_inputs {
                 self.event(None, outputs)?;
             } else if is_end || is_cut || stepped.terminate {
                 self.read(outputs)?;

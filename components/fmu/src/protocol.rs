@@ -176,6 +176,8 @@ pub(crate) struct Outputs {
     /// The clocks that have ticked.
     pub ticks: Vec<usize>,
     pub short: Option<Short>,
+    /// Whether an event at the end of the step waits for the inputs of that time.
+    pub awaits_inputs: bool,
     /// How many events there have been in the run.
     pub events: u64,
     pub messages: Vec<Message>,

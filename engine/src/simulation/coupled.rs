@@ -35,10 +35,11 @@ impl Simulation {
                 (Advanced::Until(end) | Advanced::Rejected(end), _) => end,
                 (Advanced::Fully, None) => return Ok(until),
                 (Advanced::Fully, Some((control, links))) => {
-                    let (is_within, factor) = self.judge(control, links, until).map_err(|error| self.failure(error))?;
+                    let (is_within, factor, peaks) = self.judge(group, control, links, until).map_err(|error| self.failure(error))?;
                     let step = Span::from_nanos(((until - now).nanos() as f64 * factor) as i64).max(control.shortest);
                     if is_within || until - now <= control.shortest {
-                        self.group_states[group].next_step = Some(step);
+                        let state = &mut self.group_states[group];
+(state.next_step, state.peaks) = (Some(step), peaks);
                         return Ok(until);
                     }
                     now + step
@@ -90,21 +91,24 @@ impl Simulation {
         })
     }
 
-    /// Whether each signal ended near enough to where its reader expected it, and by what factor the
-    /// step should change. That gap grows with the step if the signal is held, and with its square if
-    /// it is extrapolated.
-    fn judge(&self, control: &ErrorControl, links: &[usize], until: Time) -> Result<(bool, f64)> {
-        let (mut is_within, mut factor) = (true, GREATEST_FACTOR);
+    /// Whether each signal ended near enough to where its reader expected it, by what factor the step
+    /// should change, and the signals' peaks. That gap grows with the step if the signal is held, and
+    /// with its square if it is extrapolated.
+    fn judge(&self, group: usize, control: &ErrorControl, links: &[usize], until: Time) -> Result<(bool, f64, Vec<f64>)> {
+        let (mut is_within, mut factor, mut peaks) = (true, GREATEST_FACTOR, Vec::new());
         for &link in links {
             let inlet = &self.wires.contents.inlets[self.wires.links[link].input as usize];
             let (expected, coming) = (inlet.expected_at(until), self.coming(link)?);
             for (expected, coming) in numbers(&expected).iter().zip(numbers(&coming)) {
-                let room = (control.absolute + control.relative * coming.abs()) / (coming - expected).abs();
+                // Measured against its present size, a signal would be followed most closely where it crosses zero.
+                let peak = self.group_states[group].peaks.get(peaks.len()).unwrap_or(&0.0).max(coming.abs());
+                let room = (control.absolute + control.relative * peak) / (coming - expected).abs();
                 is_within &= room >= 1.0 || room.is_nan();
                 factor = factor.min(SAFETY * if inlet.before.is_some() { room.sqrt() } else { room });
+                peaks.push(peak);
             }
         }
-        Ok((is_within, factor.max(LEAST_FACTOR)))
+        Ok((is_within, factor.max(LEAST_FACTOR), peaks))
     }
 
     fn mark(&mut self, group: usize) -> Result<Mark, Failure> {

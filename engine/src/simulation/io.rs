@@ -215,11 +215,8 @@ impl Io<'_> {
 
     /// Sets the component's one timer, in place of any earlier setting; [`Time::NEVER`] clears it.
     /// The present instant is allowed while reacting, and means the next microstep. For several
-    /// timers use [`Timers`](crate::Timers); an advancing component ends its interval early instead.
+    /// timers use [`Timers`](crate::Timers); an advancing component's waits for the end of its interval.
     pub fn wake_at(&mut self, time: Time) -> Result<()> {
-        if self.phase == Phase::Advance {
-            return Err(Error::new("a timer cannot be set while advancing").help("end the interval early instead"));
-        }
         if time > self.now() {
             self.wires.agenda.set_wake(self.node, time);
         } else if time == self.now() && self.phase == Phase::React {

@@ -227,6 +227,7 @@ impl OtherInput {
         let mut all = self.start.clone();
         for &(place, input) in &self.ports {
             match place {
+                Some(_) if io.arrived_at(input).is_none() => {}
                 Some(place) => all[place] = io.value(input),
                 None => all = elements(self.slot.kind, self.slot.len, &io.value(input))?,
             }

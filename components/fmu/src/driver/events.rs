@@ -9,11 +9,16 @@ use crate::protocol::{Inputs, Outputs, SAME_TIME};
 const ROUND_LIMIT: usize = 1_000;
 
 impl Session {
-    /// Whether these inputs change something that can only change in an event.
+    /// Whether an event waits for these inputs, or they change something that only an event can.
     pub(super) fn needs_event(&self, inputs: &Inputs) -> bool {
         let slots = &self.setup.exchanged.other_inputs;
         let is_discrete = |(index, _): &(usize, _)| !slots[*index].continuous && slots[*index].clocks.is_empty();
-        self.setup.event_mode && (!inputs.ticks.is_empty() || inputs.others.iter().any(is_discrete))
+        self.progress.awaits_inputs
+            || (self.setup.event_mode && (!inputs.ticks.is_empty() || inputs.others.iter().any(is_discrete)))
+    }
+
+    pub(super) fn has_inputs(&self) -> bool {
+        !self.setup.exchanged.real_inputs.is_empty() || !self.setup.exchanged.other_inputs.is_empty()
     }
 
     fn next_event(&self) -> Option<f64> {
@@ -42,6 +47,7 @@ impl Session {
     /// Handles an event at the present time, and reads the outputs.
     pub(super) fn event(&mut self, inputs: Option<&Inputs>, outputs: &mut Outputs) -> Result<()> {
         self.instance.enter_event_mode()?;
+        self.progress.awaits_inputs = false;
         self.progress.events += 1;
         outputs.events = self.progress.events;
         inputs.map_or(Ok(()), |inputs| self.set_all(inputs))?;

@@ -25,6 +25,8 @@ const ABSOLUTE_SHARE: f64 = 0.01;
 const STIFF_STEPS: usize = 50;
 /// The most steps on the way to one stop.
 const STEP_LIMIT: usize = 10_000_000;
+/// The most steps in a row that hardly move the time.
+const STALL_LIMIT: usize = 50;
 /// The share of the way to its stop that the first step after an event takes. An indicator that the
 /// event has left at zero must be seen to move away, or its return is missed.
 const FIRST_SHARE: f64 = 1e-4;
@@ -192,12 +194,14 @@ impl Leg<'_> {
     /// Steps to the stop or to an event; `None` if `most` steps do not get there.
     fn run<'p>(&mut self, solver: &mut impl OdeSolverMethod<'p, Equations>, most: usize) -> Result<Option<Stepped>> {
         solver.set_stop_time(self.to).map_err(|error| self.failure(error))?;
+        let mut stalls = 0;
         for _ in 0..most {
             let is_there = solver.step().map_err(|error| self.failure(error))? == OdeSolverStopReason::TstopReached;
-            if let Some(failure) = self.equations.failure.take().filter(|_| self.equations.instance.has_failed()) {
-                return Err(failure);
-            }
             let reached = solver.state().t;
+            stalls = if reached - self.time < 100.0 * f64::EPSILON * reached.abs() { stalls + 1 } else { 0 };
+            if stalls > STALL_LIMIT || self.equations.instance.has_failed() {
+                return Err(self.failure("its steps have shrunk to nothing"));
+            }
             self.states.copy_from(solver.state().y);
             let between = |time: f64, states: &mut States| solver.interpolate_inplace(time.min(reached), states);
             match self.accept(if is_there { self.to } else { reached }, between)? {
@@ -262,7 +266,7 @@ impl Leg<'_> {
         self.look(late.0).map(|_| late.0)
     }
 
-    fn failure(&self, error: DiffsolError) -> Error {
+    fn failure(&self, error: impl std::fmt::Display) -> Error {
         self.equations.failure.take().unwrap_or_else(|| {
             Error::new(format!("its equations cannot be solved past {} s: {error}", self.time))
                 .help("the model may be unstable or singular there; otherwise try another `solver` or `tolerance`")
