@@ -4,20 +4,17 @@
 #
 #   wheel.force --> chassis --position, speed--> wheel <--actuator-- control
 #                      +-------------------------------------speed-----^
-#
-# With `--set sky_damping=0` the car is passive, and its exact positions are known: see docs/fmu.md.
 version: 1
 duration: 3s
 
 parameters:
   step: 1ms
   coupling: linear
-  sky_damping: 4000
 
 components:
   chassis: {type: fmu, file: ../fmus/built/chassis-fmi2.fmu, step: $step, start: {mass: 400kg}, metrics: [position]}
   wheel:   {type: fmu, file: ../fmus/built/wheel-fmi3.fmu, step: $step}
-  control: {type: script, file: ../scripts/skyhook.rhai, step: 5ms, parameters: {damping: $sky_damping}}
+  control: {type: script, file: ../scripts/skyhook.rhai, step: 5ms}
   ride:    {type: logger, step: 10ms}
 
 connections:

@@ -1,14 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 # The quarter car with faults: its speed sensor sticks for half a second, and then its damper wears.
-# The two FMUs choose their own steps, of up to 5 ms.
 version: 1
 extends: quarter-car.yaml
-
-parameters:
-  step: 5ms
-
-groups:
-  car: {members: [chassis, wheel], tolerance: 1e-3}
 
 changes:
   - {at: 1s, input: wheel.road, value: 10cm}

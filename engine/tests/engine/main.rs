@@ -4,6 +4,7 @@ mod decisions;
 mod ending;
 mod instances;
 mod intervals;
+mod loops;
 mod mock;
 mod planning;
 mod ports;
