@@ -1,7 +1,7 @@
 //! Pipeline files: from YAML to a checked plan, with every mistake shown where it was written.
 
 mod changes;
-mod components;
+pub(crate) mod components;
 mod connections;
 mod decode;
 mod document;

@@ -36,7 +36,7 @@ pub(super) enum Command {
     },
     /// Show every error in a pipeline, without running it.
     Check {
-        /// The pipeline file.
+        /// The pipeline file, or a file that `convert` takes.
         file: PathBuf,
         #[command(flatten)]
         changes: Changes,
@@ -56,9 +56,10 @@ pub(super) enum Command {
         #[arg(long, value_name = "N", value_parser = threads)]
         threads: Option<NonZeroUsize>,
     },
-    /// Show facts about a map, a pipeline's map, a table or a result folder.
+    /// Show facts about a map, a pipeline's map, an FMU, an SSP system, a table or a result folder.
     Inspect {
-        /// An OpenStreetMap, SUMO or TIGER/Line map, a pipeline or `.sumocfg`, a Parquet or CSV file, or a folder.
+        /// An OpenStreetMap, SUMO or TIGER/Line map, a pipeline or `.sumocfg`, an `.fmu`, `.ssp` or `.ssd`,
+        /// a Parquet or CSV file, or a folder. No code of an FMU is loaded.
         file: PathBuf,
         /// Write JSON.
         #[arg(long)]
@@ -67,9 +68,9 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "json")]
         geojson: bool,
     },
-    /// Write a SUMO configuration as a pipeline, to standard output.
+    /// Write a SUMO configuration, an FMU or an SSP system as a pipeline, to standard output.
     Convert {
-        /// The `.sumocfg` file.
+        /// The `.sumocfg`, `.fmu`, `.ssp` or `.ssd` file, or the folder of an unpacked FMU.
         file: PathBuf,
     },
     /// Run every combination in a pipeline's `sweep` section, giving one table of metrics.

@@ -1,9 +1,13 @@
-//! `simbraid inspect`: facts about a map, a table or a result folder.
+//! `simbraid inspect`: facts about a map, an FMU, a system of FMUs, a table or a result folder.
+
+mod fmu;
 
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, InputFile, Result, read_text};
+use simbraid_fmu::package::Package;
+use simbraid_fmu::ssp::System;
 use simbraid_roads::{RoadMap, RoadMapConfig};
 use simbraid_tables::Summary;
 
@@ -14,8 +18,17 @@ use crate::{Diagnostics, Pipeline, Registry};
 const RECORD_LIMIT: u64 = 256 << 20;
 
 pub(super) fn inspect(path: &Path, as_json: bool, registry: &Registry) -> Result<String, Diagnostics> {
-    let facts = if is_pipeline(path) { map(path, registry)?.facts() } else { facts(path)? };
-    Ok(if as_json { format!("{facts:#}\n") } else { serde_saphyr::to_string(&facts).map_err(Error::new)? })
+    let (facts, in_words): (_, fn(Json) -> Result<String>) = match path {
+        _ if Package::is_at(path) => (fmu::model(&*Package::open(path)?), fmu::with_tables),
+        _ if System::is_at(path) => (fmu::system(&System::read(path)?), fmu::with_tables),
+        _ if is_pipeline(path) => (map(path, registry)?.facts(), as_yaml),
+        _ => (facts(path)?, as_yaml),
+    };
+    Ok(if as_json { format!("{facts:#}\n") } else { in_words(facts)? })
+}
+
+fn as_yaml(facts: Json) -> Result<String> {
+    serde_saphyr::to_string(&facts).map_err(Error::new)
 }
 
 /// The map in a file, or that of a pipeline.

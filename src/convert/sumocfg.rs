@@ -15,6 +15,11 @@ use crate::pipeline::format::VERSION;
 /// The elements of additional files that only a viewer looks at.
 const SHAPES: [&str; 4] = ["poly", "poi", "location", "metadata"];
 
+pub(super) fn is_at(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    [".sumocfg", ".sumocfg.gz", ".sumo.cfg"].iter().any(|ending| name.ends_with(ending))
+}
+
 pub(super) fn convert(path: &Path) -> Result<Json, Diagnostics> {
     let options = Options::read(path)?;
     let [net] = &options.files("net-file")?[..] else {

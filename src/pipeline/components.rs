@@ -24,8 +24,7 @@ impl ComponentType {
 
 impl Declared {
     pub fn read(name: &str, entry: &Entry, registry: &Registry, diagnostics: &mut Diagnostics) -> Self {
-        // A name is part of port names and of file names.
-        if name.is_empty() || name.contains(|c: char| ".[]/\\:*?\"<>|$".contains(c) || c.is_control()) {
+        if name.is_empty() || name.contains(is_not_for_names) {
             let error = Error::new(format!("`{name}` cannot be a component's name"));
             diagnostics.push(entry.key.report(error.help("use letters, digits, `_` and `-`; no dots or brackets")));
         }
@@ -63,6 +62,11 @@ impl Declared {
 fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let dots = path.match_indices('.').map(|(index, _)| (&path[..index], &path[index + 1..]));
     dots.chain([(path, "")]).filter(|(key, _)| !key.is_empty())
+}
+
+/// Whether a component's name cannot have a character. A name is part of port names and of file names.
+pub(crate) fn is_not_for_names(character: char) -> bool {
+    ".[]/\\:*?\"<>|$".contains(character) || character.is_control()
 }
 
 /// Takes `type` out of the settings. A misspelt type or key is taken as the one that was meant.

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use simbraid_engine::{Error, InputFile, nearest, read_text};
+use simbraid_engine::{Error, nearest, read_text};
 
 use super::connections;
 use super::format::VERSION;
 use super::tree::{Entry, Node, Source, Yaml};
-use crate::convert::{convert, is_convertible};
+use crate::convert::{check_exists, convert, is_convertible};
 use crate::{Diagnostic, Diagnostics};
 
 const SIZE_LIMIT: u64 = 16 << 20;
@@ -26,7 +26,7 @@ pub struct Document {
 impl Document {
     /// Reads a pipeline file, or another tool's file that can be [converted](crate::convert).
     pub fn read(path: &Path) -> Result<Self, Diagnostics> {
-        InputFile::new(path).check_exists()?;
+        check_exists(path)?;
         Self::parse(&text_of(path)?, path)
     }
 
@@ -82,7 +82,7 @@ fn load(text: &str, path: &Path, files: &mut Vec<PathBuf>, diagnostics: &mut Dia
     let Some(extends) = root.remove("extends").filter(|node| !node.is_null()) else { return Ok(root) };
     let base = extends.text().map(|base| extends.origin.resolve(base));
     let base = base.ok_or_else(|| extends.report(Error::new("`extends` takes the path of one pipeline file")))?;
-    InputFile::new(&base).check_exists().map_err(|error| extends.report(error))?;
+    check_exists(&base).map_err(|error| extends.report(error))?;
     if files.len() > EXTENDS_LIMIT || files.iter().any(|file| file.canonicalize().ok() == base.canonicalize().ok()) {
         let chain: Vec<String> = files.iter().chain([&base]).map(|file| file.display().to_string()).collect();
         let error = format!(

@@ -207,6 +207,8 @@ pub struct Variable {
     pub unit: Option<Unit>,
     /// The FMU's name for its unit, known or not. Empty if it has none.
     pub unit_name: Text,
+    /// Whether it is a difference, so that the offsets of units do not apply to it.
+    pub is_relative: bool,
     /// The units in which the FMU would display it.
     pub display_units: Vec<Unit>,
     /// An enumeration's items.

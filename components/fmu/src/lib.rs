@@ -11,6 +11,8 @@ pub mod isolation;
 pub mod package;
 mod place;
 mod protocol;
+pub mod schedule;
+pub mod ssp;
 mod values;
 mod xml;
 

@@ -161,6 +161,20 @@ impl<'a> Element<'a> {
         std::iter::successors(inside(self.index + 1), move |child| inside(child.node().end as usize))
     }
 
+    /// Everything inside it, in the file's order.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.index + 1..self.node().end as usize).map(move |index| Self { index, ..self })
+    }
+
+    /// The root of its document.
+    pub fn root(self) -> Self {
+        self.document.root()
+    }
+
+    pub fn file(self) -> &'a Path {
+        &self.document.file
+    }
+
     /// Its children of one name.
     pub fn all(self, name: &'static str) -> impl Iterator<Item = Self> {
         self.children().filter(move |child| child.name() == name)
@@ -249,6 +263,21 @@ impl<'a> Element<'a> {
         let value = self.text(name);
         let shown = &value[..value.floor_char_boundary(100)];
         format!("{name}=\"{shown}{}\"", if shown.len() < value.len() { "..." } else { "" })
+    }
+}
+
+/// An element equals only itself.
+impl PartialEq for Element<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.node(), other.node())
+    }
+}
+
+impl Eq for Element<'_> {}
+
+impl std::hash::Hash for Element<'_> {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        std::ptr::hash(self.node(), hasher);
     }
 }
 

@@ -169,7 +169,8 @@ impl<'a> Reader<'a> {
         let attributes = Attributes { own: typed, declared: self.declared(typed)? };
         let (causality, variability, initial) = roles(element, kind)?;
         let unit_name = attributes.get("unit", Element::text);
-        let meaning = self.units.meaning(unit_name, attributes.get("relativeQuantity", Element::flag)?)?;
+        let is_relative = attributes.get("relativeQuantity", Element::flag)?;
+        let meaning = self.units.meaning(unit_name, is_relative)?;
         let mut start = kind.values(typed, "start")?;
         for element in typed.all("Start") {
             start.extend(kind.values(element, "value")?);
@@ -191,6 +192,7 @@ impl<'a> Reader<'a> {
             max: attributes.get("max", Element::number)?,
             unit: meaning.unit,
             unit_name: unit_name.into(),
+            is_relative,
             display_units: meaning.display,
             items: attributes.declared.map(|declared| self.items(declared)).transpose()?.unwrap_or_default(),
             dimensions: Vec::new(),
