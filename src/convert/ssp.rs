@@ -111,6 +111,10 @@ fn start(value: &Value, variable: &Variable) -> Json {
         Value::Float(number) if !is_si => json!(literal(&format!("{number:?} {}", variable.unit_name))),
         Value::Float(number) if !number.is_finite() => json!(number.to_string()),
         Value::Text(text) => json!(literal(text)),
+        Value::Int(number) => {
+            let item = variable.items.iter().find(|item| item.1 == *number);
+            item.map_or(json!(number), |item| json!(literal(&item.0)))
+        }
         other => other.clone().into(),
     }
 }

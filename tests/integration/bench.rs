@@ -17,7 +17,8 @@ pub fn bench(yaml: &str) -> Project {
         let (name, rest) = part.split_at(part.find([',', '}']).unwrap());
         text += &format!("type: fmu, file: '{}/{name}.fmu'{rest}", built().display());
     }
-    let text = text.replace("\n        ", "\n").replace("components:", "components:\n  log: {type: logger, format: csv}");
+    let text =
+        text.replace("\n        ", "\n").replace("components:", "components:\n  log: {type: logger, format: csv}");
     Project::with(&format!("version: 1\n{text}"))
 }
 

@@ -128,15 +128,20 @@ fn the_quarter_car_converges_at_first_order_when_held_and_at_second_when_extrapo
 #[test]
 fn an_fmu_that_takes_no_slopes_gets_their_mean_and_keeps_the_order() {
     let folder = tempfile::tempdir().unwrap();
-    let file = Variant::of("chassis-fmi2").replace("canInterpolateInputs=\"true\"", "").write(folder.path().join("c.fmu"));
+    let file =
+        Variant::of("chassis-fmi2").replace("canInterpolateInputs=\"true\"", "").write(folder.path().join("c.fmu"));
     let error = |step: &str| quarter_car("", &format!("--set step={step} --set chassis.file={}", file.display())).0;
     assert_near((error("1ms") / error("500us")).log2(), 2.0, 0.1);
 }
 
 #[test]
 fn error_control_follows_its_tolerance_and_beats_a_fixed_step() {
-    let controlled =
-        |tolerance| quarter_car(&format!("groups: {{car: {{members: [chassis, wheel], tolerance: {tolerance}}}}}"), "--set step=100ms");
+    let controlled = |tolerance| {
+        quarter_car(
+            &format!("groups: {{car: {{members: [chassis, wheel], tolerance: {tolerance}}}}}"),
+            "--set step=100ms",
+        )
+    };
     let ((loose, _), (tight, steps)) = (controlled("1e-2"), controlled("1e-4"));
     assert!(tight < loose / 10.0 && tight < 1e-5, "{loose} {tight}");
     let (fixed, _) = quarter_car("", &format!("--set step=1/{}s", 2.0 * (steps / 6.0).ceil()));

@@ -38,7 +38,11 @@ fn a_ball_bounces_and_ends_the_run_when_it_rests() {
         assert_eq!(log.column("ball.bounces"), [0.0, 1.0, 1.0, 2.0, 4.0, 11.0], "{version} {interface}");
         assert_near(log.last("time"), bounce_time(11), 1e-7);
         let flight = 1.0 - bounce_time(1);
-        assert_near(log.at(1.0, "ball.height"), 0.7 * 9.81 * bounce_time(1) * flight - 9.81 / 2.0 * flight * flight, 1e-7);
+        assert_near(
+            log.at(1.0, "ball.height"),
+            0.7 * 9.81 * bounce_time(1) * flight - 9.81 / 2.0 * flight * flight,
+            1e-7,
+        );
         assert_eq!((&project.record()["status"], &project.record()["ended_by"]), (&"finished".into(), &"ball".into()));
     }
 }
@@ -68,7 +72,11 @@ fn time_events_count_on_and_between_the_steps() {
           stair: {{@stair-{version}, interface: {interface}, step: 200ms, start: {{period: 0.3, last: 4}}}}
         connections: [stair.count -> log]"
         ));
-        assert_eq!(Log::of(&project, "").column("stair.count"), [0.0, 0.0, 1.0, 2.0, 2.0, 3.0, 4.0], "{version} {interface}");
+        assert_eq!(
+            Log::of(&project, "").column("stair.count"),
+            [0.0, 0.0, 1.0, 2.0, 2.0, 3.0, 4.0],
+            "{version} {interface}"
+        );
     }
 }
 
@@ -91,7 +99,9 @@ fn step_events_and_tunable_parameters_act() {
 /// The values at 40 s are those of Hairer and Wanner's reference solution.
 #[test]
 fn a_stiff_model_is_solved_by_default_and_by_each_solver() {
-    let project = bench("duration: 40s\ncomponents:\n  rober: {@stiff-fmi3, interface: model-exchange}\nconnections: [rober.* -> log]");
+    let project = bench(
+        "duration: 40s\ncomponents:\n  rober: {@stiff-fmi3, interface: model-exchange}\nconnections: [rober.* -> log]",
+    );
     for arguments in ["", "--set rober.solver=bdf", "--set rober.solver=rk45", "--set rober.step=40s"] {
         let log = Log::of(&project, arguments);
         assert_near(log.last("rober.a"), 0.715_827_068_7, 2e-5);
@@ -117,7 +127,10 @@ fn every_type_goes_in_and_comes_out() {
         ));
         let log = Log::of(&project, "");
         let last = |name: &str| *log.texts(&format!("it.{name}")).last().unwrap();
-        assert_eq!(["int32_out", "boolean_out", "string_out", "enumeration_out"].map(last), ["-5", "true", "ündx ", "2"]);
+        assert_eq!(
+            ["int32_out", "boolean_out", "string_out", "enumeration_out"].map(last),
+            ["-5", "true", "ündx ", "2"]
+        );
         assert_eq!(["resource_out", "doubled"].map(last), ["42", "8.0"]);
         for (name, expected) in [("speed_number", 72.0), ("speed_out", 20.0), ("temperature_number", 10.0)] {
             assert_near(log.last(&format!("it.{name}")), expected, 1e-9);
@@ -147,7 +160,10 @@ fn arrays_binaries_and_wide_integers_of_fmi_3() {
     assert_eq!(log.texts("it.vector_out"), ["[11.0, 22.0]", "[11.0, 32.0]", "[11.0, 32.0]"]);
     assert_eq!(log.texts("it.matrix_out")[0], "[11.0, 12.0, 13.0, 5.0, 22.0, 23.0]");
     assert_eq!(log.texts("it.binary_out"), ["0ac000fe", "0aff00", "0aff00"]);
-    assert_eq!(["element", "it.int64_out", "it.uint8_out"].map(|name| log.texts(name)[0]), ["5", "9007199254740993", "255"]);
+    assert_eq!(
+        ["element", "it.int64_out", "it.uint8_out"].map(|name| log.texts(name)[0]),
+        ["5", "9007199254740993", "255"]
+    );
 }
 
 #[test]
@@ -221,6 +237,9 @@ fn mistakes_in_settings_and_names_are_found_without_loading_code() {
     project.write("p.yaml", "version: 1\nduration: 1s\ncomponents: {it: {type: fmu, file: it.fmu}}");
     project.simbraid("check p.yaml").exits(0);
     for isolate in [false, true] {
-        project.simbraid(&format!("run p.yaml --set it.isolate={isolate}")).exits(2).says("lacks the function `fmi3DoStep`");
+        project
+            .simbraid(&format!("run p.yaml --set it.isolate={isolate}"))
+            .exits(2)
+            .says("lacks the function `fmi3DoStep`");
     }
 }

@@ -20,7 +20,10 @@ fn faulty(version: &str, fault: &str, settings: &str) -> (Project, Outcome) {
 #[track_caller]
 fn assert_results_kept(project: &Project) {
     assert_near(Log::parse(&project.read("out/log.csv")).last("plant.y"), 0.5, 1e-9);
-    assert_eq!((&project.record()["status"], &project.record()["error"]["component"]), (&"failed".into(), &"plant".into()));
+    assert_eq!(
+        (&project.record()["status"], &project.record()["error"]["component"]),
+        (&"failed".into(), &"plant".into())
+    );
 }
 
 #[test]
@@ -39,7 +42,9 @@ fn an_error_or_a_nan_names_the_fmu_and_keeps_the_results() {
 
 #[test]
 fn a_crash_in_the_process_names_the_fmu_and_suggests_isolating_it() {
-    for (fault, cause) in [("crash", "crashed with SIGSEGV"), ("abort", "crashed with SIGABRT"), ("exit", "called `exit`")] {
+    for (fault, cause) in
+        [("crash", "crashed with SIGSEGV"), ("abort", "crashed with SIGABRT"), ("exit", "called `exit`")]
+    {
         faulty("fmi2", fault, "").1.exits(1).says(&format!("the FMU `plant` {cause}")).says("`isolate: true`");
     }
 }

@@ -35,11 +35,12 @@ impl Simulation {
                 (Advanced::Until(end) | Advanced::Rejected(end), _) => end,
                 (Advanced::Fully, None) => return Ok(until),
                 (Advanced::Fully, Some((control, links))) => {
-                    let (is_within, factor, peaks) = self.judge(group, control, links, until).map_err(|error| self.failure(error))?;
+                    let (is_within, factor, peaks) =
+                        self.judge(group, control, links, until).map_err(|error| self.failure(error))?;
                     let step = Span::from_nanos(((until - now).nanos() as f64 * factor) as i64).max(control.shortest);
                     if is_within || until - now <= control.shortest {
                         let state = &mut self.group_states[group];
-(state.next_step, state.peaks) = (Some(step), peaks);
+                        (state.next_step, state.peaks) = (Some(step), peaks);
                         return Ok(until);
                     }
                     now + step
@@ -94,7 +95,13 @@ impl Simulation {
     /// Whether each signal ended near enough to where its reader expected it, by what factor the step
     /// should change, and the signals' peaks. That gap grows with the step if the signal is held, and
     /// with its square if it is extrapolated.
-    fn judge(&self, group: usize, control: &ErrorControl, links: &[usize], until: Time) -> Result<(bool, f64, Vec<f64>)> {
+    fn judge(
+        &self,
+        group: usize,
+        control: &ErrorControl,
+        links: &[usize],
+        until: Time,
+    ) -> Result<(bool, f64, Vec<f64>)> {
         let (mut is_within, mut factor, mut peaks) = (true, GREATEST_FACTOR, Vec::new());
         for &link in links {
             let inlet = &self.wires.contents.inlets[self.wires.links[link].input as usize];

@@ -36,7 +36,10 @@ impl Stepping {
                 "FixedStepAlgorithm" | "FixedStepMasterAlgorithm" => {
                     self.step = positive("baseStepSize")?.or(positive("stepSize")?).or(self.step);
                 }
-                "Scenario" if element.child("action").is_some() => problems.push(element.place(unmodelled(element))),
+                "Scenario" if element.child("action").is_some() => {
+                    let help = "remove it, and write its actions as the pipeline's `changes`";
+                    problems.push(element.place(unmodelled(element).help(help)));
+                }
                 _ => {}
             }
         }

@@ -5,7 +5,7 @@ use simbraid_engine::{Conversion, Error, Result, Text, Unit, Value};
 
 use super::files::NamedUnit;
 use super::{Change, unmodelled};
-use crate::description::{Type, Variable};
+use crate::description::{Causality, Type, Variable};
 use crate::xml::Element;
 
 /// The longest table of a mapping transformation.
@@ -115,8 +115,11 @@ impl<'a> Route<'a> {
     /// The same, as a pipeline's connection from one variable to another, or to a logger.
     pub fn change(&self, source: &Variable, target: Option<&Variable>) -> Result<Change> {
         let usual = Conversion::between(source.unit.as_ref(), target.and_then(|target| target.unit.as_ref()));
+        // Pipelines refuse a number without a unit for some settings.
+        let is_setting = target.is_some_and(|it| it.causality == Causality::Parameter && it.unit.is_some());
+        let is_unstated = is_setting && source.unit.is_none();
         let (converts_units, steps) = match (usual, &self.steps[..]) {
-            (Ok(None), steps) => (true, steps),
+            (Ok(None), steps) => (!is_unstated, steps),
             (Ok(usual), [(Step::Convert(from, to), _), rest @ ..])
                 if Conversion::between(Some(from), Some(to)) == Ok(usual) =>
             {
