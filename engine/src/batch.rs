@@ -72,18 +72,22 @@ impl Batch {
         self.grow(len, columns, Column::extend)
     }
 
-    fn grow<T>(
+    #[inline]
+    pub(crate) fn grow<T>(
         &mut self,
         rows: usize,
         parts: impl IntoIterator<Item = T>,
         append: impl Fn(&mut Column, T) -> Result<()>,
     ) -> Result<()> {
         let (len, width) = (self.len + rows, self.columns.len());
-        let mut parts = parts.into_iter();
-        let mut result = self.columns.iter_mut().zip(&mut parts).try_for_each(|(column, part)| append(column, part));
-        if result.is_ok() && (parts.next().is_some() || self.columns.iter().any(|column| column.len() != len)) {
-            result = Err(Error::new(format!("each row needs {width} values, one for each field")));
-        }
+        let misfit = || Error::new(format!("each row needs {width} values, one for each field"));
+        let mut columns = self.columns.iter_mut();
+        let result = parts.into_iter().try_for_each(|part| {
+            let column = columns.next().ok_or_else(misfit)?;
+            append(column, part)?;
+            if column.len() == len { Ok(()) } else { Err(misfit()) }
+        });
+        let result = result.and_then(|()| columns.next().map_or(Ok(()), |_| Err(misfit())));
         match result {
             Ok(()) => self.len = len,
             Err(_) => self.truncate(self.len),

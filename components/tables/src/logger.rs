@@ -66,9 +66,7 @@ impl Logger {
         let buffer = self.store.buffer()?;
         let before = buffer.len();
         match &self.feed {
-            Feed::Signals(inputs) => {
-                buffer.push([now.seconds().into()].into_iter().chain(inputs.iter().map(|&input| io.value(input))))?;
-            }
+            Feed::Signals(inputs) => io.sample(inputs, buffer)?,
             Feed::Table(input) => {
                 let table = io.table(*input);
                 append(buffer, now, table.len(), |field| table.column(field), &self.origins, self.positions.as_ref())?;

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::Monitor;
 use super::wires::{Held, Inlet, Outlet, Payload, Wires};
 use crate::plan::connect::POSE;
-use crate::{Batch, Component, Error, Events, LazyColumn, Port, Result, Shape, Table, Time, Value};
+use crate::{Batch, Column, Component, Error, Events, LazyColumn, Port, Result, Shape, Table, Time, Value};
 
 /// The handle of one of a component's inputs, from [`Build::input`](crate::Build::input).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +61,22 @@ impl Io<'_> {
     /// The latest value of a signal of any kind; NaN for any other input.
     pub fn value(&self, input: Input) -> Value {
         self.wires.contents.inlets[input.0 as usize].expected_at(self.now())
+    }
+
+    /// Appends a row of the present time, in seconds, and the latest value of each of these signals.
+    pub fn sample(&self, inputs: &[Input], rows: &mut Batch) -> Result<()> {
+        let inlets = &self.wires.contents.inlets[..];
+        let row = [None].into_iter().chain(inputs.iter().map(|input| Some(&inlets[input.0 as usize])));
+        rows.grow(1, row, |column, inlet| {
+            match (column, inlet) {
+                (Column::Float(values), Some(Inlet { held: Held::Signal(Value::Float(value)), before: None, .. })) => {
+                    values.push(*value);
+                }
+                (column, Some(inlet)) => column.push(inlet.expected_at(self.now()))?,
+                (column, None) => column.push(self.now().seconds().into())?,
+            }
+            Ok(())
+        })
     }
 
     /// The latest table, with no rows until one is published.
@@ -239,9 +255,7 @@ fn moved_on(table: &Table, port: &Port, seconds: f64) -> Option<Table> {
         columns[axis] = LazyColumn::new(move || {
             let motion = table.column(heading).floats().iter().zip(table.column(speed).floats());
             let positions = table.column(axis).floats().iter().zip(motion);
-            crate::Column::Float(
-                positions.map(|(at, (&heading, speed))| at + speed * seconds * share(heading)).collect(),
-            )
+            Column::Float(positions.map(|(at, (&heading, speed))| at + speed * seconds * share(heading)).collect())
         });
     }
     Some(table.with_columns(columns))

@@ -76,10 +76,21 @@ pub(super) struct Reader {
 /// Outputs that are published together, sorted by how much work that takes.
 #[derive(Default)]
 pub(super) struct Bundle {
-    /// The commonest case, as output and input: a float that one reader samples as it is.
-    direct: Vec<(u32, u32)>,
+    direct: Vec<Direct>,
     others: Vec<u32>,
 }
+
+/// The commonest case: a link of a float that all its readers sample or observe as it is.
+struct Direct {
+    output: u32,
+    input: u32,
+    /// The reader, if it observes; otherwise `NOBODY`.
+    observer: u32,
+    /// Whether the output has more links, which follow.
+    has_more: bool,
+}
+
+const NOBODY: u32 = u32::MAX;
 
 /// All that the wires hold between instants.
 #[derive(Clone, Serialize, Deserialize)]
@@ -182,15 +193,18 @@ impl Wires {
         let mut bundle = Bundle::default();
         for output in outputs {
             let (fan, port) = (&self.fan_out[output as usize], &self.outputs[output as usize]);
-            let only_samples = |input: u32| {
-                matches!(self.readers[input as usize], Reader { trigger: Trigger::Sampled, extrapolated: false, .. })
+            let direct = |number: u32| {
+                let Link { plain, input, .. } = self.links[number as usize];
+                let observer = match self.readers[input as usize] {
+                    Reader { trigger: Trigger::Sampled, extrapolated: false, .. } => NOBODY,
+                    Reader { trigger: Trigger::EndOfInstant, extrapolated: false, node, .. } => node,
+                    _ => return None,
+                };
+                plain.then_some(Direct { output, input, observer, has_more: number + 1 < fan.end })
             };
-            match self.links[fan.start as usize..fan.end as usize] {
-                [Link { plain: true, input, .. }]
-                    if port.shape == Shape::Signal && port.fields[0].kind == Kind::Float && only_samples(input) =>
-                {
-                    bundle.direct.push((output, input));
-                }
+            let is_float = port.shape == Shape::Signal && port.fields[0].kind == Kind::Float;
+            match fan.clone().map(direct).collect::<Option<Vec<_>>>() {
+                Some(links) if is_float => bundle.direct.extend(links),
                 _ => bundle.others.push(output),
             }
         }
@@ -201,14 +215,19 @@ impl Wires {
     #[inline(always)]
     pub fn publish(&mut self, bundle: &Bundle) -> Result<()> {
         let (outlets, inlets, now) = (&mut self.contents.outlets[..], &mut self.contents.inlets[..], self.now);
-        for &(output, input) in &bundle.direct {
+        let mut observing = NOBODY;
+        for &Direct { output, input, observer, has_more } in &bundle.direct {
             let (outlet, inlet) = (&mut outlets[output as usize], &mut inlets[input as usize]);
             if let Outlet { staged: true, payload: Payload::Signal(Value::Float(value)) } = *outlet
                 && let Held::Signal(Value::Float(held)) = &mut inlet.held
             {
                 let earlier = std::mem::replace(held, value);
                 inlet.note_arrival(now, earlier.to_bits() != value.to_bits());
-                outlet.staged = false;
+                outlet.staged = has_more;
+                if observer != NOBODY && observer != observing {
+                    observing = observer;
+                    self.observations.insert(observer);
+                }
             }
         }
         bundle.others.iter().try_for_each(|&output| self.publish_output(output))
