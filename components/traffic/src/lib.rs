@@ -28,6 +28,6 @@ mod world;
 
 pub use config::{DetectorSettings, Never, Patience, Rerouting, TrafficConfig, TypeSettings};
 pub use mobility::{Group, MobilityConfig, Roam};
-pub use od_matrix::{OdMatrixConfig, Places};
+pub use od_matrix::{OdMatrixConfig, PlaceName, Places};
 pub use random_trips::RandomTripsConfig;
 pub use trip_list::TripListConfig;

@@ -52,20 +52,31 @@ pub struct OdMatrixConfig {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "expected a road, a street or a place, or a list of them")]
 pub enum Places {
+    /// One.
+    One(PlaceName),
+    /// Several.
+    Several(Vec<PlaceName>),
+}
+
+/// How a place on the map is written.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum PlaceName {
     /// Anything that names a road.
     Name(String),
     /// The id of a way or a road.
     Number(i64),
-    /// Several.
-    Several(Vec<Places>),
 }
 
 impl Places {
     fn list(&self) -> Vec<String> {
+        let text = |place: &PlaceName| match place {
+            PlaceName::Name(name) => name.clone(),
+            PlaceName::Number(id) => id.to_string(),
+        };
         match self {
-            Self::Name(place) => vec![place.clone()],
-            Self::Number(id) => vec![id.to_string()],
-            Self::Several(places) => places.iter().flat_map(Self::list).collect(),
+            Self::One(place) => vec![text(place)],
+            Self::Several(places) => places.iter().map(text).collect(),
         }
     }
 }
