@@ -119,7 +119,7 @@ pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};
 pub use size_limit::SizeLimit;
 pub use system::{Adjustment, Change, Clock, Connection, Effect, ErrorControl, Group, System};
-pub use table::{LazyColumn, Table};
+pub use table::{LazyColumn, SourceTable, Table};
 pub use time::{Period, Span, Time};
 pub use timers::Timers;
 pub use unit::{Conversion, Unit};

@@ -154,6 +154,8 @@ pub struct Port {
     pub open: bool,
     /// Of an input: see [`Port::strict`].
     pub strict: bool,
+    /// Of an input: see [`Port::merged`].
+    pub merged: bool,
     /// Of an input: whether leaving it unconnected is a mistake.
     pub required: bool,
     /// Of an input: see [`Port::extrapolated`].
@@ -177,6 +179,7 @@ impl Port {
             trigger: Trigger::Sampled,
             open: false,
             strict: false,
+            merged: false,
             required: false,
             extrapolated: false,
             tunable: false,
@@ -244,6 +247,11 @@ impl Port {
     /// optional, so that a misspelt one is not ignored.
     pub fn strict(self) -> Self {
         Self { strict: true, ..self }
+    }
+
+    /// Lets several tables be connected to this input. It reads as their rows, one source after another.
+    pub fn merged(self) -> Self {
+        Self { merged: true, ..self }
     }
 
     /// Makes it a mistake to leave this input unconnected.

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Column, Text};
+use crate::{Column, Text, Time};
 
 type Lazy<T> = Arc<LazyLock<T, Box<dyn FnOnce() -> T + Send>>>;
 
@@ -40,6 +40,17 @@ pub struct Table {
     len: usize,
     keys: Lazy<Arc<Vec<u64>>>,
     columns: Arc<[LazyColumn]>,
+}
+
+/// What one of the sources of a [merged](crate::Port::merged) input published last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SourceTable {
+    /// A number that stands for the connection throughout the run.
+    pub source: u32,
+    /// When it arrived.
+    pub arrived: Time,
+    /// The table.
+    pub table: Table,
 }
 
 impl Table {
@@ -91,6 +102,24 @@ impl Table {
     /// All columns, without computing any.
     pub fn columns(&self) -> &[LazyColumn] {
         &self.columns
+    }
+
+    /// The rows of at least one table with the same fields. Each source's number goes into the top of its keys.
+    pub(crate) fn joined(parts: Arc<[(u32, Self)]>) -> Self {
+        let keys = |(source, table): &(u32, Self)| {
+            let mark = u64::from(*source).reverse_bits();
+            table.keys().iter().map(|key| key ^ mark).collect::<Vec<_>>()
+        };
+        let column = |field: usize| {
+            let parts = parts.clone();
+            LazyColumn::new(move || {
+                let mut column = parts[0].1.column(field).clone();
+                // Columns of one field have one kind, so none is refused.
+                parts[1..].iter().for_each(|(_, table)| drop(column.extend(table.column(field))));
+                column
+            })
+        };
+        Self::new(parts.iter().flat_map(keys).collect::<Vec<_>>(), (0..parts[0].1.columns.len()).map(column))
     }
 
     /// The given rows, in the given order. Columns stay lazy.

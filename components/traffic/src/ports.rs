@@ -41,7 +41,8 @@ pub(crate) fn external(map: &str) -> Port {
     Port::table("external", columns)
         .frame(map)
         .extrapolated()
-        .doc("Vehicles that are moved from outside. The others react to them.")
+        .merged()
+        .doc("Vehicles that are moved from outside, in any number of tables. The others react to them.")
 }
 
 /// The rows of `external`, carried on for `ahead` seconds.

@@ -159,7 +159,7 @@ fn adopt_fields(sources: &[&[Field]], own: &mut Vec<Field>) {
     }
 }
 
-/// Only event streams merge, and only one component answers a decision.
+/// Only event streams and merged tables have several sources, and only one component answers a decision.
 fn check_exclusive(plan: &Plan, from: End, to: End, delay: Span, other_writer: Option<End>) -> Result<()> {
     let (source, target) = (plan.output_name(from), plan.input_name(to));
     let from_here = || plan.connections.iter().rev().take_while(|other| other.from == from);
@@ -170,7 +170,7 @@ fn check_exclusive(plan: &Plan, from: End, to: End, delay: Span, other_writer: O
         return Err(Error::new(format!("`{source}` is answered by `{}` already", plan.input_name(other.to))));
     }
     match (plan.input(to).shape, other_writer) {
-        (shape @ (Shape::Signal | Shape::Table), Some(other)) => {
+        (shape @ (Shape::Signal | Shape::Table), Some(other)) if !plan.input(to).merged => {
             let error = Error::new(format!("`{target}` is connected to `{}` already", plan.output_name(other)));
             Err(error.help(format!("{shape} has one writer")))
         }

@@ -3,9 +3,11 @@
 use std::cell::RefCell;
 
 use super::Monitor;
-use super::wires::{Held, Inlet, Outlet, Payload, Wires};
+use super::wires::{Held, Inlet, Outlet, Payload, Wires, empty_table};
 use crate::plan::connect::POSE;
-use crate::{Batch, Column, Component, Error, Events, LazyColumn, Port, Result, Shape, Table, Time, Value};
+use crate::{
+    Batch, Column, Component, Error, Events, LazyColumn, Port, Result, Shape, SourceTable, Table, Time, Value,
+};
 
 /// The handle of one of a component's inputs, from [`Build::input`](crate::Build::input).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,12 +84,25 @@ impl Io<'_> {
     /// The latest table, with no rows until one is published.
     pub fn table(&self, input: Input) -> Table {
         let (inlet, port) = (&self.wires.contents.inlets[input.0 as usize], &self.wires.inputs[input.0 as usize]);
+        let present = |table: &Table, arrived: Time| match port.extrapolated && arrived < self.now() {
+            true => moved_on(table, port, (self.now() - arrived).seconds()).unwrap_or_else(|| table.clone()),
+            false => table.clone(),
+        };
         match &inlet.held {
-            Held::Table(table) if port.extrapolated && inlet.arrived < self.now() => {
-                moved_on(table, port, (self.now() - inlet.arrived).seconds()).unwrap_or_else(|| table.clone())
+            Held::Table(table) => present(table, inlet.arrived),
+            Held::Tables(parts) if parts.is_empty() => empty_table(&port.fields),
+            Held::Tables(parts) => {
+                Table::joined(parts.iter().map(|one| (one.source, present(&one.table, one.arrived))).collect())
             }
-            Held::Table(table) => table.clone(),
             _ => Table::default(),
+        }
+    }
+
+    /// The latest table from each source of a [merged](Port::merged) input, as it arrived.
+    pub fn tables(&self, input: Input) -> &[SourceTable] {
+        match &self.wires.contents.inlets[input.0 as usize].held {
+            Held::Tables(parts) => parts,
+            _ => &[],
         }
     }
 

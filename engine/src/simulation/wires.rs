@@ -12,7 +12,7 @@ use super::agenda::{Agenda, Due, Pending};
 use super::gates::Gate;
 use crate::plan::changes::PlannedChange;
 use crate::plan::mapping::Mapping;
-use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, Span, Table, Time, Trigger, Value};
+use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, SourceTable, Span, Table, Time, Trigger, Value};
 
 /// What an output stages, and what travels on a delayed connection.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub(super) enum Held {
     Signal(Value),
     Events(Box<Events>),
     Table(Table),
+    /// Of a merged input, in the order of their sources.
+    Tables(Vec<SourceTable>),
     Nothing,
 }
 
@@ -129,7 +131,7 @@ pub(super) struct Wires {
     pub tears: Vec<Option<u32>>,
 }
 
-fn empty_table(fields: &[Field]) -> Table {
+pub(super) fn empty_table(fields: &[Field]) -> Table {
     Table::new(Vec::new(), Batch::new(fields).into_columns().into_iter().map(Into::into))
 }
 
@@ -150,6 +152,7 @@ impl Inlet {
         let held = match port.shape {
             Shape::Signal => Held::Signal(port.fields[0].initial().cast(port.fields[0].kind)?),
             Shape::Events => Held::Events(Box::new(Events { rows: Batch::new(&port.fields), origins: Vec::new() })),
+            Shape::Table if port.merged => Held::Tables(Vec::new()),
             Shape::Table => Held::Table(empty_table(&port.fields)),
             Shape::Decision => Held::Nothing,
         };
@@ -292,6 +295,13 @@ impl Wires {
                 inbox.origins.resize(inbox.rows.len(), (self.now, number));
             }
             (Payload::Table(table), Held::Table(held)) => *held = link.fields.table(table),
+            (Payload::Table(table), Held::Tables(held)) => {
+                let latest = SourceTable { source: number, arrived: self.now, table: link.fields.table(table) };
+                match held.binary_search_by_key(&number, |one| one.source) {
+                    Ok(place) => held[place] = latest,
+                    Err(place) => held.insert(place, latest),
+                }
+            }
             _ => return Ok(()),
         }
         self.notify(input, writer, true);
