@@ -96,6 +96,28 @@ fn step_events_and_tunable_parameters_act() {
     }
 }
 
+#[test]
+fn a_step_event_after_every_step_of_the_solver_does_not_stall_it() {
+    let project = bench(
+        "duration: 10ms
+        components:
+          rotor: {@rotor-fmi2, interface: model-exchange, step: 10ms, start: {speed: 1e9}}
+        connections: [rotor.* -> log]",
+    );
+    assert_near(Log::of(&project, "").last("rotor.travelled"), 1e7, 1.0);
+    assert!(project.record()["components"]["rotor"]["events"].as_u64().unwrap() < 50);
+}
+
+#[test]
+fn the_only_library_is_taken_whatever_its_name() {
+    let project =
+        bench("duration: 1s\ncomponents:\n  it: {type: fmu, file: it.fmu, step: 1s}\nconnections: [it.y -> log]");
+    Variant::of("trivial-fmi2")
+        .replace("modelIdentifier=\"trivial\"", "modelIdentifier=\"other\"")
+        .write(project.path("it.fmu"));
+    assert_eq!(Log::of(&project, "").last("it.y"), 1.0);
+}
+
 /// The values at 40 s are those of Hairer and Wanner's reference solution.
 #[test]
 fn a_stiff_model_is_solved_by_default_and_by_each_solver() {

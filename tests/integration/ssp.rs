@@ -220,7 +220,7 @@ fn parameters_of_every_type_arrive_in_their_variables_units() {
     let row = last_row(&project, "s.ssd");
     let found =
         ["speed_number", "temperature_number", "string_out", "enumeration_out"].map(|it| &row[format!("t.{it}")]);
-    assert_eq!(json!(found), json!([36.0, 25.0, "text$1", 5.0]));
+    assert_eq!(json!(found), json!([36.0, 25.0, "$1text", 5.0]));
 }
 
 #[test]

@@ -72,6 +72,7 @@ struct Fmu {
     /// The start and the period, in seconds.
     grid: (f64, f64),
     is_fixed: bool,
+    varies_step: bool,
     in_circle: bool,
     event_mode: bool,
     serialises: bool,
@@ -91,6 +92,7 @@ impl Fmu {
             period,
             grid: (setup.start, period.seconds()),
             is_fixed: build.interface().stepping == Stepping::Fixed,
+            varies_step: setup.capabilities.variable_step || setup.solver.is_some(),
             in_circle: setup.in_circle,
             event_mode: setup.event_mode,
             serialises: setup.capabilities.saves_state && setup.capabilities.serialises_state,
@@ -186,10 +188,7 @@ impl Component for Fmu {
         let is_whole = self.is_fixed || until == self.start + self.period.tick(tick + 1);
         let from = if is_past_tick { io.now().seconds() } else { start + tick as f64 * size };
         let to = if is_whole { start + (tick + 1) as f64 * size } else { until.seconds() };
-        self.exchange(
-            Call::Step(Step { from, to, size: if is_whole && !is_past_tick { size } else { to - from } }),
-            io,
-        )?;
+        self.exchange(Call::Step(Step { from, to, size: if self.varies_step { to - from } else { size } }), io)?;
         let advanced = match self.outputs.short {
             None => Advanced::Fully,
             Some(short) => self.fall_short(short, io, until)?,

@@ -5,7 +5,6 @@ mod binding;
 mod component;
 pub mod description;
 mod driver;
-pub mod experiment;
 #[cfg(unix)]
 pub mod isolation;
 pub mod package;

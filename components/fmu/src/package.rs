@@ -11,7 +11,6 @@ use std::sync::{Arc, OnceLock};
 use simbraid_engine::{Error, Result};
 
 use self::scratch::Scratch;
-#[allow(unused_imports)]
 pub(crate) use self::scratch::remove_unpacked;
 use crate::archive::{Archive, unwritable};
 use crate::description::Description;
@@ -126,6 +125,12 @@ impl Package {
             return Ok(entry.into());
         }
         let is_own = |entry: &&String| own.iter().any(|folder| platform::of(entry) == Some(folder));
+        // Some exporters name the library after the file.
+        if let [only] =
+            binaries.iter().filter(|entry| is_own(entry) && entry.ends_with(DLL_SUFFIX)).collect::<Vec<_>>()[..]
+        {
+            return Ok(only.into());
+        }
         if binaries.iter().any(|entry| is_own(&entry)) {
             let error = Error::file(&self.path, format!("it lacks `{}`, which its description names", entries[0]));
             return Err(error.suggest(&entries[0], binaries.iter().filter(is_own)));

@@ -83,6 +83,8 @@ pub(crate) struct Setup {
     pub solver: Option<Solver>,
     /// Whether events are handled by the driver, as they always are in Model Exchange.
     pub event_mode: bool,
+    /// Whether it may do without, if its library turns out to lack the Event Mode that its description promises.
+    pub event_mode_is_optional: bool,
     /// Whether a step ends at its first event.
     pub early_return: bool,
     /// Whether its group may roll it back.
@@ -106,7 +108,7 @@ pub(crate) struct Setup {
 pub(crate) struct Step {
     pub from: f64,
     pub to: f64,
-    /// The nominal step if it is a whole one, since a difference of floats is a little off.
+    /// Their difference, which as a float varies a little; so the nominal step, for an FMU that cannot vary it.
     pub size: f64,
 }
 

@@ -109,7 +109,7 @@ fn open(path: &Path) -> Result<libloading::Library, String> {
     };
     if failure.contains("symbol: Py") || failure.contains("symbol: _Py") {
         let python = python_library().and_then(|python| load(&python, RTLD_GLOBAL).ok());
-        std::mem::forget(python.ok_or("it needs a `python3` on the PATH that has a shared library")?);
+        python.and_then(start_python).ok_or("it needs a `python3` on the PATH that has a shared library")?;
     }
     let siblings = std::fs::read_dir(path.with_file_name("")).into_iter().flatten().flatten();
     let mut waiting: Vec<PathBuf> = siblings.map(|entry| entry.path()).filter(|other| other != path).collect();
@@ -138,6 +138,20 @@ fn python_library() -> Option<PathBuf> {
     let script = "import sysconfig as s; print(*s.get_config_vars('LIBDIR', 'INSTSONAME'), sep='/')";
     let output = std::process::Command::new("python3").args(["-I", "-c", script]).output().ok()?;
     Some(String::from_utf8(output.stdout).ok()?.trim().into())
+}
+
+/// An interpreter that the FMU starts itself does not find the packages of a virtual environment.
+#[cfg(unix)]
+fn start_python(python: libloading::os::unix::Library) -> Option<()> {
+    static STARTED: std::sync::OnceLock<Option<()>> = std::sync::OnceLock::new();
+    let python = std::mem::ManuallyDrop::new(python);
+    // SAFETY: the types are those of Python's stable ABI, and its lock is released by the thread that got it.
+    *STARTED.get_or_init(|| unsafe {
+        let without_signal_handlers = 0;
+        python.get::<unsafe extern "C" fn(std::ffi::c_int)>("Py_InitializeEx").ok()?(without_signal_handlers);
+        python.get::<unsafe extern "C" fn() -> *mut c_void>("PyEval_SaveThread").ok()?();
+        Some(())
+    })
 }
 
 fn cause(error: libloading::Error) -> String {

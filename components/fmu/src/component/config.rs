@@ -18,6 +18,7 @@ use super::{Fmu, Instance};
 use crate::Package;
 use crate::description::{Capabilities, Description, Type};
 use crate::protocol::{Setup, Solver};
+use crate::schedule::exact_step;
 
 /// The categories in which an FMU gives the reasons for its failures.
 const STATUS_CATEGORIES: [&str; 4] = ["logStatusWarning", "logStatusDiscard", "logStatusError", "logStatusFatal"];
@@ -95,6 +96,10 @@ pub(super) struct Usage<'a> {
     pub early_return: bool,
 }
 
+fn has_clocks(description: &Description) -> bool {
+    description.variables.iter().any(|variable| variable.kind == Type::Clock)
+}
+
 impl FmuConfig {
     /// An FMU with the default settings.
     pub fn new(file: InputFile) -> Self {
@@ -138,7 +143,7 @@ impl FmuConfig {
                         .help("export it for Co-Simulation or Model Exchange"));
                 }
             };
-        let has_clocks = description.variables.iter().any(|variable| variable.kind == Type::Clock);
+        let has_clocks = has_clocks(description);
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
         let event_mode = self.event_mode.unwrap_or(offered);
         if (event_mode && !offered) || (needed && !event_mode) {
@@ -155,7 +160,7 @@ impl FmuConfig {
 
     fn step(&self, usage: Usage) -> Result<Period> {
         let stated = usage.description.experiment.step.or(usage.capabilities.internal_step);
-        self.step.or_else(|| crate::experiment::period(stated?)).ok_or_else(|| {
+        self.step.or_else(|| exact_step(stated?).ok()).ok_or_else(|| {
             Error::new("the FMU suggests no step, so it needs a `step`").help("give it one, such as `step: 10ms`")
         })
     }
@@ -227,6 +232,7 @@ impl Config for FmuConfig {
             capabilities: capabilities.clone(),
             solver: is_exchange.then_some(self.solver),
             event_mode,
+            event_mode_is_optional: event_mode && self.event_mode.is_none() && !is_exchange && !has_clocks(description),
             early_return,
             rolls_back: matches!(build.interface().stepping, Stepping::RollsBack(_)),
             in_circle: build.is_in_circle(),

@@ -48,8 +48,8 @@ fn version(root: Element, binaries: Option<&str>) -> Result<Version> {
     let written = root.required("fmiVersion")?.trim();
     match written.split('.').next() {
         Some("2") => Ok(Version::Two),
-        // The functions of the alpha drafts take other arguments.
-        Some("3") if !written.contains("alpha") => Ok(Version::Three),
+        // The functions of the drafts take other arguments.
+        Some("3") if !written.contains("alpha") && !written.contains("beta") => Ok(Version::Three),
         _ => {
             let is_slave = root.child("Implementation").or(root.child("CoSimulation")).is_some();
             let interface = if is_slave { "Co-Simulation" } else { "Model Exchange" };
