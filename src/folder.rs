@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use serde_json::Value as Json;
-use simbraid_engine::{Error, Result};
-use simbraid_tables::PARTIAL_SUFFIX;
+use simbraid_engine::{Error, PARTIAL_SUFFIX, Result};
 
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
@@ -131,7 +130,8 @@ fn results_in(folder: &Path, more: &[String]) -> Result<Vec<PathBuf>> {
     let read = |path| serde_json::from_slice::<Json>(&fs::read(path).ok()?).ok();
     let records = [folder.join(RECORD), draft_in(folder)].map(read);
     let ours = records.iter().flatten().filter(|record| record["format"].is_u64() && record["pipeline"].is_object());
-    let recorded = ours.filter_map(|record| record["files"].as_array()).flatten().filter_map(Json::as_str);
+    let lists = ours.flat_map(|record| ["files", "attachments"].map(|key| &record[key]));
+    let recorded = lists.filter_map(Json::as_array).flatten().filter_map(Json::as_str);
     let names: IndexSet<&str> = [RECORD].into_iter().chain(recorded).chain(more.iter().map(String::as_str)).collect();
     let names = names.into_iter().filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
     let paths = names.flat_map(|name| [folder.join(name), folder.join(format!("{name}{PARTIAL_SUFFIX}"))]);

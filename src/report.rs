@@ -74,6 +74,8 @@ pub struct Report {
     pub folder: PathBuf,
     /// The complete tables in it.
     pub files: Vec<String>,
+    /// The other complete files in it, such as recordings.
+    pub attachments: Vec<String>,
     /// The wall time for checking the pipeline, loading resources and building components.
     pub loading: Duration,
     /// The wall time for running.
@@ -131,6 +133,9 @@ impl Report {
         record["expectations"] = self.expectations.iter().map(expectation).collect();
         record["projections"] = projections;
         record["files"] = json!(self.files);
+        if !self.attachments.is_empty() {
+            record["attachments"] = json!(self.attachments);
+        }
         record["timing"] =
             json!({"loading": self.loading.as_secs_f64(), "running": self.running.as_secs_f64(), "components": spent});
         record

@@ -58,19 +58,22 @@ pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Repo
         results: folder.path.clone(),
         resources: options.resources.clone(),
         checking: false,
+        stop: options.stop.clone(),
     };
     let mut simulation = pipeline.build(&environment)?;
     let components = pipeline.plan().components();
     let mut files: Vec<String> = components.iter().flat_map(|one| one.interface.files.iter().cloned()).collect();
-    let draft = draft_record(pipeline, &files)?;
-    folder.clear(&files, pipeline.input_files())?;
+    let mut attachments: Vec<String> = components.iter().flat_map(|one| one.interface.attachments.clone()).collect();
+    let all_files = [&files[..], &attachments].concat();
+    let draft = draft_record(pipeline, &all_files)?;
+    folder.clear(&all_files, pipeline.input_files())?;
     folder.begin(&draft)?;
     let loading = began.elapsed();
 
     let (ending, shares) =
         crate::watch::watched(&mut simulation, options.progress, |one| one.run_with(&options.stop, options.real_time));
     let running = began.elapsed() - loading;
-    files.retain(|name| folder.path.join(name).is_file());
+    [&mut files, &mut attachments].into_iter().for_each(|names| names.retain(|name| folder.path.join(name).is_file()));
     let metrics = components.iter().map(|one| (one.path.clone(), simulation.metrics(&one.path))).collect();
     let status = match ending {
         Ok(Ending::Finished) => Status::Finished,
@@ -85,6 +88,7 @@ pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Repo
         metrics,
         folder: folder.path.clone(),
         files,
+        attachments,
         loading: pipeline.checking + loading,
         running,
         spent: components.iter().zip(shares).map(|(one, share)| (one.path.clone(), running.mul_f64(share))).collect(),

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
@@ -146,6 +147,8 @@ pub struct Environment {
     pub resources: Resources,
     /// Whether components are built only to find mistakes. They then load no foreign code.
     pub checking: bool,
+    /// Raised when the run is to stop, so that a component that waits for the outside can give up.
+    pub stop: Arc<AtomicBool>,
 }
 
 /// What a [`Config`] may ask while it builds its component.
@@ -180,6 +183,11 @@ impl<'a> Build<'a> {
     /// Whether the component is built [only to find mistakes](Environment::checking).
     pub fn is_checking(&self) -> bool {
         self.environment.checking
+    }
+
+    /// The flag that is raised when the run is [to stop](Environment::stop).
+    pub fn stop_flag(&self) -> Arc<AtomicBool> {
+        self.environment.stop.clone()
     }
 
     /// Whether what it publishes can come back to its inputs without delay.

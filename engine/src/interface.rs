@@ -85,8 +85,12 @@ pub struct Interface {
     pub metrics: Vec<Metric>,
     /// The kind of resource that it provides under its own name, such as "road map".
     pub provides: Option<&'static str>,
-    /// The names of the files that it writes into the result folder.
+    /// The names of the tables that it writes into the result folder.
     pub files: Vec<String>,
+    /// The names of the other files that it writes there.
+    pub attachments: Vec<String>,
+    /// Whether it deals with the world outside as time passes there. A run with one is paced in real time.
+    pub live: bool,
 }
 
 impl Interface {
@@ -128,7 +132,13 @@ impl Interface {
         Self { provides: Some(kind), ..self }
     }
 
-    /// Declares a file that it writes into the result folder.
+    /// Declares an [`Attachment`](crate::Attachment) that it writes into the result folder.
+    pub fn attaches(mut self, file: String) -> Self {
+        self.attachments.push(file);
+        self
+    }
+
+    /// Declares a table that it writes into the result folder.
     pub fn writes(mut self, file: String) -> Self {
         self.files.push(file);
         self

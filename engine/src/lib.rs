@@ -74,6 +74,7 @@
 //! Instants from the clock's start up to and including its end are run. An interval that would end
 //! after the run's end does not start.
 
+mod attachment;
 mod batch;
 mod column;
 mod commands;
@@ -88,6 +89,7 @@ mod plan;
 mod port;
 mod quantity;
 mod random;
+mod recording;
 mod resource;
 pub mod sheet;
 mod simulation;
@@ -100,6 +102,7 @@ mod timers;
 mod unit;
 mod value;
 
+pub use attachment::{Attachment, PARTIAL_SUFFIX};
 pub use batch::{Batch, Events};
 pub use column::Column;
 pub use commands::{Resolved, last_wins};
@@ -115,6 +118,7 @@ pub use quantity::{
     Acceleration, Angle, DataRate, DataSize, Length, Mass, Power, Rate, Speed, parse_quantity, si_quantity,
 };
 pub use random::{Random, RandomKey};
+pub use recording::{Playback, Recorder};
 pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};
 pub use size_limit::SizeLimit;

@@ -59,8 +59,8 @@ impl Field {
         Self { doc: doc.into(), ..self }
     }
 
-    /// This field as an [open](Port::open) input takes it over: in SI, unless it is a latitude or a
-    /// longitude in degrees.
+    /// This field as an [open](Port::open) input takes it over: in SI, unless it is a latitude, a
+    /// longitude or a compass course in degrees.
     pub fn in_si(&self) -> Self {
         if self.is_geographic() {
             return Self { default: None, ..self.clone() };
@@ -74,7 +74,9 @@ impl Field {
     pub(crate) fn is_geographic(&self) -> bool {
         let name = self.name.rsplit(['.', '_']).next().unwrap_or_default();
         self.unit.as_ref().is_some_and(|unit| matches!(unit.name(), "deg" | "°"))
-            && ["lat", "lon", "lng", "latitude", "longitude"].iter().any(|known| name.eq_ignore_ascii_case(known))
+            && ["lat", "lon", "lng", "latitude", "longitude", "course"]
+                .iter()
+                .any(|known| name.eq_ignore_ascii_case(known))
     }
 
     /// What a signal holds until it is first published: its default, or zero.

@@ -85,9 +85,10 @@ fn metrics(pipeline: &Pipeline, report: &Report) -> String {
 }
 
 fn files(report: &Report) -> String {
-    let width = report.files.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    let names = || report.files.iter().chain(&report.attachments);
+    let width = names().map(|name| name.chars().count()).max().unwrap_or(0);
     let mut text = format!("Results in {}\n", report.folder.display());
-    for name in &report.files {
+    for name in names() {
         let rows = name.rsplit_once('.').and_then(|(logger, _)| report.metric(logger, "rows"));
         let size = std::fs::metadata(report.folder.join(name)).map_or(0, |file| file.len());
         text += &format!(

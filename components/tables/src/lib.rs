@@ -13,4 +13,4 @@ pub use layout::Format;
 pub use logger::LoggerConfig;
 pub use replay::ReplayConfig;
 pub use summary::{ColumnSummary, Difference, Summary, Tolerance};
-pub use writer::{PARTIAL_SUFFIX, write_parquet};
+pub use writer::write_parquet;

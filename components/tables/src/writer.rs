@@ -7,14 +7,11 @@ use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender};
 use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetCompression, ParquetWriter, PolarsResult, SerWriter};
-use simbraid_engine::{Batch, Column, Error, Field, Result, Value};
+use simbraid_engine::{Batch, Column, Error, Field, PARTIAL_SUFFIX, Result, Value};
 
 use crate::frame::to_frame;
 use crate::layout::{Format, Layout};
 use simbraid_engine::sheet::formulas::guard;
-
-/// Ends the name of a file that is still being written, or was never completed.
-pub const PARTIAL_SUFFIX: &str = ".partial";
 
 /// Writes a whole table at once, as a logger would.
 pub fn write_parquet(path: &Path, fields: Vec<Field>, rows: Batch) -> Result<()> {

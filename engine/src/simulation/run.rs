@@ -63,8 +63,10 @@ impl Simulation {
 
     /// As [`run`](Self::run), but stops after the present instant once `stop` is raised. With
     /// `real_time`, no instant runs before its time on a wall clock that goes this many times faster;
-    /// a run that falls behind goes at full speed until it has caught up.
+    /// a run that falls behind goes at full speed until it has caught up. With a
+    /// [live](crate::Interface::live) component, `real_time` is 1 unless given.
     pub fn run_with(&mut self, stop: &AtomicBool, real_time: Option<f64>) -> Result<Ending, Failure> {
+        let real_time = real_time.or(self.plan.components().iter().any(|one| one.interface.live).then_some(1.0));
         let (origin, began) = (self.now(), Instant::now());
         let ending = self.guarded(|simulation| {
             let wait_for =
