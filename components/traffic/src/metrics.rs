@@ -25,6 +25,7 @@ pub(crate) struct Totals {
     interventions: [u64; 7],
     pub(crate) command_conflicts: u64,
     pub(crate) commands_to_departed: u64,
+    pub(crate) external_skipped: u64,
 }
 
 impl Totals {
@@ -89,4 +90,7 @@ pub(crate) const METRICS: &[Metric] = &[
         t.command_conflicts.into()
     }),
     ("commands_to_departed", "", "Commands to vehicles not under way.", |t, _| t.commands_to_departed.into()),
+    ("external_skipped", "", "Rows of `external` without a usable pose or size, over all steps.", |t, _| {
+        t.external_skipped.into()
+    }),
 ];

@@ -1,6 +1,6 @@
 //! The event and decision ports of `traffic`, each beside the code that reads or fills it.
 
-use simbraid_engine::{Batch, Error, Field, Kind, Port, Result, Table, Value};
+use simbraid_engine::{Batch, Field, Kind, Port, Result, Table, Value};
 use simbraid_roads::Network;
 
 use crate::world::{Affected, Arrival, Guest, Incident, Intervention};
@@ -29,14 +29,17 @@ pub(crate) fn trips() -> Port {
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
 }
 
+const GUEST_LENGTH: f64 = 5.0;
+const GUEST_WIDTH: f64 = 1.8;
+
 pub(crate) fn external(map: &str) -> Port {
     let columns = [
         Field::float("x", "m").doc("The middle of its body, east of the map's origin."),
         Field::float("y", "m").doc("The middle of its body, north of the map's origin."),
         Field::float("heading", "rad").doc("Its direction, counter-clockwise from east."),
         Field::float("speed", "m/s").doc("Its speed."),
-        Field::float("length", "m").default(5.0).doc("The length of its body."),
-        Field::float("width", "m").default(1.8).doc("The width of its body."),
+        Field::float("length", "m").default(GUEST_LENGTH).doc("The length of its body."),
+        Field::float("width", "m").default(GUEST_WIDTH).doc("The width of its body."),
     ];
     Port::table("external", columns)
         .frame(map)
@@ -45,21 +48,20 @@ pub(crate) fn external(map: &str) -> Port {
         .doc("Vehicles that are moved from outside, in any number of tables. The others react to them.")
 }
 
-/// The rows of `external`, carried on for `ahead` seconds.
-pub(crate) fn guests(table: &Table, ahead: f64) -> Result<Vec<Guest>> {
+/// The rows of `external` that have a usable pose and size, carried on for `ahead` seconds.
+pub(crate) fn guests(table: &Table, ahead: f64) -> Vec<Guest> {
     let guest = |row: usize| {
-        let values @ [x, y, heading, speed, length, width] =
-            [1, 2, 3, 4, 5, 6].map(|field| table.column(field).floats()[row]);
-        let id = table.ids()[row].clone();
-        if !(values.iter().all(|value| value.abs() < 1e8) && length > 0.0 && width > 0.0) {
-            return Err(Error::new(format!(
-                "the outside vehicle `{id}` needs a finite position, heading, speed and size"
-            )));
-        }
+        let [x, y, heading, speed, length, width] = [1, 2, 3, 4, 5, 6].map(|field| table.column(field).floats()[row]);
+        let size = [(length, GUEST_LENGTH), (width, GUEST_WIDTH)];
+        let size @ [length, width] = size.map(|(given, usual)| if given.is_nan() { usual } else { given });
+        let usable = [x, y, heading].iter().all(|value| value.abs() < 1e8)
+            && speed.abs() < 1e3
+            && size.iter().all(|&size| size > 0.0 && size < 1e3);
         let centre = [x + libm::cos(heading) * speed * ahead, y + libm::sin(heading) * speed * ahead];
-        Ok(Guest { id, centre, heading, speed: speed.max(0.0) as f32, length: length as f32, width: width as f32 })
+        let (id, speed) = (table.ids()[row].clone(), speed.max(0.0) as f32);
+        usable.then_some(Guest { id, centre, heading, speed, length: length as f32, width: width as f32 })
     };
-    (0..table.len()).map(guest).collect()
+    (0..table.len()).filter_map(guest).collect()
 }
 
 pub(crate) fn arrivals() -> Port {

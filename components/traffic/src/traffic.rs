@@ -148,7 +148,9 @@ impl Traffic {
         if !io.has_source(self.external) {
             return Ok(());
         }
-        let guests = ports::guests(&io.table(self.external), (until - io.now()).seconds())?;
+        let table = io.table(self.external);
+        let guests = ports::guests(&table, (until - io.now()).seconds());
+        self.world.totals_mut().external_skipped += (table.len() - guests.len()) as u64;
         let taken = |id| Error::new(format!("the outside vehicle `{id}` has the id of a vehicle that is under way"));
         self.world.host(&self.map, guests, io.now()).map_err(taken)
     }

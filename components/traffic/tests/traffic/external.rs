@@ -59,9 +59,9 @@ fn the_main_road_waits_while_it_stands_in_the_junction() {
 }
 
 #[test]
-fn it_needs_finite_values_and_an_id_of_its_own() {
-    let failure = Scenario::new().ego(2, |_| [f64::NAN; 4]).failure(straight(500.0, 1));
-    assert!(failure.contains("`ego` needs a finite position"), "{failure}");
+fn it_is_left_out_without_a_position_and_needs_an_id_of_its_own() {
+    let outcome = Scenario::new().ego(2, |_| [f64::NAN; 4]).run(straight(500.0, 1));
+    assert!(outcome.count("external_skipped") > 0);
     let failure = Scenario::new().ego(2, |_| [0.0; 4]).trip(0.0, "ego", "main", "main").failure(straight(500.0, 1));
     assert!(failure.contains("has the id of a vehicle that is under way"), "{failure}");
 }
