@@ -31,6 +31,8 @@ impl Registry {
     pub fn builtin() -> Self {
         Self::default()
             .with::<simbraid_fmu::FmuConfig>("fmu", "{file: plant.fmu, step: 10ms, start: {mass: 400kg}}")
+            .with::<simbraid_gps::GpsConfig>("gps", "{file: drive.nmea, map: city}")
+            .with::<simbraid_gps::EmulatorConfig>("gps-emulator", "{map: city, vehicle: bus7, noise: 2m}")
             .with::<simbraid_tables::LoggerConfig>("logger", "{step: 1s, columns: [id, x, y]}")
             .with::<simbraid_traffic::MobilityConfig>(
                 "mobility",

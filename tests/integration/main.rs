@@ -10,6 +10,7 @@ mod fmu;
 mod fmu_commands;
 mod fmu_faults;
 mod generated;
+mod gps;
 mod logger;
 mod mistakes;
 mod pipeline_file;
