@@ -88,8 +88,11 @@ impl World {
             let ((misfit, along), lane) = (fit(network.link_path(link))?, network[link].from);
             Some((misfit, lane, network[lane].length + along, Some(link)))
         });
+        // Near the middle of a street, the nearest lane may be the oncoming one.
+        let opposite = network[road.from].incoming().filter(|&lane| network[network[lane].road].from == road.to);
         let on_lanes = road
             .lanes()
+            .chain(opposite)
             .filter_map(|lane| fit(network.lane_path(lane)).map(|(misfit, along)| (misfit, lane, along, None)));
         let (_, lane, along, link): (f64, LaneId, f32, Option<LinkId>) =
             on_lanes.chain(on_links).min_by(|a, b| a.0.total_cmp(&b.0))?;

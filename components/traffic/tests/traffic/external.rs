@@ -20,6 +20,14 @@ fn a_car_follows_it_at_the_usual_gap() {
 }
 
 #[test]
+fn near_the_middle_of_a_street_its_heading_picks_the_lane() {
+    let nodes = json!({"a": {"x": 0, "y": 0}, "b": {"x": 600, "y": 0}});
+    let street = json!({"network": {"nodes": nodes, "roads": {"main": {"from": "a", "to": "b"}}}});
+    let outcome = Scenario::exact().ego(100, |_| [300.0, 0.3, 0.0, 0.0]).trip(0.0, "car", "main", "main").run(street);
+    assert_near(outcome.at("car", 90.0).x, 300.0 - 7.5, 0.05);
+}
+
+#[test]
 fn cars_queue_behind_it_until_it_is_gone_and_none_is_teleported() {
     let scenario = Scenario::exact().ego(400, |_| [300.0, 0.3, 0.0, 0.0]).stream("", (3, 4.0), "main", "main");
     let outcome = scenario.run(straight(1000.0, 1));
