@@ -30,6 +30,7 @@ impl Registry {
     /// The components that come with Simbraid.
     pub fn builtin() -> Self {
         Self::default()
+            .with::<simbraid_bridge::BridgeConfig>("bridge", "{listen: 7400, mode: lock-step, step: 100ms}")
             .with::<simbraid_fmu::FmuConfig>("fmu", "{file: plant.fmu, step: 10ms, start: {mass: 400kg}}")
             .with::<simbraid_gps::GpsConfig>("gps", "{file: drive.nmea, map: city}")
             .with::<simbraid_gps::EmulatorConfig>("gps-emulator", "{map: city, vehicle: bus7, noise: 2m}")

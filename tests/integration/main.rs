@@ -1,6 +1,7 @@
 //! The program and the library as users meet them. One file per topic.
 
 mod bench;
+mod bridge;
 mod changes;
 mod commands;
 mod coupling;
