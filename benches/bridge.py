@@ -9,27 +9,35 @@ from pathlib import Path
 
 from programs import RELEASE, header, row
 
+CHURN = "TCP, ids changing"
 # Vehicles on each side, and steps.
 CASES = [(1, 50_000), (1_000, 5_000), (10_000, 500), (100_000, 50)]
 
 
-def exchange(program: Path, folder: Path, vehicles: int, steps: int, link: dict[str, object]) -> float:
+def exchange(program: Path, folder: Path, vehicles: int, steps: int, link: dict[str, object], churn: bool) -> float:
     """The seconds for a step, by the process that started last and so waited least for the other."""
-    rows = "".join(f"0,vehicle.{car},{car},0,0,10,5,1.8\n" for car in range(vehicles))
+    times = [0, steps] if churn else [0]
+    rows = "".join(f"{time},vehicle.{car},{car},0,0,10,5,1.8\n" for time in times for car in range(vehicles))
+    if churn:
+        rows += "".join(f"{time},visitor.{time},0,0,0,10,5,1.8\n" for time in range(steps))
     (folder / "fleet.csv").write_text(f"time,id,x,y,heading,speed,length,width\n{rows}")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
 
     def start(role: str) -> subprocess.Popen[bytes]:
         components = {
-            "fleet": {"type": "replay", "file": "fleet.csv", "keep": True},
+            "fleet": {"type": "replay", "file": "fleet.csv", "keep": not churn},
             "link": {"type": "bridge", "mode": "lock-step", "step": "1s", "record": False, role: port, **link},
             "log": {"type": "logger", "step": "1000h", "columns": ["x"]},
         }
         connections = ["fleet.table -> link.cars", "link.cars -> log"]
         file = folder / f"{role}.yaml"
-        file.write_text(json.dumps({"version": 1, "duration": steps, "components": components, "connections": connections}))
-        return subprocess.Popen([program, "run", file, "--out", folder / role, "--overwrite"], stdout=subprocess.DEVNULL)
+        file.write_text(
+            json.dumps({"version": 1, "duration": steps, "components": components, "connections": connections})
+        )
+        return subprocess.Popen(
+            [program, "run", file, "--out", folder / role, "--overwrite"], stdout=subprocess.DEVNULL
+        )
 
     if [run.wait() for run in [start("listen"), start("connect")]] != [0, 0]:
         sys.exit("a run failed")
@@ -41,13 +49,17 @@ def main(program: Path, folder: Path) -> None:
     (folder / "token").write_text("only for this benchmark")
     links: dict[str, dict[str, object]] = {
         "TCP": {},
+        CHURN: {},
         "UDP": {"protocol": "udp"},
         "TCP, recorded": {"record": True},
         "TCP, with a token": {"token_file": "token"},
     }
     print(header("Vehicles on each side", *links, "Rows a second each way, TCP"))
     for vehicles, steps in CASES:
-        times = [min(exchange(program, folder, vehicles, steps, link) for _ in range(3)) for link in links.values()]
+        times = [
+            min(exchange(program, folder, vehicles, steps, link, name == CHURN) for _ in range(3))
+            for name, link in links.items()
+        ]
         print(row(f"{vehicles:,}", *(f"{time * 1e6:,.0f} µs" for time in times), f"{vehicles / times[0]:,.0f}"))
 
 

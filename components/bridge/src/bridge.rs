@@ -16,7 +16,7 @@ use crate::delivery::{Arrival, Trouble, printable};
 use crate::frame::LARGEST_MESSAGE;
 use crate::ids::Owners;
 use crate::network::Exchange;
-use crate::outlet::{Outlet, Route, Rows};
+use crate::outlet::{Fitted, Outlet, Route, Rows};
 use crate::{BridgeConfig, Mode, message};
 
 pub(crate) const METRICS: [(&str, &str); 11] = [
@@ -143,10 +143,10 @@ impl Bridge {
             Arrival::Message(peer, bytes) => match self.unpack(io, &bytes, cells) {
                 Ok(fitted) => {
                     self.state.received[0] += 1;
-                    for (outlet, rows, columns) in fitted {
-                        self.state.received[1] += rows as u64;
+                    for (outlet, block) in fitted {
+                        self.state.received[1] += block.rows as u64;
                         let route = Route { peer: &peer, own: &self.name };
-                        self.outlets[outlet].take(io, rows, columns, route, &mut self.state.owners)?;
+                        self.outlets[outlet].take(io, block, route, &mut self.state.owners)?;
                     }
                 }
                 Err(error) => {
@@ -161,8 +161,8 @@ impl Bridge {
         Ok(())
     }
 
-    /// The outlet, rows and columns of each block that has an outlet, if all of those fit.
-    fn unpack(&mut self, io: &Io, bytes: &[u8], cells: &mut usize) -> Result<Vec<(usize, usize, Vec<Column>)>> {
+    /// Each block that has an outlet, with that, if all of those fit.
+    fn unpack<'a>(&mut self, io: &Io, bytes: &'a [u8], cells: &mut usize) -> Result<Vec<(usize, Fitted<'a>)>> {
         let is_out_of_step = |time: &_| self.config.mode == Mode::LockStep && *time != io.now();
         if let Some(time) = message::time_of(bytes).filter(is_out_of_step) {
             return Err(
@@ -175,8 +175,7 @@ impl Bridge {
             let outlet = &mut self.outlets[index];
             let size = (block.rows + 1) * outlet.port.fields.len().max(1);
             *cells = cells.checked_sub(size).ok_or_else(|| Error::new(format!("one step takes {MOST_CELLS} cells")))?;
-            let columns = outlet.fit(&block).map_err(|error| error.context(format!("port `{}`", block.port)))?;
-            fitted.push((index, block.rows, columns));
+            fitted.push((index, outlet.fit(&block).map_err(|error| error.context(format!("port `{}`", block.port)))?));
         }
         Ok(fitted)
     }

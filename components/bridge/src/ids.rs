@@ -12,11 +12,11 @@ pub(crate) fn owner(id: &str) -> Option<&str> {
 }
 
 /// What an id that `peer` sent is called in the process `own`.
-pub(crate) fn local(id: &Text, peer: &str, own: &str) -> Text {
+pub(crate) fn local(id: &str, peer: &str, own: &str) -> Text {
     match owner(id) {
         None if !id.is_empty() => [id, "@", peer].into_iter().collect(),
         Some(owner) if owner == own => id[..id.len() - own.len() - 1].into(),
-        _ => id.clone(),
+        _ => id.into(),
     }
 }
 
@@ -34,7 +34,13 @@ impl Owners {
 
     /// The rows with ids of this process, unless all are.
     pub fn own_rows(&self, ids: &[Text]) -> Option<Vec<usize>> {
-        let is_own = |id: &Text| owner(id).is_none_or(|owner| !self.0.contains(owner));
+        // Few ids end as an owner's name does, and that is much quicker to see than an `@`.
+        let mut endings = [false; 256];
+        self.0.iter().filter_map(|owner| owner.bytes().next_back()).for_each(|last| endings[usize::from(last)] = true);
+        let is_own = |id: &Text| {
+            id.bytes().next_back().is_none_or(|last| !endings[usize::from(last)])
+                || owner(id).is_none_or(|owner| !self.0.contains(owner))
+        };
         (!self.0.is_empty() && !ids.iter().all(is_own))
             .then(|| (0..ids.len()).filter(|&row| is_own(&ids[row])).collect())
     }

@@ -77,8 +77,8 @@ pub(crate) struct Cells<'a> {
     pub name: &'a str,
     pub unit: &'a str,
     pub kind: Kind,
-    rows: usize,
-    bytes: &'a [u8],
+    pub rows: usize,
+    pub bytes: &'a [u8],
 }
 
 struct Reader<'a>(&'a [u8]);
@@ -143,11 +143,13 @@ pub(crate) fn blocks(bytes: &[u8]) -> Result<Vec<Block<'_>>> {
     Ok(blocks)
 }
 
-impl Cells<'_> {
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
+/// The cells of a column of texts, each unchecked.
+pub(crate) fn raw_texts(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut reader = Reader(bytes);
+    std::iter::from_fn(move || if reader.0.is_empty() { None } else { reader.counted(1).ok() })
+}
 
+impl Cells<'_> {
     pub fn read(&self) -> Result<Column> {
         fn words<T>(bytes: &[u8], value: impl Fn([u8; 8]) -> T) -> impl Iterator<Item = T> {
             bytes.as_chunks().0.iter().map(move |&word| value(word))

@@ -187,7 +187,9 @@ impl Network {
         }
         link.heard = self.now;
         match frame.head.kind {
-            Kind::Data => link.inbox.add(frame, self.settings.mode, &mut self.trouble).map_err(End::Garbled)?,
+            Kind::Data => {
+                link.inbox.add(frame, &link.name, self.settings.mode, &mut self.trouble).map_err(End::Garbled)?
+            }
             Kind::Again if link.is_datagram() => {
                 if let Some((number, message)) = self.sent.iter().find(|(number, _)| *number == frame.head.number) {
                     link.send_message(*number, message, Some(frame.payload), self.now);

@@ -10,7 +10,7 @@ use simbraid_engine::{
 };
 
 use crate::ids::{self, Owners};
-use crate::message::{Block, Cells};
+use crate::message::{Block, Cells, raw_texts};
 
 pub(crate) struct Outlet {
     pub port: Port,
@@ -36,11 +36,18 @@ pub(crate) struct Rows {
 #[derive(Default, Serialize, Deserialize)]
 struct Part {
     table: Table,
-    /// Whether some of them are another process's, which may come by two ways.
+    /// Whether some of them have been another process's, which may come by two ways.
     relayed: bool,
-    /// Their ids as they were sent, and which of those were kept.
-    sent_ids: Vec<Text>,
+    /// The column of ids as it was sent, and which of its rows were kept. Most ids come again, and are not read twice.
+    sent_ids: Vec<u8>,
     kept: Option<Vec<usize>>,
+}
+
+/// A block with a column for each field of its port. A table's ids are apart, as they were sent.
+pub(crate) struct Fitted<'a> {
+    pub rows: usize,
+    ids: &'a [u8],
+    columns: Vec<Column>,
 }
 
 /// The two ends of a block's way.
@@ -58,42 +65,39 @@ impl Outlet {
         Self { port, output, lenient, id_fields, units, changed: false, rows: Rows::default() }
     }
 
-    /// The block's values for each of the port's fields.
-    pub fn fit(&mut self, block: &Block) -> Result<Vec<Column>> {
+    pub fn fit<'a>(&mut self, block: &Block<'a>) -> Result<Fitted<'a>> {
         if block.shape != self.port.shape || (block.shape == Shape::Signal && block.rows != 1) {
             return Err(Error::new(format!(
                 "it came as {} of {} rows, not as {}",
                 block.shape, block.rows, self.port.shape
             )));
         }
-        let fit = |(index, (field, unit)): (usize, (&Field, _))| {
+        let is_table = block.shape == Shape::Table;
+        let ids = match block.columns.iter().find(|cells| cells.name == "id") {
+            _ if !is_table || block.rows == 0 => &[],
+            Some(ids) if ids.kind == Kind::Text => ids.bytes,
+            _ => return Err(Error::new("a table needs a column `id` of texts")),
+        };
+        let fit = |(field, unit): (&Field, _)| {
             let named = |cells: &&Cells| cells.name == field.name || block.shape == Shape::Signal;
             match block.columns.iter().find(named) {
                 Some(cells) => convert(cells, field, unit).map_err(|error| error.context(format!("`{}`", field.name))),
-                None if self.lenient && (index > 0 || block.shape != Shape::Table) => {
-                    Ok(Column::filled(&field.kind.blank(), block.rows))
-                }
+                None if self.lenient => Ok(Column::filled(&field.kind.blank(), block.rows)),
                 None => Err(Error::new(format!("the column `{}` is missing", field.name))),
             }
         };
-        self.port.fields.iter().zip(&mut self.units).enumerate().map(fit).collect()
+        let columns = self.port.fields.iter().zip(&mut self.units).skip(is_table.into()).map(fit);
+        Ok(Fitted { rows: block.rows, ids, columns: columns.collect::<Result<_>>()? })
     }
 
-    /// Takes [fitted](Self::fit) columns.
-    pub fn take(
-        &mut self,
-        io: &mut Io,
-        rows: usize,
-        mut columns: Vec<Column>,
-        route: Route,
-        owners: &mut Owners,
-    ) -> Result<()> {
+    pub fn take(&mut self, io: &mut Io, fitted: Fitted, route: Route, owners: &mut Owners) -> Result<()> {
+        let Fitted { rows, ids, mut columns } = fitted;
         if self.port.shape == Shape::Signal {
             return io.set(self.output, columns[0].get(0));
         }
         if self.port.shape == Shape::Table {
             self.changed = true;
-            self.rows.replace(columns, route, owners);
+            self.rows.replace(ids, columns, route, owners);
             return Ok(());
         }
         for &field in &self.id_fields {
@@ -144,7 +148,7 @@ impl Outlet {
 }
 
 fn convert(cells: &Cells, field: &Field, (unit, conversion): &mut (String, Option<Conversion>)) -> Result<Column> {
-    if cells.rows() > 0 && !cells.kind.fits(field.kind) {
+    if cells.rows > 0 && !cells.kind.fits(field.kind) {
         return Err(Error::new(format!("it is {}, but {} is needed", cells.kind, field.kind)));
     }
     if cells.unit != unit {
@@ -166,9 +170,8 @@ fn convert(cells: &Cells, field: &Field, (unit, conversion): &mut (String, Optio
 }
 
 impl Rows {
-    fn replace(&mut self, mut columns: Vec<Column>, route: Route, owners: &mut Owners) {
+    fn replace(&mut self, sent_ids: &[u8], columns: Vec<Column>, route: Route, owners: &mut Owners) {
         let part = self.by_peer.entry(route.peer.clone()).or_default();
-        let Column::Text(sent_ids) = columns.remove(0) else { return };
         if sent_ids != part.sent_ids || part.table.columns().is_empty() {
             part.identify(sent_ids, route, owners, &mut self.next_key);
         }
@@ -179,35 +182,38 @@ impl Rows {
 }
 
 impl Part {
-    /// Gives each id its local form and its key. Rows of this process, and repeats, are left out.
-    fn identify(&mut self, sent_ids: Vec<Text>, route: Route, owners: &mut Owners, next_key: &mut u64) {
-        let before_row = |row: usize| self.kept.as_ref().map_or(row, |kept| kept[row]);
+    /// Gives each id its local form and its key. Rows of this process, repeats and unreadable ids are left out.
+    fn identify(&mut self, sent_ids: &[u8], route: Route, owners: &mut Owners, next_key: &mut u64) {
+        let before: Vec<&[u8]> = raw_texts(&self.sent_ids).collect();
+        let (rows, old_keys) = (self.table.len(), self.table.keys());
+        let old_ids = if rows > 0 { self.table.ids() } else { &[] };
         // The row of the last table, for an id that has not come again yet.
-        let mut known: FxHashMap<&str, Option<usize>> =
-            (0..self.table.len()).map(|row| (self.sent_ids[before_row(row)].as_str(), Some(row))).collect();
-        let (mut kept, mut keys, mut local_ids, mut relayed) = (Vec::new(), Vec::new(), Vec::new(), false);
-        for (row, id) in sent_ids.iter().enumerate() {
-            let owner = ids::owner(id);
-            if id.is_empty() || owner == Some(route.own) {
-                continue;
-            }
+        let mut known: FxHashMap<&[u8], Option<u32>> = FxHashMap::default();
+        known.reserve(rows + rows / 8);
+        known.extend((0..rows).map(|row| (before[self.kept.as_ref().map_or(row, |kept| kept[row])], Some(row as u32))));
+        let (mut kept, mut keys, mut local_ids) =
+            (Vec::with_capacity(rows), Vec::with_capacity(rows), Vec::with_capacity(rows));
+        let (mut relayed, mut count) = (self.relayed, 0);
+        for id in raw_texts(sent_ids) {
+            count += 1;
             let (key, local) = match known.insert(id, None) {
                 Some(None) => continue,
-                Some(Some(before)) => (self.table.keys()[before], self.table.ids()[before].clone()),
+                Some(Some(row)) => (old_keys[row as usize], old_ids[row as usize].clone()),
                 None => {
+                    let is_foreign = |id: &&str| !id.is_empty() && ids::owner(id) != Some(route.own);
+                    let Some(id) = std::str::from_utf8(id).ok().filter(is_foreign) else { continue };
                     let local = ids::local(id, route.peer, route.own);
                     owners.note(&local);
+                    relayed |= ids::owner(id).is_some();
                     *next_key += 1;
                     (*next_key, local)
                 }
             };
-            relayed |= owner.is_some();
-            kept.push(row);
+            kept.push(count - 1);
             keys.push(key);
             local_ids.push(local);
         }
-        drop(known);
         let table = Table::new(keys, [Column::Text(local_ids).into()]);
-        *self = Self { table, relayed, kept: Some(kept).filter(|kept| kept.len() < sent_ids.len()), sent_ids };
+        *self = Self { table, relayed, kept: Some(kept).filter(|kept| kept.len() < count), sent_ids: sent_ids.into() };
     }
 }

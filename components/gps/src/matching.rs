@@ -100,6 +100,8 @@ impl Matcher {
         *guesses = next;
         let best = *guesses.first()?;
         guesses.iter_mut().for_each(|guess| guess.cost -= best.cost);
+        // Leaping from the best place is cheaper than any way from these.
+        guesses.retain(|guess| guess.cost < LEAP);
         let lane = match best.piece {
             Piece::Lane(lane) => lane,
             Piece::Link(link) => self.network[link].from,

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use crate::Mode;
 use crate::delivery::Trouble;
 use crate::frame::{Frame, Head, LARGEST_MESSAGE};
+use crate::{Mode, message};
 
 /// What may wait from one peer. In real time, more displaces the oldest.
 pub(super) const MOST_BYTES: usize = LARGEST_MESSAGE;
@@ -29,7 +29,7 @@ struct Partial {
 }
 
 impl Inbox {
-    pub fn add(&mut self, frame: &Frame, mode: Mode, trouble: &mut Trouble) -> Result<(), String> {
+    pub fn add(&mut self, frame: &Frame, peer: &str, mode: Mode, trouble: &mut Trouble) -> Result<(), String> {
         let Head { number, part, parts, .. } = frame.head;
         if self.next.is_some_and(|next| number < next) {
             return Ok(());
@@ -49,7 +49,16 @@ impl Inbox {
             self.partial.remove(&number);
             return Err("a part came twice, in two sizes".into());
         }
-        while self.complete(if mode == Mode::LockStep { self.wanted() } else { number }, trouble) {}
+        while let Some(message) = self.complete(if mode == Mode::LockStep { self.wanted() } else { number }, trouble) {
+            // A flood of nonsense must take neither the run's time nor room in its recording.
+            if let Some(fault) = (mode == Mode::RealTime).then(|| message::blocks(&message).err()).flatten() {
+                trouble.garbled += 1;
+                trouble.note(format!("a message from `{peer}` is faulty: {fault}"));
+                continue;
+            }
+            self.bytes += message.len();
+            self.whole.push_back(message);
+        }
         if self.partial.len() > 2 {
             self.partial.pop_first();
         }
@@ -65,11 +74,11 @@ impl Inbox {
         Ok(())
     }
 
-    /// Queues the message with this number if it is whole, and gives up on earlier ones.
-    fn complete(&mut self, number: u64, trouble: &mut Trouble) -> bool {
+    /// The message with this number if it is whole. Earlier ones are then given up.
+    fn complete(&mut self, number: u64, trouble: &mut Trouble) -> Option<Vec<u8>> {
         let is_whole = |partial: &Partial| partial.got.len() == usize::from(partial.parts);
         if !self.partial.get(&number).is_some_and(is_whole) {
-            return false;
+            return None;
         }
         let mut parts = self.partial.remove(&number).into_iter().flat_map(|partial| partial.got.into_values());
         let mut message = parts.next().unwrap_or_default();
@@ -77,9 +86,7 @@ impl Inbox {
         self.partial.retain(|&other, _| other > number);
         trouble.lost = trouble.lost.saturating_add(number - self.next.unwrap_or(number));
         self.next = Some(number.saturating_add(1));
-        self.bytes += message.len();
-        self.whole.push_back(message);
-        true
+        Some(message)
     }
 
     pub fn has_message(&self) -> bool {
