@@ -11,7 +11,7 @@ from programs import RELEASE, header, row
 
 CHURN = "TCP, ids changing"
 # Vehicles on each side, and steps.
-CASES = [(1, 50_000), (1_000, 5_000), (10_000, 500), (100_000, 50)]
+CASES = [(1, 20_000), (1_000, 2_000), (10_000, 200), (100_000, 20)]
 
 
 def exchange(program: Path, folder: Path, vehicles: int, steps: int, link: dict[str, object], churn: bool) -> float:
@@ -40,7 +40,7 @@ def exchange(program: Path, folder: Path, vehicles: int, steps: int, link: dict[
         )
 
     if [run.wait() for run in [start("listen"), start("connect")]] != [0, 0]:
-        sys.exit("a run failed")
+        sys.exit(f"a run with {vehicles} vehicles and {link} failed")
     records = [json.loads((folder / role / "run.json").read_text()) for role in ("listen", "connect")]
     return float(min(record["timing"]["running"] for record in records)) / (steps + 1)
 

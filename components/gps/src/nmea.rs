@@ -106,11 +106,11 @@ impl Decoder {
         if let Some(census) = &mut self.census {
             *census.entry(text.split(',').next().unwrap_or_default().chars().take(8).collect()).or_default() += 1;
         }
-        match &sentence {
-            &Sentence::Position(sentence::Position { time: Some(time), .. }) => self.turn_to(time),
+        match sentence {
+            Sentence::Position(sentence::Position { time: Some(time), .. }) => self.turn_to(time),
             // Some receivers send the time of the coming second, so it says nothing about the epoch.
-            &Sentence::Date(utc) => self.calendar.note(utc),
-            &Sentence::Spread(time, spread) if self.epoch.as_ref().is_none_or(|epoch| epoch.time != time) => {
+            Sentence::Date(utc) => self.calendar.note(utc),
+            Sentence::Spread(time, spread) if self.epoch.as_ref().is_none_or(|epoch| epoch.time != time) => {
                 self.early_spread = Some((time, spread));
                 return;
             }

@@ -45,8 +45,11 @@ impl Background {
                 let (outgoing, over, goodbye) = (std::mem::take(&mut desk.outgoing), desk.over, desk.goodbye);
                 drop(desk);
                 outgoing.iter().for_each(|message| network.broadcast(message));
-                if over {
-                    return goodbye.then(|| network.say_goodbye()).unwrap_or_default();
+                if goodbye {
+                    network.say_goodbye();
+                }
+                if over || goodbye {
+                    return;
                 }
             }
         };
