@@ -231,7 +231,8 @@ fn in_lock_step_a_peer_may_finish_early_but_not_fail_or_be_out_of_step() {
             (start(&project, "server", &format!("--set link.listen={port}")).end(), client.end())
         };
         let (server, client) = pair("--set duration=700ms");
-        (server.exits(0), client.exits(0));
+        server.exits(0);
+        client.exits(0);
         assert_eq!(logs(&project, "server")[2].lines().last(), Some("0.5,car@client,10.0"));
         pair("--set link.step=200ms").0.exits(1).says("it is for 0.2s").says("the same `start` and `step`");
         let (server, client) = pair("--set link.receive.level.signal=bool");

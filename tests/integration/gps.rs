@@ -110,10 +110,10 @@ fn misses(project: &Project, seed: u32, arguments: &str) -> Vec<(f64, bool)> {
     let (truth, found) = (project.read("drive/truth.csv"), project.log(arguments));
     let places = |csv: &str| numbers(csv, "x").into_iter().zip(numbers(csv, "y")).zip(column(csv, "road"));
     assert_eq!(column(&truth, "time").len(), column(&found, "time").len());
-    let miss = |((a, road), (b, other)): (((f64, f64), String), ((f64, f64), String))| {
-        ((a.0 - b.0).hypot(a.1 - b.1), road == other)
-    };
-    places(&truth).zip(places(&found)).map(miss).collect()
+    places(&truth)
+        .zip(places(&found))
+        .map(|((a, road), (b, other))| ((a.0 - b.0).hypot(a.1 - b.1), road == other))
+        .collect()
 }
 
 #[test]

@@ -84,17 +84,18 @@ impl Matcher {
 
     /// The likeliest place for a fix, if any lane is in reach. `guesses` carries the others to the next fix.
     pub fn follow(&self, sighting: &Sighting, guesses: &mut Vec<Guess>) -> Option<Matched> {
-        let ways: Vec<_> = guesses.iter().map(|guess| self.ways_from(guess, sighting.travelled + self.reach)).collect();
         let near = self.pieces.locate_within_distance([sighting.point.x, sighting.point.y], self.reach * self.reach);
         let mut next: Vec<Guess> = near.filter_map(|found| self.guess(found.data, sighting)).collect();
-        for guess in &mut next {
-            let arrivals = guesses.iter().zip(&ways).map(|(before, ways)| {
-                let ways = ways.iter().filter(|way| way.piece == guess.piece);
-                let costs = ways.map(|way| way.cost + (way.along + guess.along - sighting.travelled).abs() / DETOUR);
-                before.cost + costs.fold(LEAP, f64::min)
-            });
-            guess.cost += arrivals.reduce(f64::min).unwrap_or(0.0);
+        next.sort_unstable_by_key(|guess| guess.piece);
+        let mut arrivals = vec![LEAP; next.len()];
+        for before in guesses.iter() {
+            for way in self.ways_from(before, sighting.travelled + self.reach) {
+                let Ok(index) = next.binary_search_by_key(&way.piece, |guess| guess.piece) else { continue };
+                let detour = (way.along + next[index].along - sighting.travelled).abs();
+                arrivals[index] = arrivals[index].min(before.cost + way.cost + detour / DETOUR);
+            }
         }
+        next.iter_mut().zip(arrivals).for_each(|(guess, arrival)| guess.cost += arrival);
         next.sort_by(|a, b| a.cost.total_cmp(&b.cost).then(a.piece.cmp(&b.piece)));
         next.truncate(MOST_GUESSES);
         *guesses = next;
@@ -125,12 +126,13 @@ impl Matcher {
     /// The pieces within `range` of a guess, each with the way to its start and the cost of changing lanes.
     fn ways_from(&self, guess: &Guess, range: f64) -> Vec<Guess> {
         let network = &*self.network;
-        let mut ways = vec![Guess { piece: guess.piece, along: -guess.along, cost: 0.0 }];
+        let mut ways = Vec::with_capacity(32);
+        ways.push(Guess { piece: guess.piece, along: -guess.along, cost: 0.0 });
         let mut visited = 0;
         while let Some(&way) = ways.get(visited).filter(|_| visited < MOST_VISITS) {
             visited += 1;
             let mut add = |piece, along: f64, cost| {
-                if along <= range && ways.iter().all(|known| known.piece != piece) {
+                if along <= range && ways.iter().all(|known: &Guess| known.piece != piece) {
                     ways.push(Guess { piece, along, cost });
                 }
             };
