@@ -147,7 +147,7 @@ fn every_type_goes_in_and_comes_out() {
           - {{at: 100ms, input: it.speed_in, value: 20m/s}}
           - {{at: 100ms, input: it.temperature_in, value: 283.15}}"
         ));
-        let log = Log::of(&project, "");
+        let log = Log::of(&project, if version == "fmi3" { "--set it.event_mode=true" } else { "" });
         let last = |name: &str| *log.texts(&format!("it.{name}")).last().unwrap();
         assert_eq!(
             ["int32_out", "boolean_out", "string_out", "enumeration_out"].map(last),
@@ -170,7 +170,7 @@ fn arrays_binaries_and_wide_integers_of_fmi_3() {
         "duration: 200ms
         components:
           it:
-            {@types-fmi3, start: {size: 2, vector_in: 0, vector_parameter: [1, 2], 'matrix_parameter[2,1]': 5,
+            {@types-fmi3, event_mode: true, start: {size: 2, vector_in: 0, vector_parameter: [1, 2], 'matrix_parameter[2,1]': 5,
              binary_parameter: 0a, int64_parameter: 9007199254740993, uint8_in: 255}}
         connections: [it.* -> log, 'it.matrix_out[2,1] -> log.element']
         changes:

@@ -106,14 +106,7 @@ impl Session {
         library: &'static Library,
         outputs: &mut Outputs,
     ) -> Result<Self> {
-        let instance = match Instance::new(library, setup) {
-            Err(_) if setup.event_mode_is_optional => {
-                context.messages.borrow_mut().clear();
-                let plain = Setup { event_mode: false, event_mode_is_optional: false, ..Setup::clone(setup) };
-                return Self::start(&Rc::new(plain), context, library, outputs);
-            }
-            instance => Rc::new(instance?),
-        };
+        let instance = Rc::new(Instance::new(library, setup)?);
         let set_all = |values: &[_]| values.iter().try_for_each(|(slot, value)| instance.set(slot, value));
         instance.log(&setup.log_categories)?;
         if !setup.starts.structure.is_empty() {

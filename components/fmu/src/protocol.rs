@@ -83,8 +83,6 @@ pub(crate) struct Setup {
     pub solver: Option<Solver>,
     /// Whether events are handled by the driver, as they always are in Model Exchange.
     pub event_mode: bool,
-    /// Whether it may do without, if its library turns out to lack the Event Mode that its description promises.
-    pub event_mode_is_optional: bool,
     /// Whether a step ends at its first event.
     pub early_return: bool,
     /// Whether its group may roll it back.

@@ -50,7 +50,7 @@ pub struct FmuConfig {
     /// For Model Exchange: `rk45`, `bdf` for stiff models, or `auto`, which changes from the one to the other.
     #[serde(default)]
     pub solver: Solver,
-    /// Whether FMI 3 Co-Simulation uses Event Mode. By default, if the FMU has it.
+    /// Whether FMI 3 Co-Simulation uses Event Mode. By default, for clocks and for `early_return`.
     #[serde(default)]
     pub event_mode: Option<bool>,
     /// Ends a step at each event, so that others see it at its time. By default, if the FMU has clocks.
@@ -96,10 +96,6 @@ pub(super) struct Usage<'a> {
     pub early_return: bool,
 }
 
-fn has_clocks(description: &Description) -> bool {
-    description.variables.iter().any(|variable| variable.kind == Type::Clock)
-}
-
 impl FmuConfig {
     /// An FMU with the default settings.
     pub fn new(file: InputFile) -> Self {
@@ -143,9 +139,10 @@ impl FmuConfig {
                         .help("export it for Co-Simulation or Model Exchange"));
                 }
             };
-        let has_clocks = has_clocks(description);
+        let has_clocks = description.variables.iter().any(|variable| variable.kind == Type::Clock);
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
-        let event_mode = self.event_mode.unwrap_or(offered);
+        // Some exporters' results are wrong in Event Mode, so it is used only where it is needed.
+        let event_mode = self.event_mode.unwrap_or(offered && (needed || self.early_return == Some(true)));
         if (event_mode && !offered) || (needed && !event_mode) {
             let cause = if offered { "Model Exchange and clocks need Event Mode" } else { "the FMU has no Event Mode" };
             return Err(Error::new(cause).in_setting("event_mode"));
@@ -232,7 +229,6 @@ impl Config for FmuConfig {
             capabilities: capabilities.clone(),
             solver: is_exchange.then_some(self.solver),
             event_mode,
-            event_mode_is_optional: event_mode && self.event_mode.is_none() && !is_exchange && !has_clocks(description),
             early_return,
             rolls_back: matches!(build.interface().stepping, Stepping::RollsBack(_)),
             in_circle: build.is_in_circle(),

@@ -38,7 +38,7 @@ impl Session {
         if self.setup.version == Version::Three && capabilities.variable_step && size > step.size * LEAST_SHARE {
             return Ok(size / 2.0);
         }
-        let error = Error::new(format!("it discarded a step of {size} s"));
+        let error = Error::new(format!("it discarded a step of {} s", size as f32));
         Err(match self.setup.version == Version::Two && capabilities.variable_step && capabilities.saves_state {
             true => error.help("give it a shorter `step`, or put it in a group, which rolls it back and tries less"),
             false => error.help("give it a shorter `step`"),
