@@ -72,8 +72,7 @@ impl Batch {
         self.grow(len, columns, Column::extend)
     }
 
-    #[inline]
-    pub(crate) fn grow<T>(
+    fn grow<T>(
         &mut self,
         rows: usize,
         parts: impl IntoIterator<Item = T>,

@@ -84,6 +84,7 @@ impl Column {
     }
 
     /// Appends a value whose kind [fits](Kind::fits).
+    #[inline]
     pub fn push(&mut self, value: Value) -> Result<()> {
         match (self, value) {
             (Self::Bool(values), Value::Bool(value)) => values.push(value),

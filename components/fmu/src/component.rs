@@ -104,7 +104,10 @@ impl Fmu {
     #[inline(always)]
     fn call(&mut self, call: Call, now: Time) -> Result<()> {
         let result = match &mut self.instance {
-            Instance::Here(driver) => driver.call(call, &self.inputs, &mut self.outputs),
+            Instance::Here(driver) => match call {
+                Call::Step(step) => driver.step(step, &self.inputs, &mut self.outputs),
+                call => driver.call(call, &self.inputs, &mut self.outputs),
+            },
             #[cfg(unix)]
             Instance::Isolated(isolated) => isolated.call(call, &self.inputs, &mut self.outputs),
             Instance::Unloaded => Err(Error::new("it was built only to be checked")),
@@ -128,6 +131,7 @@ impl Fmu {
         self.wiring.publish(io, &self.outputs, self.allow_nan || self.state.stage != Stage::Running)
     }
 
+    #[inline(never)]
     fn respond(&mut self, call: Call, io: &mut Io) -> Result<()> {
         self.exchange(call, io)?;
         if let Some(Short::Terminated(_)) = self.outputs.short {

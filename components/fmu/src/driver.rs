@@ -73,24 +73,53 @@ impl Driver {
     }
 
     /// The FMU's messages are in `outputs` whether it succeeds or not.
-    #[inline]
     pub fn call(&mut self, call: Call, inputs: &Inputs, outputs: &mut Outputs) -> Result<()> {
-        (outputs.fresh, outputs.short, outputs.awaits_inputs) = (0, None, false);
-        outputs.others.clear();
-        outputs.ticks.clear();
+        if let Call::Step(step) = call {
+            return self.step(step, inputs, outputs);
+        }
         let Self { setup, context, library, session } = self;
-        let result = context.within(|| match (call, &mut *session) {
-            (Call::Step(step), Some(session)) => session.step(step, inputs, outputs),
+        report(context, outputs, |outputs| match (call, &mut *session) {
             (Call::Start, _) => Session::start(setup, context, library, outputs).map(|new| *session = Some(new)),
             (Call::End, _) => session.take().map_or(Ok(()), Session::end),
             (call, Some(session)) => session.call(call, inputs, outputs),
-            (_, None) => Err(Error::new("it has not started")),
-        });
-        if !context.messages.borrow().is_empty() {
-            outputs.messages.append(&mut context.messages.borrow_mut());
-        }
-        result
+            (_, None) => Err(not_started()),
+        })
     }
+
+    /// The same for a step. All of a plain one is inlined, since it costs less than a few calls do.
+    #[inline(always)]
+    pub fn step(&mut self, step: Step, inputs: &Inputs, outputs: &mut Outputs) -> Result<()> {
+        let session = self.session.as_mut().ok_or_else(not_started)?;
+        report(
+            &self.context,
+            outputs,
+            #[inline(always)]
+            |outputs| session.step(step, inputs, outputs),
+        )
+    }
+}
+
+/// Fills `outputs` anew by `work`, and with the messages that it gives rise to.
+#[inline(always)]
+fn report(context: &Context, outputs: &mut Outputs, work: impl FnOnce(&mut Outputs) -> Result<()>) -> Result<()> {
+    (outputs.fresh, outputs.short, outputs.awaits_inputs) = (0, None, false);
+    if !outputs.others.is_empty() || !outputs.ticks.is_empty() {
+        outputs.others.clear();
+        outputs.ticks.clear();
+    }
+    let result = context.within(
+        #[inline(always)]
+        || work(outputs),
+    );
+    if !context.messages.borrow().is_empty() {
+        outputs.messages.append(&mut context.messages.borrow_mut());
+    }
+    result
+}
+
+#[cold]
+fn not_started() -> Error {
+    Error::new("it has not started")
 }
 
 impl Drop for Driver {
@@ -180,7 +209,7 @@ impl Session {
     }
 
     /// Sets the continuous inputs unless the FMU has these values, and says whether it did.
-    #[inline]
+    #[inline(always)]
     fn hold(&mut self, reals: &[f64]) -> Result<bool> {
         let mut differs = false;
         for (applied, real) in self.applied.iter_mut().zip(reals) {
@@ -214,12 +243,17 @@ impl Session {
     }
 
     /// Reads the outputs that need no clock.
-    #[inline]
+    #[inline(always)]
     fn read(&self, outputs: &mut Outputs) -> Result<()> {
         let (exchanged, is_early) = (&self.setup.exchanged, self.progress.phase == Phase::Initialising);
         outputs.fresh = if is_early { exchanged.early_outputs } else { exchanged.real_outputs.len() };
         self.instance.get_reals(&exchanged.real_outputs[..outputs.fresh], &mut outputs.reals)?;
-        for (index, slot) in exchanged.other_outputs.iter().enumerate() {
+        if exchanged.other_outputs.is_empty() { Ok(()) } else { self.read_others(is_early, outputs) }
+    }
+
+    #[inline(never)]
+    fn read_others(&self, is_early: bool, outputs: &mut Outputs) -> Result<()> {
+        for (index, slot) in self.setup.exchanged.other_outputs.iter().enumerate() {
             if slot.clocks.is_empty() && (slot.early || !is_early) {
                 outputs.others.push((index, self.instance.get(slot)?));
             }
@@ -253,7 +287,7 @@ impl Session {
         integrator.has_crossed(&self.progress.solver)
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, step: Step, inputs: &Inputs, outputs: &mut Outputs) -> Result<()> {
         if self.setup.event_mode
             || !inputs.slopes.is_empty()
@@ -264,11 +298,11 @@ impl Session {
         }
         self.hold(&inputs.reals)?;
         match self.instance.do_step(&self.context, step.from, step.size, !self.setup.rolls_back)? {
-            Stepped { discarded: false, terminate: false, early: None, .. } => {
+            None => {
                 self.progress.time = step.to;
                 self.read(outputs)
             }
-            unusual => self.step_in_parts(step, inputs, outputs, Some(unusual)),
+            Some(unusual) => self.step_in_parts(step, inputs, outputs, Some(*unusual)),
         }
     }
 

@@ -68,17 +68,20 @@ impl Io<'_> {
     /// Appends a row of the present time, in seconds, and the latest value of each of these signals.
     pub fn sample(&self, inputs: &[Input], rows: &mut Batch) -> Result<()> {
         let inlets = &self.wires.contents.inlets[..];
-        let row = [None].into_iter().chain(inputs.iter().map(|input| Some(&inlets[input.0 as usize])));
-        rows.grow(1, row, |column, inlet| {
-            match (column, inlet) {
-                (Column::Float(values), Some(Inlet { held: Held::Signal(Value::Float(value)), before: None, .. })) => {
+        let mut columns = rows.columns.iter_mut();
+        if columns.len() != inputs.len() + 1 {
+            return Err(Error::new("a sample needs a column for the time, and one for each signal"));
+        }
+        let mut pushed = columns.next().map_or(Ok(()), |times| times.push(self.now().seconds().into()));
+        for (column, input) in columns.zip(inputs) {
+            match (column, &inlets[input.0 as usize]) {
+                (Column::Float(values), Inlet { held: Held::Signal(Value::Float(value)), before: None, .. }) => {
                     values.push(*value);
                 }
-                (column, Some(inlet)) => column.push(inlet.expected_at(self.now()))?,
-                (column, None) => column.push(self.now().seconds().into())?,
+                (column, inlet) => pushed = pushed.and(column.push(inlet.expected_at(self.now()))),
             }
-            Ok(())
-        })
+        }
+        pushed.map(|()| rows.len += 1).inspect_err(|_| rows.truncate(rows.len))
     }
 
     /// The latest table, with no rows until one is published.

@@ -61,7 +61,7 @@ impl Context {
     }
 
     /// Does `work`, during which whatever foreign code does on this thread is put down to this context.
-    #[inline]
+    #[inline(always)]
     pub fn within<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Leaving;
 

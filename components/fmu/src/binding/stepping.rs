@@ -27,12 +27,13 @@ pub(crate) struct Stepped {
 }
 
 impl Instance {
-    #[inline]
-    pub fn do_step(&self, context: &Context, time: f64, size: f64, is_final: bool) -> Result<Stepped> {
+    /// Gives nothing if the step just reached its end.
+    #[inline(always)]
+    pub fn do_step(&self, context: &Context, time: f64, size: f64, is_final: bool) -> Result<Option<Box<Stepped>>> {
         if self.is_two() {
             return match status_of!(self, Function::DoStep, time => f64, size => f64, is_final.into() => c_int) {
-                Status::Discard => self.discarded(time),
-                status => self.check(Function::DoStep, status).map(|()| Stepped::default()),
+                Status::Discard => self.discarded(time).map(|stepped| Some(stepped.into())),
+                status => self.check(Function::DoStep, status).map(|()| None),
             };
         }
         let (mut event, mut terminate, mut early, mut reached) = (0, 0, 0, time + size);
@@ -45,8 +46,14 @@ impl Instance {
         if !discarded {
             self.check(Function::DoStep, self.failed.get().unwrap_or(status))?;
         }
+        if !discarded && event | terminate | early == 0 {
+            return Ok(None);
+        }
         let early = (early != 0 || terminate != 0).then_some(reached);
-        Ok(Stepped { discarded: discarded && terminate == 0, event: event != 0, terminate: terminate != 0, early })
+        Ok(Some(
+            Stepped { discarded: discarded && terminate == 0, event: event != 0, terminate: terminate != 0, early }
+                .into(),
+        ))
     }
 
     /// In FMI 2, an FMU that wants to stop discards the step and says so when asked.

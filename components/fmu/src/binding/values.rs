@@ -28,7 +28,7 @@ macro_rules! each_integer {
 impl Instance {
     /// # Safety
     /// `values` leads to `count` elements of the function's type, as many as the variables have.
-    #[inline]
+    #[inline(always)]
     unsafe fn access(&self, function: Function, references: &[u32], values: *const c_void, count: usize) -> Result<()> {
         let (variables, references) = (references.len(), references.as_ptr());
         match self.is_two() {
@@ -40,14 +40,14 @@ impl Instance {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_reals(&self, references: &[u32], values: &mut [f64]) -> Result<()> {
         let values = &mut values[..references.len()];
         // SAFETY: there is a float for each reference.
         unsafe { self.access(Function::GetFloat64, references, values.as_mut_ptr().cast(), values.len()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_reals(&self, references: &[u32], values: &[f64]) -> Result<()> {
         let values = &values[..references.len()];
         // SAFETY: there is a float for each reference.

@@ -151,7 +151,7 @@ impl Wiring {
         Inputs { reals: vec![0.0; self.real_inputs.len()], slopes, ..Inputs::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn gather(&mut self, io: &mut Io, inputs: &mut Inputs) -> Result<()> {
         inputs.reals.iter_mut().zip(&self.real_inputs).for_each(|(real, &input)| *real = io.float(input));
         inputs.slopes.iter_mut().zip(&self.real_inputs).for_each(|(slope, &input)| *slope = io.slope(input));
@@ -174,7 +174,7 @@ impl Wiring {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn publish(&mut self, io: &mut Io, outputs: &Outputs, allow_nan: bool) -> Result<()> {
         for (index, (&value, &output)) in outputs.reals[..outputs.fresh].iter().zip(&self.real_outputs).enumerate() {
             if value.is_nan() && !allow_nan {

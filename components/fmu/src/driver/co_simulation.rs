@@ -18,7 +18,8 @@ impl Session {
         } else {
             self.extrapolate(self.progress.time - origin, size, inputs)?;
         }
-        self.instance.do_step(&self.context, self.progress.time, size, !self.setup.rolls_back)
+        let unusual = self.instance.do_step(&self.context, self.progress.time, size, !self.setup.rolls_back)?;
+        Ok(*unusual.unwrap_or_default())
     }
 
     /// An FMU that cannot follow a slope gets the value in the middle of the step, which has the same mean.

@@ -31,12 +31,19 @@ pub(super) struct Store {
     layout: Layout,
     writer: Option<Writer>,
     rows: Rows,
+    batch_rows: usize,
+}
+
+/// Each row group's metadata stays in memory until the footer is written, and weighs about as much as a
+/// hundred buffered rows. Batches that grow by the root of what is written keep the sum of both least.
+fn batch_rows(layout: &Layout, written: u64) -> usize {
+    (BATCH_CELLS / layout.fields.len()).max(FEWEST_BATCH_ROWS).max((written as usize).saturating_mul(100).isqrt())
 }
 
 impl Store {
     pub fn new(path: PathBuf, layout: Layout) -> Self {
         let rows = Rows { buffer: Batch::new(&layout.fields), ..Rows::default() };
-        Self { path, layout, writer: None, rows }
+        Self { batch_rows: batch_rows(&layout, 0), path, layout, writer: None, rows }
     }
 
     pub fn open(&mut self) -> Result<()> {
@@ -49,11 +56,9 @@ impl Store {
     }
 
     /// The buffer to append to. What is appended stays in it until this is next called.
+    #[inline]
     pub fn buffer(&mut self) -> Result<&mut Batch> {
-        // Each row group's metadata stays in memory until the footer is written, and weighs about as
-        // much as a hundred buffered rows. Batches that grow by the root keep the sum of both least.
-        let balanced = (self.rows.written as usize).saturating_mul(100).isqrt();
-        if self.rows.buffer.len() >= (BATCH_CELLS / self.layout.fields.len()).max(FEWEST_BATCH_ROWS).max(balanced) {
+        if self.rows.buffer.len() >= self.batch_rows {
             self.flush()?;
         }
         Ok(&mut self.rows.buffer)
@@ -67,6 +72,7 @@ impl Store {
     fn flush(&mut self) -> Result<()> {
         let Some(writer) = self.writer.as_mut().filter(|_| !self.rows.buffer.is_empty()) else { return Ok(()) };
         self.rows.written += self.rows.buffer.len() as u64;
+        self.batch_rows = batch_rows(&self.layout, self.rows.written);
         // The next will be about as long, and growing it would copy it several times.
         let next = Batch::with_capacity(&self.layout.fields, self.rows.buffer.len() / 8 * 9);
         writer.write(std::mem::replace(&mut self.rows.buffer, next))
@@ -94,7 +100,7 @@ impl Store {
         if let Some(missing) = rows.sealed.iter().find(|part| !part.is_file()) {
             return Err(Error::file(missing, "the checkpoint needs this file, and it is gone"));
         }
-        self.rows = rows;
+        (self.batch_rows, self.rows) = (batch_rows(&self.layout, rows.written), rows);
         self.open()
     }
 
