@@ -11,8 +11,9 @@ use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 use simbraid_engine::Error;
@@ -123,18 +124,30 @@ fn options(Destination { out, overwrite, threads }: Destination) -> Result<RunOp
     Ok(RunOptions { out, overwrite, threads, progress: io::stderr().is_terminal(), stop, ..RunOptions::default() })
 }
 
-/// A flag that Ctrl-C, SIGTERM or closing the terminal raises. At a terminal, a second Ctrl-C ends the process at once.
+/// A flag that Ctrl-C, SIGTERM or closing the terminal raises. A second one ends the process at once.
 fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
     use signal_hook::consts::signal::*;
     use signal_hook::flag;
 
-    let (stop, pressed) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
-    if io::stdin().is_terminal() {
-        flag::register_conditional_default(SIGINT, pressed.clone())?;
-        flag::register(SIGINT, pressed)?;
+    let (stop, signalled) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
+    for signal in [SIGINT, SIGTERM] {
+        flag::register(signal, stop.clone())?;
+        flag::register(signal, signalled.clone())?;
     }
-    flag::register(SIGINT, stop.clone())?;
-    flag::register(SIGTERM, stop.clone())?;
+    std::thread::Builder::new().spawn(move || {
+        let wait = || {
+            while !signalled.load(Ordering::Relaxed) {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        };
+        wait();
+        // `timeout` and some shells send one signal twice.
+        std::thread::sleep(Duration::from_millis(300));
+        signalled.store(false, Ordering::Relaxed);
+        wait();
+        simbraid_fmu::package::remove_unpacked();
+        signal_hook::low_level::exit(1)
+    })?;
     // `nohup` takes the terminal away and ignores this signal, which a handler would undo.
     #[cfg(unix)]
     if io::stdout().is_terminal() || io::stderr().is_terminal() {

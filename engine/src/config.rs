@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, RandomKey, Resource,
-    Resources, Result, Text,
+    Resources, Result, Text, Value,
 };
 
 /// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
@@ -22,6 +22,12 @@ pub trait Config: Any + Send + Sync {
 
     /// Builds the component. `check` builds too, so this may read files, but writes none.
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>>;
+
+    /// What a user means by the value of a timed change to a signal input, if the component has its own rules
+    /// for that, or knows why it has no such input.
+    fn interpret(&self, _input: &str, _written: &Value) -> Option<Result<Value>> {
+        None
+    }
 }
 
 /// A connection into the component that is being described.

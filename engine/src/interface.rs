@@ -32,6 +32,8 @@ pub enum Stepping {
     /// It does.
     #[default]
     Fixed,
+    /// It does, but where that is after the run's end, it advances to the end. So do those below.
+    ToTheEnd,
     /// It may [end an interval early](crate::Advanced::Until).
     EndsEarly,
     /// It keeps in step with the other components that name this group. If one of them ends an

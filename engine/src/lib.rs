@@ -72,7 +72,7 @@
 //! were added never matters.
 //!
 //! Instants from the clock's start up to and including its end are run. An interval that would end
-//! after the run's end does not start.
+//! after the run's end does not start, unless its component's [`Stepping`] lets it be cut short.
 
 mod attachment;
 mod batch;

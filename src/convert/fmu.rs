@@ -12,6 +12,8 @@ use super::{absolute, literal};
 use crate::Diagnostics;
 use crate::pipeline::format::VERSION;
 
+/// The most rows of an experiment that states no step.
+const MOST_SAMPLES: f64 = 1e6;
 /// The name of the logger.
 pub(super) const SIGNALS: &str = "signals";
 
@@ -20,8 +22,11 @@ pub(super) fn convert(path: &Path) -> Result<Json, Diagnostics> {
     let model = &package.description;
     let in_file = |error: Error| error.context(format!("{}: the default experiment", path.display()));
     let schedule = Schedule::of(&model.experiment).map_err(in_file)?;
-    let step = model.preferred_step().map_or_else(|| schedule.round_step(), exact_step).map_err(in_file)?;
-    let mut pipeline = clock(schedule.in_whole_steps(step));
+    // An internal step is only the least that makes sense.
+    let is_meant = |step: &f64| model.experiment.step.is_some() || schedule.duration.seconds() / step <= MOST_SAMPLES;
+    let step =
+        model.preferred_step().filter(is_meant).map_or_else(|| schedule.round_step(), exact_step).map_err(in_file)?;
+    let mut pipeline = clock(schedule.snapped_to(step));
     pipeline["components"] = json!({"fmu": {"type": "fmu", "file": absolute(path)?, "step": step}});
     let connections: Vec<Json> = match has_outputs(model) {
         true => vec![connection("fmu.*", SIGNALS)],

@@ -35,7 +35,7 @@ fn pipeline(system: &System) -> Result<Json> {
     let steps = steps.collect::<Result<Vec<_>>>()?;
     // The parameter lets `--set step=...` change them together.
     let shared = if steps.contains(&common) { common } else { steps[0] };
-    let mut pipeline = clock(schedule.in_whole_steps(shared));
+    let mut pipeline = clock(schedule.snapped_to(shared));
     pipeline["parameters"] = json!({"step": shared});
     for (((part, model), name), step) in system.parts.iter().zip(&models).zip(&names).zip(steps) {
         pipeline["components"][name] =

@@ -1,6 +1,7 @@
 //! The `changes` section: what is done to inputs at set times.
 
 use serde::Deserialize;
+use serde_json::Value as Json;
 use simbraid_engine::{Change, Effect, Error, Result};
 
 use super::connections::{linear, to_value};
@@ -32,6 +33,10 @@ pub(super) fn read(node: &Node, diagnostics: &mut Diagnostics) -> Option<Declare
 
 fn effect(change: &TimedChange) -> Result<Effect> {
     match (&change.value, &change.event, change.cut, linear(change.factor, change.offset)) {
+        (Some(Json::String(text)), None, false, None) if text.trim_start_matches('.').eq_ignore_ascii_case("nan") => {
+            Ok(Effect::Set(f64::NAN.into()))
+        }
+        (Some(Json::Array(rows)), None, false, None) => to_value(&flattened(rows).into()).map(Effect::Set),
         (Some(value), None, false, None) => to_value(value).map(Effect::Set),
         (None, Some(fields), false, None) => {
             let fields = fields.iter().map(|(name, value)| Ok((name.into(), to_value(value)?)));
@@ -42,4 +47,9 @@ fn effect(change: &TimedChange) -> Result<Effect> {
         _ => Err(Error::new("a change does one thing")
             .help("give it a `value`, an `event`, `cut: true`, or a `factor` and an `offset`")),
     }
+}
+
+/// A matrix travels row by row.
+fn flattened(rows: &[Json]) -> Vec<Json> {
+    rows.iter().flat_map(|row| row.as_array().map_or_else(|| vec![row.clone()], |inner| flattened(inner))).collect()
 }

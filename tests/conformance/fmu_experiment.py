@@ -29,11 +29,21 @@ def run_pipeline(pipeline, folder):
     return pl.read_parquet(folder / "results/signals.parquet")
 
 
-def to_si(description, name, value):
+def unit_of(description, name):
     variable = next(variable for variable in description.modelVariables if variable.name == name)
     unit = variable.unit or (variable.declaredType and variable.declaredType.unit)
-    base = next((known.baseUnit for known in description.unitDefinitions if known.name == unit), None)
+    return unit, next((known.baseUnit for known in description.unitDefinitions if known.name == unit), None)
+
+
+def to_si(description, name, value):
+    _, base = unit_of(description, name)
     return value * base.factor + base.offset if base else value
+
+
+def written(description, name, value):
+    """A value as a pipeline has it: with its unit, unless that is SI."""
+    unit, base = unit_of(description, name)
+    return f"{value} {unit}" if base and (base.factor, base.offset) != (1, 0) else value
 
 
 @dataclass
@@ -57,7 +67,7 @@ class Experiment:
 
     def in_simbraid(self, folder):
         """Each variable's values in SI, and their times."""
-        start = {name: to_si(self.description, name, value) for name, value in self.start.items()}
+        start = {name: written(self.description, name, value) for name, value in self.start.items()}
         fmu = {"type": "fmu", "file": str(self.file), "interface": self.interface, "step": self.step, "start": start}
         fmu |= {"isolate": self.isolate} | ({"tolerance": self.tolerance} if self.tolerance else {})
         pipeline = {
@@ -65,7 +75,7 @@ class Experiment:
             "components": {"fmu": fmu, "signals": {"type": "logger"}},
             "connections": [f"fmu.{port} -> signals" for port in self.recorded or ["*"]],
             "changes": [
-                {"at": self.change_time, "input": f"fmu.{name}", "value": to_si(self.description, name, value)}
+                {"at": self.change_time, "input": f"fmu.{name}", "value": written(self.description, name, value)}
                 for name, value in self.changes.items()
             ],
         }

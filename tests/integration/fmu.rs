@@ -109,6 +109,59 @@ fn a_step_event_after_every_step_of_the_solver_does_not_stall_it() {
 }
 
 #[test]
+fn the_last_step_is_cut_to_end_with_the_run() {
+    for (version, interface) in KINDS {
+        let project = bench(&format!(
+            "duration: 1s
+        components:
+          lag: {{@lag-{version}, interface: {interface}, step: 300ms, start: {{u: 1, time_constant: 1s}}}}
+        connections: [lag.y -> log]"
+        ));
+        let log = Log::of(&project, "");
+        assert_eq!(log.column("time"), [0.0, 0.3, 0.6, 0.9, 1.0]);
+        assert_near(log.last("lag.y"), 1.0 - (-1.0_f64).exp(), 1e-6);
+    }
+}
+
+#[test]
+fn a_metric_is_not_from_beyond_the_end_of_a_run_that_another_fmu_ended() {
+    let project = bench(
+        "duration: 1h
+        components:
+          ball: {@ball-fmi2, step: 1s}
+          rotor: {@rotor-fmi2, step: 1s, start: {speed: 1}, metrics: [travelled]}
+        connections: [rotor.travelled -> log]",
+    );
+    assert_near(Log::of(&project, "").last("rotor.travelled"), 2.0, 1e-9);
+    assert_near(project.record()["components"]["rotor"]["travelled"].as_f64().unwrap(), 2.0, 1e-9);
+}
+
+#[test]
+fn changes_are_written_and_checked_as_start_values_are() {
+    let changing = |changes: &str| {
+        bench(&format!(
+            "duration: 200ms\ncomponents:\n  it: {{@types-fmi3, step: 100ms}}\nconnections: [it.* -> log]\nchanges: [{changes}]"
+        ))
+    };
+    let right =
+        "{at: 0, input: it.enumeration_in, value: sport}, {at: 0, input: it.matrix_in, value: [[1, 2, 3], [4, 5, 6]]}";
+    let log = Log::of(&changing(right), "");
+    assert_eq!(log.last("it.enumeration_out"), 5.0);
+    assert_eq!(log.texts("it.matrix_out")[2], "[12.0, 14.0, 16.0, 25.0, 27.0, 29.0]");
+    for (change, cause) in [
+        ("input: it.temperature_in, value: 25", "not SI, so its value needs a unit"),
+        ("input: it.enumeration_in, value: 99", "unknown item `99`"),
+        ("input: it.int8_in, value: 300", "outside the range of Int8"),
+        ("input: it.vector_in, value: [1, 2]", "has 3 elements, but is given 2"),
+        ("input: it.half, value: 1", "give it a value under `start`"),
+        ("input: it.float64_in, value: 1, until: 100ms", "lies within one step of 100ms"),
+    ] {
+        changing(&format!("{{at: 20ms, {change}}}")).simbraid("check p.yaml").exits(2).says(cause);
+    }
+    run(&changing("{at: 100ms, input: it.float64_in, value: .nan}")).exits(1).says("`float64_out` has become NaN");
+}
+
+#[test]
 fn the_only_library_is_taken_whatever_its_name() {
     let project =
         bench("duration: 1s\ncomponents:\n  it: {type: fmu, file: it.fmu, step: 1s}\nconnections: [it.y -> log]");
@@ -145,7 +198,7 @@ fn every_type_goes_in_and_comes_out() {
           - {{at: 100ms, input: it.string_in, value: 'x '}}
           - {{at: 100ms, input: it.enumeration_in, value: 2}}
           - {{at: 100ms, input: it.speed_in, value: 20m/s}}
-          - {{at: 100ms, input: it.temperature_in, value: 283.15}}"
+          - {{at: 100ms, input: it.temperature_in, value: 283.15K}}"
         ));
         let log = Log::of(&project, if version == "fmi3" { "--set it.event_mode=true" } else { "" });
         let last = |name: &str| *log.texts(&format!("it.{name}")).last().unwrap();

@@ -59,7 +59,8 @@ fn the_default_experiment_gives_exact_times_that_reach_its_stop() {
         ("", "stepSize='0.0333333333333333'", None, "1s", "30Hz"),
         ("", "stepSize='0.0166666667'", None, "1s", "60Hz"),
         ("", "stepSize='0.6666666666666666' stopTime='2'", None, "2s", "2000000000/3ns"),
-        ("", "stepSize='0.30000000000000004'", None, "1200ms", "300ms"),
+        ("", "stepSize='0.30000000000000004'", None, "1s", "300ms"),
+        ("fixedInternalStepSize='1e-3'", "stopTime='86400'", None, "1d", "100s"),
         ("fixedInternalStepSize='0.25'", "", None, "1s", "250ms"),
         ("fixedInternalStepSize='1e-3'", "stepSize='1e-2'", None, "1s", "10ms"),
     ] {

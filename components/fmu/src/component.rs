@@ -19,6 +19,7 @@ use messages::Messages;
 pub(crate) use messages::show;
 use wiring::Wiring;
 
+#[expect(clippy::large_enum_variant, reason = "a step should not have to follow one more pointer")]
 enum Instance {
     Here(Driver),
     #[cfg(unix)]
@@ -68,6 +69,9 @@ struct Fmu {
     wiring: Wiring,
     state: State,
     start: Time,
+    end: Time,
+    /// The end of its latest step, and its metrics before that, which stand if the run ends sooner.
+    readings_before: (Time, Vec<Value>),
     period: Period,
     /// The start and the period, in seconds.
     grid: (f64, f64),
@@ -91,7 +95,9 @@ impl Fmu {
             start: build.clock().start,
             period,
             grid: (setup.start, period.seconds()),
-            is_fixed: build.interface().stepping == Stepping::Fixed,
+            end: build.clock().end(),
+            readings_before: (build.clock().start, Vec::new()),
+            is_fixed: matches!(build.interface().stepping, Stepping::Fixed | Stepping::ToTheEnd),
             varies_step: setup.capabilities.variable_step || setup.solver.is_some(),
             in_circle: setup.in_circle,
             event_mode: setup.event_mode,
@@ -189,7 +195,10 @@ impl Component for Fmu {
 
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
         let (State { tick, is_past_tick, .. }, (start, size)) = (self.state, self.grid);
-        let is_whole = self.is_fixed || until == self.start + self.period.tick(tick + 1);
+        if !self.wiring.readings.is_empty() {
+            self.readings_before.1.clone_from(&self.wiring.readings);
+        }
+        let is_whole = (self.is_fixed && until < self.end) || until == self.start + self.period.tick(tick + 1);
         let from = if is_past_tick { io.now().seconds() } else { start + tick as f64 * size };
         let to = if is_whole { start + (tick + 1) as f64 * size } else { until.seconds() };
         self.exchange(Call::Step(Step { from, to, size: if self.varies_step { to - from } else { size } }), io)?;
@@ -197,8 +206,9 @@ impl Component for Fmu {
             None => Advanced::Fully,
             Some(short) => self.fall_short(short, io, until)?,
         };
+        self.readings_before.0 = if let Advanced::Until(end) = advanced { end } else { until };
         if self.outputs.awaits_inputs {
-            io.wake_at(if let Advanced::Until(end) = advanced { end } else { until })?;
+            io.wake_at(self.readings_before.0)?;
         }
         let is_at_tick = is_whole && (advanced == Advanced::Fully || advanced == Advanced::Until(until));
         (self.state.tick, self.state.is_past_tick) = (tick + u64::from(is_at_tick), !is_at_tick);
@@ -209,6 +219,8 @@ impl Component for Fmu {
     fn finish(&mut self, io: &mut Io) -> Result<()> {
         if self.state.stopped == Some(io.now()) {
             self.wiring.publish(io, &self.outputs, self.allow_nan)?;
+        } else if self.readings_before.0 > io.now() {
+            self.wiring.readings.clone_from(&self.readings_before.1);
         }
         Ok(())
     }

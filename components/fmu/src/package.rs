@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use simbraid_engine::{Error, Result};
 
 use self::scratch::Scratch;
-pub(crate) use self::scratch::remove_unpacked;
+pub use self::scratch::remove_unpacked;
 use crate::archive::{Archive, unwritable};
 use crate::description::Description;
 use crate::place::{Cache, Place};

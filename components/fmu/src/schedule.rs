@@ -36,12 +36,14 @@ impl Schedule {
         format!("{nanos}/{}ns", (nanos as f64 / (decade * multiple).max(1.0)).ceil()).parse()
     }
 
-    /// The same, made longer if need be so that it ends with a whole step.
-    pub fn in_whole_steps(self, step: Period) -> Self {
-        let last = step.last_tick(self.duration);
-        // A stop time such as 2/3 s has been rounded to a nanosecond.
-        let is_reached = last > 0 && self.duration.nanos() - step.tick(last).nanos() <= 1;
-        if is_reached { self } else { Self { duration: step.tick(last + 1), ..self } }
+    /// The same, but ending at a tick if it misses one by a nanosecond, as a rounded stop time such as 2/3 s does.
+    pub fn snapped_to(self, step: Period) -> Self {
+        let tick = step.tick(step.last_tick(Span::from_nanos(self.duration.nanos() + 1)));
+        if self.duration.nanos() - tick.nanos() <= 1 && tick > Span::ZERO {
+            Self { duration: tick, ..self }
+        } else {
+            self
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::connect::{End, port_index, resolve_component, split_endpoint, written_value};
 use super::{Place, Plan, Problems};
-use crate::{Change, Effect, Error, Port, Result, Shape, System, Text, Time, Value};
+use crate::{Change, Effect, Error, Port, Result, Shape, Span, Stepping, System, Text, Time, Timing, Value};
 
 /// A change whose values are in the input's kinds and units; an event has all its fields, in order.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ type Faulty = (&'static str, Error);
 pub(super) fn resolve(system: &System, plan: &mut Plan, problems: &mut Problems) -> Vec<usize> {
     let mut addressed = Vec::new();
     for (index, change) in system.changes.iter().enumerate() {
-        let input = find_input(system, plan, &change.input).map_err(|error| ("input", error));
+        let input = find_input(system, plan, change).map_err(|error| ("input", error));
         match input.and_then(|input| input.map(|input| check(plan, input, change)).transpose()) {
             Ok(planned) => plan.changes.extend(planned),
             Err((part, error)) => {
@@ -31,15 +31,34 @@ pub(super) fn resolve(system: &System, plan: &mut Plan, problems: &mut Problems)
     addressed
 }
 
-fn find_input(system: &System, plan: &Plan, endpoint: &str) -> Result<Option<End>> {
-    let (name, port) = split_endpoint(endpoint);
+fn find_input(system: &System, plan: &Plan, change: &Change) -> Result<Option<End>> {
+    let (name, port) = split_endpoint(&change.input);
     let Some(node) = resolve_component(system, plan, name)? else { return Ok(None) };
+    let (interface, config) = (&plan.components[node].interface, &plan.components[node].config);
+    let explained = |error: Error| match (&change.effect, port) {
+        _ if interface.outputs.iter().any(|output| Some(output.name.as_str()) == port) => {
+            error.help("that is an output; change the input that it is connected to")
+        }
+        (Effect::Set(value), Some(port)) => config.interpret(port, value).and_then(Result::err).unwrap_or(error),
+        _ => error,
+    };
+    port_index(name, &interface.inputs, "input", port).map(|port| Some((node, port))).map_err(explained)
+}
+
+/// A component that advances reads a signal at its ticks alone.
+fn check_is_seen(plan: &Plan, (node, _): End, change: &Change) -> Result<()> {
     let interface = &plan.components[node].interface;
-    let found = port_index(name, &interface.inputs, "input", port).map(|port| Some((node, port)));
-    match interface.outputs.iter().any(|output| Some(output.name.as_str()) == port) {
-        true => found.map_err(|error| error.help("that is an output; change the input that it is connected to")),
-        false => found,
+    let (Timing::Advance(period), Stepping::Fixed | Stepping::ToTheEnd, Some(until)) =
+        (interface.timing, &interface.stepping, change.until.filter(|&until| until > plan.clock.start))
+    else {
+        return Ok(());
+    };
+    let last_tick = plan.clock.start + period.tick(period.last_tick(until + Span::from_nanos(-1) - plan.clock.start));
+    if last_tick >= change.at {
+        return Ok(());
     }
+    Err(Error::new(format!("it would have no effect, since it lies within one step of {period}"))
+        .help("make it last longer, or give the component a shorter `step`"))
 }
 
 fn check(plan: &Plan, input: End, change: &Change) -> Result<PlannedChange, Faulty> {
@@ -56,7 +75,8 @@ fn check(plan: &Plan, input: End, change: &Change) -> Result<PlannedChange, Faul
         (_, Shape::Decision) => return Err(unsuited("questions cannot be changed")),
         (Effect::Cut, _) => Effect::Cut,
         (Effect::Set(value), Shape::Signal) => {
-            Effect::Set(written_value(value, &port.fields[0]).map_err(|error| ("value", error))?)
+            let own = plan.components[input.0].config.interpret(&port.name, value);
+            Effect::Set(own.unwrap_or_else(|| written_value(value, &port.fields[0])).map_err(|error| ("value", error))?)
         }
         (Effect::Adjust(adjustment), Shape::Signal) => {
             adjustment.check(port.fields[0].kind).map_err(|error| ("", error))?;
@@ -73,6 +93,9 @@ fn check(plan: &Plan, input: End, change: &Change) -> Result<PlannedChange, Faul
         (_, Shape::Events) => return Err(unsuited("send it an `event`, or `cut` it")),
         (_, Shape::Table) => return Err(unsuited("it can only be `cut`")),
     };
+    if port.shape == Shape::Signal {
+        check_is_seen(plan, input, change).map_err(|error| ("until", error))?;
+    }
     Ok(PlannedChange { input: plan.slot(input) as u32, at: *at, until: *until, effect })
 }
 

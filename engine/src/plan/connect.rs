@@ -256,6 +256,9 @@ fn initial_value(initial: &Value, input: &Port) -> Result<Value> {
 
 /// A value as a user wrote it, in a field's kind and unit.
 pub(super) fn written_value(written: &Value, Field { kind, unit, .. }: &Field) -> Result<Value> {
+    if *kind == Kind::Float && written.as_float().is_some_and(f64::is_nan) {
+        return Ok(written.clone());
+    }
     if let (Kind::Float, Some(unit)) = (kind, unit) {
         return parse_quantity(&written.to_string(), unit).map(Value::Float);
     }

@@ -16,16 +16,19 @@ impl Simulation {
                 state.tick += 1;
                 until = clock.start + group.period.tick(state.tick);
             }
-            if until > clock.end() {
+            if until > clock.end() && group.stepping == Stepping::Fixed {
                 continue;
             }
+            let until = until.min(clock.end());
             (state.ahead, state.last_run) = (true, now);
             let end = match group.stepping {
                 Stepping::RollsBack(_) => self.advance_together(index, until)?,
-                Stepping::Fixed | Stepping::EndsEarly => match self.advance_members(index, until)? {
-                    Advanced::Fully => until,
-                    Advanced::Until(end) | Advanced::Rejected(end) => end,
-                },
+                Stepping::Fixed | Stepping::ToTheEnd | Stepping::EndsEarly => {
+                    match self.advance_members(index, until)? {
+                        Advanced::Fully => until,
+                        Advanced::Until(end) | Advanced::Rejected(end) => end,
+                    }
+                }
             };
             self.wires.agenda.push(end, Due::Group(index as u32));
         }

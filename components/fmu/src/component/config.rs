@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use simbraid_engine::{
-    Build, Component, Config, Describe, Error, InputFile, Interface, Period, Result, Span, Stepping, Timing,
+    Build, Component, Config, Describe, Error, InputFile, Interface, Period, Result, Span, Stepping, Timing, Value,
 };
 
 use super::messages::{Log, Messages};
@@ -139,6 +139,7 @@ impl FmuConfig {
                         .help("export it for Co-Simulation or Model Exchange"));
                 }
             };
+        self.package()?.library_entry(&capabilities.identifier)?;
         let has_clocks = description.variables.iter().any(|variable| variable.kind == Type::Clock);
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
         // Some exporters' results are wrong in Event Mode, so it is used only where it is needed.
@@ -190,7 +191,6 @@ impl Config for FmuConfig {
         describe.file("file", &InputFile::new(package.source_file()))?;
         let usage = self.usage(&package.description);
         let usage = usage.map_err(|error| describe.problem(error.clone().setting().unwrap_or("file"), error)).ok()?;
-        describe.check("file", package.library_entry(&usage.capabilities.identifier));
         self.check_settings(usage, describe);
         let step = describe.check("", self.step(usage));
         let (starts, mistakes) = StartValues::read(&self.start, usage.description);
@@ -199,7 +199,11 @@ impl Config for FmuConfig {
         describe.fill_in("step", step.map(|step| step.to_string()).into());
 
         let mut interface = Interface::new(step.map_or(Timing::OnEvents, Timing::Advance))
-            .stepping(if usage.early_return { Stepping::EndsEarly } else { Stepping::Fixed })
+            .stepping(match (usage.early_return, usage.is_exchange || usage.capabilities.variable_step) {
+                (true, _) => Stepping::EndsEarly,
+                (false, true) => Stepping::ToTheEnd,
+                (false, false) => Stepping::Fixed,
+            })
             .metric("steps", "", "Steps that were made and kept.")
             .metric("events", "", "Events that Simbraid handled for it.")
             .metric("rollbacks", "", "Steps that its group took back.");
@@ -208,6 +212,11 @@ impl Config for FmuConfig {
             usage.capabilities.saves_state && (usage.is_exchange || usage.capabilities.variable_step);
         Ports { usage, starts: &starts }.declare(&self.metrics, describe, &mut interface);
         Some(interface)
+    }
+
+    fn interpret(&self, input: &str, written: &Value) -> Option<Result<Value>> {
+        let description = &self.package().ok()?.description;
+        StartValues::read(&self.start, description).0.changed(input, written, description)
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {

@@ -70,6 +70,35 @@ impl StartValues {
         Ok(())
     }
 
+    /// The signal for a timed change, which is written as a start value is. `None` for NaN, and for no variable.
+    pub fn changed(mut self, name: &str, written: &Value, description: &Description) -> Option<Result<Value>> {
+        let (index, place) =
+            resolve(name, description, &self).filter(|_| !written.as_float().is_some_and(f64::is_nan))?;
+        let variable = &description.variables[index];
+        if variable.causality != Causality::Input && variable.variability != Variability::Tunable {
+            let error =
+                Error::new(format!("`{name}` is neither an input nor a tunable parameter, so it cannot change"));
+            return Some(Err(if obstacle(variable).is_none() {
+                error.help("give it a value under `start`")
+            } else {
+                error
+            }));
+        }
+        let json = match written {
+            Value::Text(list) if place.is_none() && !variable.dimensions.is_empty() => {
+                serde_json::from_str::<Vec<Json>>(list).ok()
+            }
+            _ => None,
+        };
+        Some(self.add(name, &json.map_or_else(|| written.clone().into(), Json::Array), description).and_then(|()| {
+            let mut elements = self.elements(index, description)?;
+            match place {
+                Some(place) => Ok(elements.swap_remove(place)),
+                None => gathered(variable.kind, self.len(variable, description)?, elements),
+            }
+        }))
+    }
+
     /// An array's dimensions, as the start values make them.
     pub fn sizes(&self, variable: &Variable, description: &Description) -> Vec<usize> {
         let size = |dimension: &Dimension| match *dimension {

@@ -23,6 +23,9 @@ enum Sink {
     Metric(usize),
 }
 
+/// Each with the place of its element, or none for the whole variable.
+type Sinks = Vec<(Option<usize>, Sink)>;
+
 /// Where a metric's value is, and how it gets into SI.
 struct Gauge {
     name: Text,
@@ -37,7 +40,7 @@ pub(super) struct Wiring {
     triggers: Vec<(usize, Input, Events)>,
     real_outputs: Vec<Output>,
     real_names: Vec<Text>,
-    other_outputs: Vec<(Slot, Vec<(Option<usize>, Sink)>)>,
+    other_outputs: Vec<(Slot, Sinks)>,
     ticks: Vec<(usize, Output)>,
     gauges: Vec<Gauge>,
     /// The latest value of each gauge.

@@ -36,8 +36,7 @@ impl Drop for Scratch {
 
 /// Removes the folder of every unpacked FMU, for a process that is about to die. It gives up rather
 /// than wait for a thread that may be the one that crashed.
-#[cfg_attr(not(unix), expect(dead_code))]
-pub(crate) fn remove_unpacked() {
+pub fn remove_unpacked() {
     for _ in 0..100 {
         let live = match LIVE.try_lock() {
             Ok(live) => live,
