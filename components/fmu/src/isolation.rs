@@ -1,7 +1,7 @@
 //! An FMU in a process of its own, whose crash or hang is an error like any other.
 //!
 //! The child is this program, started with a socket as its standard input, so that whatever the FMU
-//! prints does no harm. It is sent a [`Setup`], and then makes each [`Call`] on a [`Driver`].
+//! prints does no harm. It is sent a `Setup`, and then makes each `Call` on a `Driver`.
 
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
