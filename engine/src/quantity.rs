@@ -143,7 +143,11 @@ macro_rules! quantity {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
-                parse_quantity(text, &$unit.parse()?).map(Self)
+                let value = parse_quantity(text, &$unit.parse()?)?;
+                match $bare || !split_number(text.trim()).1.is_empty() {
+                    true => Ok(Self(value)),
+                    false => Err(Error::new(format!("`{text}` needs a unit")).help(concat!("write ", $description))),
+                }
             }
         }
 
@@ -168,7 +172,49 @@ quantity!(Mass, "kg", "a mass, such as 1.5t", true);
 quantity!(Speed, "m/s" or "km/h", "a speed, such as 50km/h", true);
 quantity!(Acceleration, "m/s2", "an acceleration, such as 2.6m/s2", true);
 quantity!(Rate, "/s" or "/h", "a rate, such as 1200/h", false);
+quantity!(Frequency, "Hz" or "GHz", "a frequency, such as 5.9GHz", false);
 quantity!(Angle, "rad" or "deg", "an angle, such as 90deg", false);
 quantity!(Power, "W" or "dBm", "a power, such as 20dBm or 100mW", false);
-quantity!(DataSize, "bit" or "B", "an amount of data, such as 300B", true);
+quantity!(DataSize, "bit" or "B", "an amount of data, such as 300B", false);
 quantity!(DataRate, "bit/s", "a data rate, such as 500kbit/s", true);
+
+/// A setting that is a plain number, which may be written with one unit.
+macro_rules! ratio {
+    ($type:ident, $unit:literal, $divisor:literal, $valid:expr, $description:literal) => {
+        #[doc = concat!("A setting that is ", $description, ".")]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
+        pub struct $type(pub f64);
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                let value = match split_number(text.trim()) {
+                    (number, "") => number.parse::<f64>().ok(),
+                    (number, $unit) => number.parse::<f64>().ok().map(|number| number / $divisor),
+                    _ => None,
+                };
+                let value = value.filter(|value| $valid.contains(value));
+                value.map(Self).ok_or_else(|| Error::new(format!("`{text}` is not {}", $description)))
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                deserialize_text(deserializer, $description)
+            }
+        }
+
+        quantity_schema!($type, $description, true);
+    };
+}
+
+ratio!(Share, "%", 100.0, 0.0..=1.0, "a share from 0 to 1, such as 0.3 or 30%");
+ratio!(Decibels, "dB", 1.0, -300.0..=300.0, "a number of decibels, such as 9dB");
+
+impl Decibels {
+    /// As a factor of power.
+    pub fn factor(self) -> f64 {
+        libm::exp10(self.0 / 10.0)
+    }
+}

@@ -15,7 +15,7 @@ fn mix(mut bits: u64) -> u64 {
 }
 
 /// The name of a random stream: the seed, refined by component, purpose and entity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RandomKey(u64);
 
 impl RandomKey {
@@ -33,6 +33,12 @@ impl RandomKey {
     #[inline]
     pub fn numbered(self, number: u64) -> Self {
         Self(mix(self.0 ^ mix(number.wrapping_add(GOLDEN_GAMMA))))
+    }
+
+    /// 64 random bits that belong to this key and another together, at the cost of one draw.
+    #[inline]
+    pub fn bits_with(self, other: Self) -> u64 {
+        mix(self.0 ^ other.0)
     }
 
     /// The stream with this key, from its first number.
