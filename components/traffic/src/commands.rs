@@ -7,12 +7,13 @@ use crate::requests::places;
 use crate::world::Order;
 
 /// Each command, with the fields that it may have.
-const COMMANDS: [(&str, &[&str]); 7] = [
+const COMMANDS: [(&str, &[&str]); 8] = [
     ("close", &["road"]),
     ("open", &["road"]),
     ("speed", &["road", "vehicle", "speed"]),
     ("lane", &["vehicle", "lane"]),
     ("route", &["vehicle", "road", "via"]),
+    ("avoid", &["vehicle", "road"]),
     ("stop", &["vehicle", "road", "duration"]),
     ("phase", &["signal", "road", "phase", "duration"]),
 ];
@@ -22,7 +23,7 @@ const MIN_ROAD_LIMIT: f64 = 0.5;
 pub(crate) fn port() -> Port {
     let number = |name, doc| Field::new(name, Kind::Float).optional().doc(doc);
     let fields = [
-        Field::text("command").doc("`close`, `open`, `speed`, `lane`, `route`, `stop` or `phase`."),
+        Field::text("command").doc("`close`, `open`, `speed`, `lane`, `route`, `avoid`, `stop` or `phase`."),
         Field::text("road")
             .optional()
             .doc("A road's id; or a way's id or a street's name, for all its roads; or a position."),
@@ -46,6 +47,7 @@ pub(crate) enum Target {
     /// A vehicle, and the name of the command.
     Vehicle(Text, &'static str),
     Stop(Text, Option<RoadId>),
+    Avoidance(Text, Vec<RoadId>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -122,10 +124,11 @@ impl Row<'_> {
             let order = self.order(map, name)?;
             let target = match order {
                 Order::Stop(place, _) => Target::Stop(vehicle.into(), place.map(|place| place.0)),
+                Order::Avoid(ref roads) => Target::Avoidance(vehicle.into(), roads.clone()),
                 _ => Target::Vehicle(vehicle.into(), name),
             };
             commands.push((target, Command::Vehicle(vehicle.into(), order)));
-        } else if matches!(name, "lane" | "route" | "stop") {
+        } else if matches!(name, "lane" | "route" | "avoid" | "stop") {
             return Err(needs("vehicle"));
         } else if let Some(speed) = self.speed.filter(|&speed| speed < MIN_ROAD_LIMIT || speed.is_infinite()) {
             let cause =
@@ -146,6 +149,7 @@ impl Row<'_> {
             "speed" if self.road.is_some() => return Err(Error::new("it takes either a `road` or a `vehicle`")),
             "speed" => Order::Speed(self.speed.map(|speed| speed as f32)),
             "lane" => Order::Lane(self.lane.map(|lane| lane.min(MAX_LANES as f64) as u8)),
+            "avoid" => Order::Avoid(self.road.map(|place| map.find(place)).transpose()?.unwrap_or_default().into()),
             "route" => {
                 let destination = self.road.ok_or_else(|| Error::new("it needs a `road` to go to"))?;
                 let places = places(self.via.unwrap_or_default()).chain([destination]);

@@ -89,6 +89,18 @@ impl Router {
         route
     }
 
+    /// The fastest of the routes that enter the fewest of some roads.
+    pub fn route_avoiding(&mut self, query: Query, roads: &[RoadId]) -> Option<Vec<RoadId>> {
+        /// About an hour and a half, and less than a closure.
+        const SURCHARGE: Cost = 1 << 19;
+        let mut surcharges = self.surcharges.clone();
+        surcharges.resize(self.network.roads().len(), 0);
+        roads.iter().for_each(|road| surcharges[road.index()] += SURCHARGE);
+        let index = self.guide(query.class);
+        let Guide { landmarks, graph, .. } = &self.guides[index];
+        landmarks.route(&self.network, graph, &surcharges, &mut self.scratch.search, query).0
+    }
+
     /// The route for each query, found on several threads if there are many.
     pub fn routes(&mut self, queries: &[Query]) -> Vec<Option<Vec<RoadId>>> {
         if queries.len() < 2 * ROUTES_PER_TASK {

@@ -54,6 +54,8 @@ pub(super) struct Errands {
     pub(super) stops: VecDeque<(u32, Stop)>,
     /// The indices in the route of other roads that any new route must pass.
     pub(super) waypoints: Vec<u32>,
+    /// Roads that any new route keeps off, if it can.
+    pub(super) avoided: Vec<RoadId>,
     /// What makes its route, piece by piece, if it has no destination.
     pub(super) roaming: Option<(Itinerary, Random)>,
 }

@@ -16,6 +16,8 @@ pub(crate) enum Order {
     Lane(Option<u8>),
     /// To pass these roads, and end its trip on the last.
     Route(Vec<RoadId>),
+    /// To keep off these roads too, where there is another way; with none, off no roads.
+    Avoid(Vec<RoadId>),
     /// To halt for some seconds: on a road, perhaps at a position along it, or else as soon as it can.
     Stop(Option<(RoadId, Option<f32>)>, f32),
 }
@@ -43,9 +45,26 @@ impl World {
             Order::Speed(speed) => self.car_mut(spot).top_speed = speed.map_or(own, |speed| speed.min(own)),
             Order::Lane(lane) => self.car_mut(spot).pinned = lane,
             Order::Route(roads) => _ = self.send_through(spot, &roads, true)?,
+            Order::Avoid(roads) => self.avoid(spot, roads),
             Order::Stop(place, duration) => self.add_stop(spot, place, duration)?,
         }
         Ok(())
+    }
+
+    fn avoid(&mut self, spot: Spot, roads: Vec<RoadId>) {
+        let car = *self.car(spot);
+        let vehicle = &mut self.scene.fleet[car.slot];
+        let is_affected = vehicle.route[car.leg as usize..].iter().any(|road| roads.contains(road));
+        let avoided = &mut vehicle.errands.get_or_insert_default().avoided;
+        if roads.is_empty() {
+            avoided.clear();
+        }
+        avoided.extend(roads);
+        avoided.sort_unstable();
+        avoided.dedup();
+        if is_affected {
+            self.reroute(&[spot]);
+        }
     }
 
     fn add_stop(&mut self, spot: Spot, place: Option<(RoadId, Option<f32>)>, duration: f32) -> Result<()> {

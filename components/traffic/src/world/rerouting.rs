@@ -25,11 +25,12 @@ pub(super) struct Journey {
     /// The index in the route of each target reached so far.
     pub(super) legs: Vec<u32>,
     class: VehicleClass,
+    avoided: Vec<RoadId>,
 }
 
 impl Journey {
     pub(super) fn new(behind: &[RoadId], targets: &[RoadId], class: VehicleClass) -> Self {
-        Self { route: behind.to_vec(), targets: targets.to_vec(), legs: Vec::new(), class }
+        Self { route: behind.to_vec(), targets: targets.to_vec(), legs: Vec::new(), class, avoided: Vec::new() }
     }
 
     /// Fails if a target could not be reached.
@@ -58,7 +59,10 @@ impl World {
                 class: one.class,
             };
             let queries: Vec<_> = open.iter().map(|one| query(one)).collect();
-            for (journey, piece) in open.iter_mut().zip(self.router.routes(&queries)) {
+            for ((journey, mut piece), query) in open.iter_mut().zip(self.router.routes(&queries)).zip(queries) {
+                if piece.iter().flatten().skip(1).any(|road| journey.avoided.binary_search(road).is_ok()) {
+                    piece = self.router.route_avoiding(query, &journey.avoided);
+                }
                 if let Some(piece) = piece {
                     journey.route.extend(&piece[1..]);
                     journey.legs.push(journey.route.len() as u32 - 1);
@@ -97,7 +101,8 @@ impl World {
         let route = &self.scene.fleet[car.slot].route;
         let targets: Vec<_> = first.iter().copied().chain(duties.iter().map(|&leg| route[leg as usize])).collect();
         let committed = &route[..=car.leg as usize + usize::from(car.held)];
-        Journey::new(committed, &targets, self.types[usize::from(car.kind.0)].class)
+        let avoided = self.scene.fleet[car.slot].errands.as_ref().map(|it| it.avoided.clone()).unwrap_or_default();
+        Journey { avoided, ..Journey::new(committed, &targets, self.types[usize::from(car.kind.0)].class) }
     }
 
     /// Makes a finished journey, whose last targets were the `duties`, a car's route. Tells whether that is a change.

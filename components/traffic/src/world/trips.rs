@@ -150,7 +150,8 @@ impl World {
             route,
             resigned: false,
             steadfast: request.steadfast,
-            errands: has_errands.then(|| Box::new(Errands { stops: stops.into(), waypoints, roaming })),
+            errands: has_errands
+                .then(|| Box::new(Errands { stops: stops.into(), waypoints, roaming, avoided: Vec::new() })),
             id: trip.id.clone(),
             key: self.ledger.totals.requested,
             requested: trip.requested,

@@ -1,4 +1,4 @@
-//! The `lane`, `route` and `stop` commands.
+//! The `lane`, `route`, `avoid` and `stop` commands.
 
 use serde_json::json;
 
@@ -26,6 +26,18 @@ fn a_new_route_passes_its_waypoints_and_ends_at_its_road() {
         let outcome = along_row0().order(time, command.clone()).run(blocks());
         assert_eq!(outcome.roads("car"), ["row0#0", "column1#0", "row1#1", "column2#1"]);
     }
+}
+
+#[test]
+fn a_car_avoids_a_road_that_others_still_take_unless_it_has_no_other_way() {
+    let avoiding = |road| {
+        let command = json!({"command": "avoid", "vehicle": "car", "road": road});
+        along_row0().trip(9.0, "other", "row0#0", "row0#2").order(5.0, command).run(blocks())
+    };
+    let outcome = avoiding("row0#1");
+    assert_eq!(outcome.roads("car"), ["row0#0", "column1#0", "row1#1", "column2#0r", "row0#2"]);
+    assert_eq!(outcome.roads("other"), ["row0#0", "row0#1", "row0#2"]);
+    assert_eq!(avoiding("row0#2").roads("car"), ["row0#0", "row0#1", "row0#2"]);
 }
 
 #[test]
