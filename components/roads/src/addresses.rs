@@ -12,7 +12,8 @@ const HOUSE_OFFSET: f64 = 10.0;
 
 /// Words of street names, each with the short form that stands for it.
 const SHORT_FORMS: &str = "street=st avenue=ave av=ave road=rd boulevard=blvd drive=dr lane=ln place=pl court=ct \
-    terrace=ter circle=cir highway=hwy parkway=pkwy pky=pkwy square=sq trail=trl saint=st mount=mt north=n south=s \
+    terrace=ter circle=cir highway=hwy parkway=pkwy pky=pkwy square=sq trail=trl freeway=fwy expressway=expy \
+    alley=aly plaza=plz bridge=brg saint=st mount=mt north=n south=s \
     east=e west=w northeast=ne northwest=nw southeast=se southwest=sw first=1st second=2nd third=3rd fourth=4th \
     fifth=5th sixth=6th seventh=7th eighth=8th ninth=9th tenth=10th";
 
@@ -29,9 +30,9 @@ pub(crate) fn plain(name: &str) -> String {
 /// The house numbers along one side of a piece of street.
 #[derive(Debug)]
 pub(crate) struct NumberRange {
-    street: SmolStr,
+    pub(crate) street: SmolStr,
     /// At its start and at its end.
-    numbers: [u32; 2],
+    pub(crate) numbers: [u32; 2],
     side: Side,
     path: Path,
 }
@@ -47,8 +48,9 @@ impl NumberRange {
         })
     }
 
-    /// Houses are spaced evenly. A side has only odd or only even numbers, if its two ends agree.
-    fn locate(&self, number: u32) -> Option<Point> {
+    /// Houses are spaced evenly. A side has only odd or only even numbers, if its two ends agree. The point
+    /// is `offset` from the middle of the street.
+    pub(crate) fn locate(&self, number: u32, offset: f64) -> Option<Point> {
         let [first, last] = self.numbers;
         if !(first.min(last)..=first.max(last)).contains(&number) || (first % 2 == last % 2 && number % 2 != first % 2)
         {
@@ -57,7 +59,7 @@ impl NumberRange {
         let along =
             self.path.length() * (f64::from(number.abs_diff(first)) + 1.0) / (f64::from(last.abs_diff(first)) + 2.0);
         let right = (self.path.at(along + 0.5) - self.path.at(along - 0.5)).unit().right();
-        Some(self.path.at(along) + right * if self.side == Side::Right { HOUSE_OFFSET } else { -HOUSE_OFFSET })
+        Some(self.path.at(along) + right * if self.side == Side::Right { offset } else { -offset })
     }
 }
 
@@ -107,6 +109,6 @@ impl Gazetteer {
         let (Some(street), number) = (self.streets.get(street), plain_number(number)) else { return Vec::new() };
         let houses = street.houses.iter().filter(|house| house.0 == number).map(|house| house.1);
         let whole = number.trim_end_matches(char::is_alphabetic).parse().ok();
-        houses.chain(street.ranges.iter().filter_map(|&index| ranges[index].locate(whole?))).collect()
+        houses.chain(street.ranges.iter().filter_map(|&index| ranges[index].locate(whole?, HOUSE_OFFSET))).collect()
     }
 }

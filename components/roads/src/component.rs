@@ -98,7 +98,13 @@ impl RoadMapConfig {
             ("network", self.network.is_some()),
         ];
         match sources.iter().filter(|source| source.1).map(|source| source.0).collect::<Vec<_>>()[..] {
-            [] => describe.problem("file", Error::new("a map needs a `file`, a `grid`, a `ring` or a `network`")),
+            [] => {
+                let error = Error::new("a map needs a `file`, a `grid`, a `ring` or a `network`");
+                describe.problem(
+                    "file",
+                    error.help(format!("on the command line, add `--set {}.file=FILE`", describe.path())),
+                );
+            }
             [first, second, ..] => {
                 describe.problem(second, Error::new(format!("a map has either a `{first}` or a `{second}`, not both")));
             }

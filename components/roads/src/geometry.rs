@@ -2,13 +2,14 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
+use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Result};
 
 /// No place on the Earth is further than this from a map's origin.
 const FARTHEST: f64 = 4e7;
 
 /// A position, or the difference between two.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// Metres east.
     pub x: f64,
@@ -23,7 +24,7 @@ impl Point {
     }
 
     /// The point at a user's `x` and `y`, if that is on the Earth.
-    pub(crate) fn checked(x: f64, y: f64) -> Result<Self> {
+    pub fn checked(x: f64, y: f64) -> Result<Self> {
         let on_earth = x.abs() < FARTHEST && y.abs() < FARTHEST;
         on_earth.then_some(Self::new(x, y)).ok_or_else(|| Error::new(format!("x {x}, y {y} is not a place")))
     }

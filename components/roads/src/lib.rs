@@ -18,6 +18,7 @@ mod geometry;
 mod hilbert;
 mod interior;
 mod levels;
+mod loose;
 mod map;
 mod network;
 mod osm;
@@ -49,7 +50,7 @@ pub use network::{
     SignalId, Turn,
 };
 pub use places::{Place, PlaceKind};
-pub use positions::Purpose;
+pub use positions::{Purpose, locate};
 pub use projection::Projection;
 pub use rules::{Access, Arrows, Side, VehicleClass};
 pub use signal::{Actuation, Light, Phase, SignalPlan};

@@ -9,12 +9,13 @@ use crate::addresses::plain;
 use crate::geometry::Point;
 use crate::map::RoadMap;
 use crate::network::{JunctionId, RoadId, SignalId};
+use crate::projection::Projection;
 use crate::rules::VehicleClass;
 
 /// A position further than this from every road is not on the map.
 const MAX_DISTANCE: f64 = 500.0;
 /// Matches further apart than this are different places.
-const ONE_PLACE: f64 = 300.0;
+pub(crate) const ONE_PLACE: f64 = 300.0;
 /// A house further than this from its own street is reached from the nearest one.
 const MAX_DRIVEWAY: f64 = 150.0;
 
@@ -34,6 +35,27 @@ pub enum Purpose {
     Start(VehicleClass),
     /// Its end, or a place on its way.
     End(VehicleClass),
+}
+
+/// `60.17, 24.94` is a latitude and longitude, and `x=120, y=-40` is in the map's metres.
+pub(crate) fn coordinates(text: &str, projection: Option<&Projection>) -> Option<Result<Point>> {
+    let text = text.to_lowercase();
+    let words: Vec<_> = text.split([',', ';', ' ', '=', ':', '(', ')']).filter(|word| !word.is_empty()).collect();
+    let numbers = |a: &str, b: &str| Some((a.parse::<f64>().ok()?, b.parse::<f64>().ok()?));
+    match words[..] {
+        ["x", x, "y", y] | ["y", y, "x", x] => numbers(x, y).map(|(x, y)| Point::checked(x, y)),
+        [lat, lon] | ["lat", lat, "lon", lon] | ["lon", lon, "lat", lat] => {
+            numbers(lat, lon).zip(projection).map(|((lat, lon), projection)| projection.checked(lat, lon))
+        }
+        _ => None,
+    }
+}
+
+/// The point that `text` stands for on a map, or without one as `x=120, y=-40`.
+pub fn locate(text: &str, map: Option<&RoadMap>) -> Result<Point> {
+    let unmapped =
+        || Error::new(format!("`{text}` needs a `map` to be found on")).help("set `map`, or write `x=120, y=-40`");
+    map.map_or_else(|| coordinates(text, None).unwrap_or_else(|| Err(unmapped())), |map| map.locate(text))
 }
 
 impl RoadMap {
@@ -158,7 +180,7 @@ impl RoadMap {
     }
 
     fn position(&self, text: &str) -> Result<Position<'_>> {
-        if let Some(point) = self.coordinates(text) {
+        if let Some(point) = coordinates(text, Some(self.projection())) {
             return Ok(Position::Point(point?, &[]));
         }
         if let Some(points) = self.gazetteer().names.get(&plain(text)) {
@@ -172,20 +194,6 @@ impl RoadMap {
         let local = quadrant.map_or(Cow::from(street), |quadrant| format!("{street} {quadrant}").into());
         let found = self.intersection(&local).or_else(|| self.address(&local));
         found.unwrap_or_else(|| Err(self.directory.unknown(self.network(), text)))
-    }
-
-    /// `60.17, 24.94` is a latitude and longitude, and `x=120, y=-40` is in the map's metres.
-    fn coordinates(&self, text: &str) -> Option<Result<Point>> {
-        let text = text.to_lowercase();
-        let words: Vec<_> = text.split([',', ';', ' ', '=', ':', '(', ')']).filter(|word| !word.is_empty()).collect();
-        let numbers = |a: &str, b: &str| Some((a.parse::<f64>().ok()?, b.parse::<f64>().ok()?));
-        match words[..] {
-            ["x", x, "y", y] | ["y", y, "x", x] => numbers(x, y).map(|(x, y)| Point::checked(x, y)),
-            [lat, lon] | ["lat", lat, "lon", lon] | ["lon", lon, "lat", lat] => {
-                numbers(lat, lon).map(|(lat, lon)| self.projection().checked(lat, lon))
-            }
-            _ => None,
-        }
     }
 
     fn street(&self, name: &str) -> Option<&[RoadId]> {

@@ -37,6 +37,9 @@ pub struct MobilityConfig {
     pub step: Period,
     /// The vehicles. A group may be a single one.
     pub groups: Vec<Group>,
+    /// Takes addresses as GrooveNet's files have them, and guesses where they are incomplete or ambiguous.
+    #[serde(default)]
+    pub loose_addresses: bool,
 }
 
 fn default_step() -> Period {
@@ -61,7 +64,8 @@ impl Config for MobilityConfig {
             .metric("departed", "", "Vehicles that have appeared.")
             .metric("arrived", "", "Vehicles that have reached their `to`, or a road with no way on.")
             .metric("vehicle_updates", "", "Steps of single vehicles.");
-        Some(interface)
+        let doc = "Roaming vehicles whose streets are not on the map. They start among the others.";
+        Some(if self.loose_addresses { interface.metric("unknown_starts", "", doc) } else { interface })
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
@@ -69,7 +73,14 @@ impl Config for MobilityConfig {
         let (network, start) = (map.network().clone(), build.clock().start);
         let (mut router, mut members, mut movers, mut taken) =
             (Router::new(&network), Vec::new(), Vec::new(), FxHashSet::default());
-        for (number, group) in self.groups.iter().enumerate() {
+        let split = self
+            .groups
+            .iter()
+            .enumerate()
+            .flat_map(|(number, group)| group.split().into_iter().map(move |one| (number, one)));
+        let mut groups: Vec<(usize, Group)> = split.collect();
+        let unknown = self.loose_addresses.then(|| planning::guess_places(&mut groups, &map)).transpose()?;
+        for (number, group) in &groups {
             let setting = format!("groups.{number}");
             let places = Places::find(group, &map, &setting)?;
             let Group { following, multilane, .. } = *group;
@@ -93,6 +104,7 @@ impl Config for MobilityConfig {
             any_follow: self.groups.iter().any(|group| group.following),
             network,
             router,
+            unknown,
             members: members.into(),
             state: State { movers, now: start, updates: 0, arrived: 0 },
             vehicles: build.output("vehicles")?,
@@ -122,6 +134,7 @@ struct Mobility {
     lights: Lights,
     members: Arc<[Member]>,
     any_follow: bool,
+    unknown: Option<u64>,
     state: State,
     vehicles: Output,
     arrivals: Output,
@@ -205,7 +218,9 @@ impl Component for Mobility {
     fn metrics(&self) -> Vec<(&str, Value)> {
         let State { arrived, updates, .. } = self.state;
         let departed = self.present().count() as u64 + arrived;
-        vec![("departed", departed.into()), ("arrived", arrived.into()), ("vehicle_updates", updates.into())]
+        let counts = [("departed", departed), ("arrived", arrived), ("vehicle_updates", updates)];
+        let counts = counts.into_iter().chain(self.unknown.map(|count| ("unknown_starts", count)));
+        counts.map(|(name, count)| (name, count.into())).collect()
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {

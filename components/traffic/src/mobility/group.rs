@@ -1,5 +1,7 @@
 //! The settings of a group of vehicles, and what they come to on a map.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Length, Random, Result, Span, Speed, Time};
@@ -17,6 +19,8 @@ pub struct Group {
     pub count: Option<u32>,
     /// The id of each, in place of a `count`.
     pub ids: Vec<String>,
+    /// The id of each with where it appears, in place of `ids` and `from`.
+    pub starts: BTreeMap<String, String>,
     /// When they appear. Without it, at the run's start.
     pub start: Option<Time>,
     /// Where they appear: a road, an address, an intersection or coordinates. Without it, each anywhere on the roads.
@@ -74,7 +78,18 @@ impl Pace {
 
 impl Group {
     pub(super) fn size(&self) -> usize {
-        if self.ids.is_empty() { self.count.unwrap_or(1) as usize } else { self.ids.len() }
+        match self.ids.len() + self.starts.len() {
+            0 => self.count.unwrap_or(1) as usize,
+            named => named,
+        }
+    }
+
+    /// Itself, or a group for each of its `starts`.
+    pub(super) fn split(&self) -> Vec<Self> {
+        let common = Self { starts: BTreeMap::new(), ..self.clone() };
+        let one =
+            |(id, from): (&String, &String)| Self { ids: vec![id.clone()], from: Some(from.clone()), ..common.clone() };
+        if self.starts.is_empty() { vec![common] } else { self.starts.iter().map(one).collect() }
     }
 
     pub(super) fn interval(&self) -> f64 {
@@ -111,6 +126,11 @@ impl Group {
                 "off the road there is no limit to go by, so it needs a `speed`, or a `spread` in units of speed",
             ),
             ("count", self.count.is_some() && !self.ids.is_empty(), "a group has either a `count` or `ids`, not both"),
+            (
+                "starts",
+                !self.starts.is_empty() && (self.count.is_some() || !self.ids.is_empty() || self.from.is_some()),
+                "`starts` takes the place of `count`, `ids` and `from`",
+            ),
             ("roam", self.roam.is_some() && self.to.is_some(), "a vehicle either roams or has a `to`, not both"),
             (
                 "roam",

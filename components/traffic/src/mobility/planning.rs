@@ -105,3 +105,30 @@ impl Places {
         Ok(roads.into_iter().skip(1).collect())
     }
 }
+
+/// Puts coordinates in place of the addresses of groups, each of which is after its number. A roaming
+/// vehicle on an unknown street starts where another does, unless that is true of too many. Gives their count.
+pub(super) fn guess_places(groups: &mut [(usize, Group)], map: &RoadMap) -> Result<u64> {
+    /// More than one unknown street in this many addresses means that it is the wrong map.
+    const TOLERANCE: usize = 5;
+    let mut places = Vec::new();
+    for (number, group) in groups {
+        let roams = group.to.is_none() && group.speed.is_none_or(|speed| speed.0 > 0.0);
+        let goals = group.via.iter_mut().chain(&mut group.to).map(|text| (text, *number, false));
+        places.extend(group.from.iter_mut().map(|text| (text, *number, roams)).chain(goals));
+    }
+    let points = map.guess_all(&places.iter().map(|place| place.0.as_str()).collect::<Vec<_>>());
+    let known: Vec<Point> = points.iter().flatten().copied().collect();
+    let (unknown, total) = (points.len() - known.len(), points.len());
+    for (index, ((text, number, roams), point)) in places.into_iter().zip(points).enumerate() {
+        let stand_in = || (roams && unknown * TOLERANCE <= total).then(|| known[index % known.len()]);
+        let Some(Point { x, y }) = point.or_else(stand_in) else {
+            let cause = map.locate(text).err().unwrap_or_else(|| Error::new(format!("`{text}` is not on the map")));
+            return Err(cause
+                .context(format!("{unknown} of {total} places are not on this map"))
+                .in_setting(&format!("groups.{number}")));
+        };
+        *text = format!("x={x}, y={y}");
+    }
+    Ok(unknown as u64)
+}
