@@ -50,6 +50,10 @@ impl Registry {
             .with::<simbraid_traffic::TrafficConfig>("traffic", "{map: city, step: 500ms}")
             .with::<simbraid_script::TransformConfig>("transform", "{filter: speed > 10}")
             .with::<simbraid_traffic::TripListConfig>("trip-list", "{map: city, file: trips.csv}")
+            .with::<simbraid_v2v::V2vConfig>(
+                "v2v",
+                "{model: 802.11p, tx_power: 20dBm, beacons: {every: 100ms, payload: 300B}}",
+            )
     }
 
     /// Adds a type. Its config's doc comments become its schema and its reference page. Give the

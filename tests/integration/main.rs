@@ -1,5 +1,6 @@
 //! The program and the library as users meet them. One file per topic.
 
+mod alerts;
 mod bench;
 mod bridge;
 mod changes;
@@ -12,10 +13,12 @@ mod fmu_commands;
 mod fmu_faults;
 mod generated;
 mod gps;
+mod groovenet;
 mod logger;
 mod mistakes;
 mod pipeline_file;
 mod project;
+mod radio;
 mod replay;
 mod results;
 mod snapshots;
