@@ -1,6 +1,7 @@
 //! Other tools' files, as pipelines.
 
 mod fmu;
+mod groovenet;
 mod ssp;
 mod sumocfg;
 
@@ -18,10 +19,11 @@ type Converter = fn(&Path) -> Result<Json, Diagnostics>;
 type Recogniser = fn(&Path) -> bool;
 
 /// How each kind of file usually ends, how it is known, and what turns it into a pipeline.
-const CONVERTERS: [(&str, Recogniser, Converter); 3] = [
+const CONVERTERS: [(&str, Recogniser, Converter); 4] = [
     ("`.sumocfg`", sumocfg::is_at, sumocfg::convert),
     ("`.fmu`", Package::is_at, fmu::convert),
     ("`.ssp`, `.ssd`", System::is_at, ssp::convert),
+    ("`.sim`", groovenet::is_at, groovenet::convert),
 ];
 
 fn converter(path: &Path) -> Option<Converter> {
