@@ -189,7 +189,7 @@ fn nodes_move_between_tables_and_come_and_go_during_frames() {
     assert_near(received.last("distance"), 100.0 + 20.0 * (received.last("time") - 800e-6), 1e-6);
 
     let present = |tick: u32| (0..12).filter(move |node| !(tick / 3 + node).is_multiple_of(4));
-    let rows = (0..500).flat_map(|tick| {
+    let rows = (0..500).chain([2000]).flat_map(|tick| {
         present(tick)
             .map(move |node| format!("{},n{node},{},0\n", f64::from(tick) / 1e3, (node * 37 + tick * 53) % 500))
     });
@@ -242,7 +242,7 @@ fn cams_follow_movement_and_congestion_control_follows_load() {
 
 #[test]
 fn neighbours_are_those_heard_lately_as_they_last_said() {
-    let nodes = "time,id,x,y\n0,a,0,0\n0,b,100,0\n0,c,450,0\n1.5,a,0,0\n1.5,b,120,0\n1.5,c,9000,0\n";
+    let nodes = "time,id,x,y\n0,a,0,0\n0,b,100,0\n0,c,450,0\n1.5,a,0,0\n1.5,b,120,0\n1.5,c,9000,0\n4,a,0,0\n";
     for model in MODELS {
         let project =
             scene(nodes, 3.0, &format!("{model}, beacons: {{jitter: false}}"), &["neighbours", "neighbour_table"])
