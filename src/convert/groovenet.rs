@@ -20,6 +20,10 @@ use syntax::Model;
 
 /// A vehicle takes about a kilobyte.
 const SIZE_LIMIT: u64 = 64 << 20;
+const BRIDGE_PORT: u16 = 7400;
+/// What a run exchanges with those of the other hosts.
+const BRIDGED: [&str; 3] =
+    ["traffic.vehicles -> network.vehicles", "radio.on_air -> network.frames", "network.frames -> radio.from_air"];
 /// By GrooveNet's index, which is that of termios.
 const BAUD_RATES: [u32; 18] =
     [0, 50, 75, 110, 134, 150, 200, 300, 600, 1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200, 230400];
@@ -138,7 +142,9 @@ impl Scenario {
         }
         components["radio"] = radio(self.radios);
         if self.has_remote {
-            components["network"] = json!({});
+            components["network"] =
+                json!({"type": "bridge", "listen": BRIDGE_PORT, "mode": "real-time", "step": "20ms"});
+            connections.extend(BRIDGED.map(String::from));
         }
         components["tracks"] = json!({"type": "logger", "step": "1s"});
         connections.push("traffic.vehicles -> tracks".into());

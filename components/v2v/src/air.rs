@@ -208,7 +208,7 @@ impl Air {
     /// Sorts the nodes anew, with the frames on the air. Those that have left must have been [reset](Self::reset).
     pub fn place(&mut self, movers: impl Iterator<Item = Mover>, key: impl Fn(u32) -> RandomKey, now: Time) {
         let AirState { field, keys, sums, alarms, stations, frames, .. } = &mut self.state;
-        let reach = self.physics.reach(self.physics.radios[0].emission.power);
+        let reach = self.physics.radios[0].reach;
         let old = std::mem::replace(field, Field::new(movers, now, reach));
         let kept = |node: &u32| {
             let Station { slot, radio, .. } = stations[*node as usize];
@@ -353,14 +353,14 @@ impl Air {
         });
         let mut frame = self.take(number);
         let bins = self.physics.bins.filter(|_| packet.is_measured);
+        let own_radio = &self.physics.radios[self.state.stations[packet.sender as usize].radio as usize];
+        let reach = if emission.power == own_radio.emission.power {
+            own_radio.reach
+        } else {
+            self.physics.reach(emission.power)
+        };
         let counted = bins.map_or(0.0, |bins| bins.width * bins.count as f64);
-        self.state.field.around(
-            from,
-            self.physics.reach(emission.power).max(counted),
-            now,
-            &mut frame.runs,
-            &mut self.squares,
-        );
+        self.state.field.around(from, reach.max(counted), now, &mut frame.runs, &mut self.squares);
         let own = self.state.stations[packet.sender as usize].slot as usize;
         if let Some((slots, places)) = placed(&frame.runs).find(|(slots, _)| slots.contains(&own)) {
             self.squares[places.start + own - slots.start] = f64::INFINITY;

@@ -69,6 +69,8 @@ pub(crate) struct V2v {
     bins: Option<Bins>,
     ports: Ports,
     inboxes: [Events; 2],
+    /// Working space, by node.
+    audience_places: Vec<u32>,
     air: Air,
     state: State,
 }
@@ -119,6 +121,7 @@ impl V2v {
             bins,
             ports,
             inboxes: Default::default(),
+            audience_places: Vec::new(),
             state: State::default(),
         })
     }

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Span, Time};
 
@@ -15,7 +14,7 @@ pub(crate) const MEMORY: Span = Span::from_nanos(10_000_000_000);
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Audience {
     /// When each last did.
-    heard: FxHashMap<u64, Time>,
+    heard: Vec<(Handle, Time)>,
     /// The beacons within the neighbours' timeout, by the time of their ends.
     beacons: VecDeque<(Time, Pose)>,
 }
@@ -27,26 +26,30 @@ impl Audience {
         self.beacons.push_back((now, pose));
     }
 
-    /// Notes that a node has received that beacon, and gives the time since it last received one.
+    /// Forgets those that have not heard it for long, and writes the others' places into `places`, by node.
+    pub fn open(&mut self, places: &mut [u32], now: Time) {
+        self.heard.retain(|(_, heard)| now - *heard <= MEMORY);
+        self.heard.iter().zip(0..).for_each(|((receiver, _), place)| places[receiver.node as usize] = place);
+    }
+
+    /// Notes that a node has received a beacon, and gives the time since it last received one. `places` is as
+    /// [`open`](Self::open) left it; what it has from other audiences fits nobody here.
     #[inline]
-    pub fn add_receiver(&mut self, receiver: Handle, now: Time) -> Option<Span> {
-        if self.heard.len() == self.heard.capacity() {
-            self.forget(now);
+    pub fn add_receiver(&mut self, receiver: Handle, places: &[u32], now: Time) -> Option<Span> {
+        match self.heard.get_mut(places[receiver.node as usize] as usize) {
+            Some((known, heard)) if *known == receiver => {
+                Some(now - std::mem::replace(heard, now)).filter(|&gap| gap <= MEMORY)
+            }
+            _ => {
+                self.heard.push((receiver, now));
+                None
+            }
         }
-        let before = self.heard.insert(u64::from(receiver.node) << 32 | u64::from(receiver.serial), now);
-        before.map(|before| now - before).filter(|&gap| gap <= MEMORY)
     }
 
-    #[cold]
-    fn forget(&mut self, now: Time) {
-        self.heard.retain(|_, heard| now - *heard <= MEMORY);
-        self.heard.reserve(self.heard.len() / 4 + 1);
-    }
-
-    /// Those to which the node is a neighbour, in no order, each with when it last heard it.
+    /// Those to which the node is a neighbour, each with when it last heard it.
     pub fn listeners(&self, timeout: Span, now: Time) -> impl Iterator<Item = (Handle, Time)> {
-        let recent = self.heard.iter().filter(move |(_, heard)| now - **heard <= timeout);
-        recent.map(|(key, heard)| (Handle { serial: *key as u32, node: (key >> 32) as u32 }, *heard))
+        self.heard.iter().copied().filter(move |(_, heard)| now - *heard <= timeout)
     }
 
     /// What the beacon that ended at a time said.

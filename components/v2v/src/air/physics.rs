@@ -30,6 +30,8 @@ pub(crate) struct Emission {
 pub(crate) struct Radio {
     pub model: Model,
     pub emission: Emission,
+    /// How far its frames matter.
+    pub(super) reach: f64,
     pub(super) noise: f64,
     pub noise_dbm: f64,
     pub(super) sensitivity: f64,
@@ -55,6 +57,7 @@ impl Radio {
                 is_roadside: profile.roadside,
                 is_gateway: profile.gateway,
             },
+            reach: 0.0,
             noise,
             noise_dbm: 10.0 * libm::log10(noise) + 30.0,
             sensitivity: if_wifi(profile.sensitivity.0),
@@ -99,7 +102,7 @@ impl Physics {
         let radios: Vec<Radio> = profiles.iter().map(|profile| Radio::new(profile, &gain)).collect();
         let discs = radios.iter().filter(|radio| radio.model != Model::Wifi);
         let discs = discs.flat_map(|radio| radio.from_roadside.into_iter().chain([radio.disc]));
-        Self {
+        let mut physics = Self {
             least_disc_gain: discs.map(|disc| disc.least_gain).fold(f64::INFINITY, f64::min),
             least_sensitivity: radios.iter().map(|radio| radio.sensitivity).fold(f64::INFINITY, f64::min),
             radios,
@@ -109,7 +112,11 @@ impl Physics {
             bins,
             weakest: config.weakest.0,
             errors: Default::default(),
+        };
+        for radio in 0..profiles.len() {
+            physics.radios[radio].reach = physics.reach(profiles[radio].tx_power.0);
         }
+        physics
     }
 
     pub(super) fn has_wifi(&self) -> bool {

@@ -27,6 +27,7 @@ pub(super) struct Lock {
 
 impl Lock {
     /// Adds the time up to `now`, in which noise and interference were `disturbance`.
+    #[inline]
     fn sum_up(&mut self, disturbance: f64, now: Time, physics: &Physics) {
         let (ratio, since) = (disturbance / self.signal, std::mem::replace(&mut self.summed_to, now));
         let header_end = self.start + HEADER_END;

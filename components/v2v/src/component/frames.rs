@@ -61,6 +61,10 @@ impl V2v {
         if packet.is_measured {
             state.statistics.add_frame(frame, false);
         }
+        if !is_alert {
+            self.audience_places.resize(state.counters.len(), 0);
+            audience.open(&mut self.audience_places, now);
+        }
         if !is_alert && io.is_connected(self.ports.neighbour_table) {
             audience.add_beacon(packet.pose, self.config.neighbour_timeout, now);
         }
@@ -70,7 +74,11 @@ impl V2v {
             state.statistics.received += u64::from(is_received);
             counters.count(attempt.outcome, is_alert);
             let receiver = Handle { serial: counters.serial, node: attempt.node };
-            let gap = if is_received && !is_alert { audience.add_receiver(receiver, now) } else { None };
+            let gap = if is_received && !is_alert {
+                audience.add_receiver(receiver, &self.audience_places, now)
+            } else {
+                None
+            };
             if packet.is_measured {
                 state.statistics.add_attempt(frame, attempt, self.bins, latency, gap);
             }
