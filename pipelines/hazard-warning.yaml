@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
-# A hazard slows a main street of Helsinki to a crawl. Equipped cars that are caught in it warn the
+# A hazard slows a busy street of Helsinki to a crawl. Equipped cars that are caught in it warn the
 # others over 802.11p, round the buildings, and those who hear it take another way.
 # `simbraid sweep` shows the alerts' spread and the trips' durations against the equipped share.
 version: 1
@@ -20,7 +20,7 @@ components:
     shadowing: {}
     beacons: {trigger: cam}
     forwarding: {policy: adaptive}
-  hazard:  {type: script, file: ../scripts/hazard.rhai, step: 1s, parameters: {street: Kaivokatu, at: 3min}}
+  hazard:  {type: script, file: ../scripts/hazard.rhai, step: 1s, parameters: {street: Yliopistonkatu, at: 3min}}
   drivers: {type: script, file: ../scripts/heed_warning.rhai, per: radio.equipped}
   spread:   {type: logger}
   delivery: {type: logger}
