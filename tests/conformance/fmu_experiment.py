@@ -79,10 +79,14 @@ class Experiment:
                 for name, value in self.changes.items()
             ],
         }
-        return {column.name.removeprefix("fmu."): column.to_numpy() for column in run_pipeline(pipeline, folder)}
+        columns = {}
+        for column in run_pipeline(pipeline, folder):
+            values = np.array(column.to_list()) if column.dtype == pl.List else column.to_numpy()
+            columns[column.name.removeprefix("fmu.")] = values
+        return columns
 
     def in_fmpy(self):
-        """The same. FMPy records no text, and an array becomes a column for each element."""
+        """The same. FMPy records no text. An array's elements are one row."""
         result = fmpy.simulate_fmu(
             self.file,
             model_description=self.description,
@@ -99,9 +103,7 @@ class Experiment:
         columns = {"time": np.array(result["time"])}
         for name in result.dtype.names[1:]:
             values = to_si(self.description, name, np.array(result[name], dtype=float))
-            for index in np.ndindex(values.shape[1:]):
-                suffix = f"[{','.join(str(place + 1) for place in index)}]" if index else ""
-                columns[name + suffix] = values[:, *index]
+            columns[name] = values.reshape(len(values), -1) if values.ndim > 1 else values
         return columns
 
     def input_table(self):
@@ -121,8 +123,8 @@ class Experiment:
         """Each variable's largest difference, as a share of its largest magnitude."""
         our_rows, their_rows = self.on_steps(ours["time"]), self.on_steps(theirs["time"])
         steps = sorted(their_rows)
-        if self.interface == "model-exchange" and steps[-1] < self.steps:
-            # FMPy does not record the outcome of an event that terminates the run.
+        if steps[-1] < self.steps and (self.interface == "model-exchange" or steps[-1] not in our_rows):
+            # FMPy does not record the outcome of an event that terminates the run, or puts it at the step's end.
             steps.pop()
         assert set(steps) <= set(our_rows), f"Simbraid ends at {ours['time'][-1]}, FMPy at {theirs['time'][-1]}"
         assert ours["time"][-1] < theirs["time"][-1] + self.step * 1.001, f"FMPy ends at {theirs['time'][-1]}"

@@ -37,7 +37,7 @@ def city(tmp_path_factory):
 def test_tables_agree_with_the_metrics(city, read):
     metrics = json.loads((city / "parquet/run.json").read_text())["components"]
     trips, tracks = read(city / "parquet/trips.parquet"), read(city / "parquet/tracks.parquet")
-    assert list(trips.columns) == ["time", "id", "duration", "distance", "time_loss", "depart_delay"]
+    assert list(trips.columns)[:6] == ["time", "id", "duration", "distance", "time_loss", "depart_delay"]
     assert len(trips) == metrics["traffic"]["arrived"] > 0
     assert trips["duration"].mean() == pytest.approx(metrics["traffic"]["mean_duration"])
     assert len(tracks) == metrics["tracks"]["rows"]

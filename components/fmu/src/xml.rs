@@ -120,7 +120,7 @@ impl Builder<'_> {
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.map_err(damaged)?;
             let value = match &attribute.value {
-                Cow::Borrowed(value) if !value.contains('&') => self.span(value),
+                Cow::Borrowed(value) if !value.bytes().any(|byte| byte == b'&' || byte < b' ') => self.span(value),
                 _ => {
                     let start = self.text.len() + self.unescaped.len();
                     self.unescaped.push_str(&attribute.normalized_value(XmlVersion::Implicit1_0).map_err(damaged)?);
