@@ -36,4 +36,4 @@ expect:
 
 # Another C compiler may round differently.
 snapshot:
-  tolerance: {relative: 1.0e-9, absolute: 1.0e-9}
+  tolerance: {relative: 1e-9, absolute: 1e-9}

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +17,10 @@ INTERFACES = {"co-simulation": "CoSimulation", "model-exchange": "ModelExchange"
 
 
 def simbraid(*arguments):
-    done = subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, errors="replace", check=False)
+    # FMUs in Python find their packages through the `python3` on the PATH.
+    environment = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    command = [PROGRAM, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False, env=environment)
     assert done.returncode == 0, f"exit status {done.returncode}: {done.stderr}"
     return done.stdout
 
@@ -129,7 +133,8 @@ class Experiment:
         assert set(steps) <= set(our_rows), f"Simbraid ends at {ours['time'][-1]}, FMPy at {theirs['time'][-1]}"
         assert ours["time"][-1] < theirs["time"][-1] + self.step * 1.001, f"FMPy ends at {theirs['time'][-1]}"
         differences = {}
-        for name in theirs.keys() - {"time"}:
+        aliases = {variable.name for variable in self.description.modelVariables if variable.alias}
+        for name in theirs.keys() - {"time"} - (aliases - ours.keys()):
             expected = theirs[name][[their_rows[step] for step in steps]]
             found = ours[name][[our_rows[step] for step in steps]].astype(float)
             gaps = np.where((found == expected) | (np.isnan(found) & np.isnan(expected)), 0, np.abs(found - expected))

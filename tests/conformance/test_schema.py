@@ -1,6 +1,7 @@
 """An independent validator agrees with the program about pipeline files."""
 
 import json
+import re
 from pathlib import Path
 
 import jsonschema
@@ -10,6 +11,8 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMA = json.loads((ROOT / "schemas/pipeline.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
+# PyYAML reads YAML 1.1, in which `1e-9` is a text.
+yaml.SafeLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^\d+e-?\d+$"), "0123456789")
 
 
 def test_it_is_a_valid_schema():
