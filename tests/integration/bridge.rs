@@ -411,3 +411,35 @@ fn check_asks_for_a_token_beyond_loopback_and_opens_no_socket() {
     assert!(taken.accept().is_err());
     start(&project, "out", &format!("--set link.listen={address}")).end().exits(1).says("cannot listen on tcp://");
 }
+
+#[test]
+fn two_processes_share_one_radio_medium() {
+    for protocol in ["tcp", "udp"] {
+        let project = Project::with(&format!(
+            "version: 1
+duration: 4s
+components:
+  radio: {{type: v2v, groups: {{posts: {{places: {{a: 'x=0, y=0', c: 'x=600, y=0'}}}}}}, forwarding: {{policy: contention}}}}
+  link: {{type: bridge, mode: lock-step, step: 5ms, protocol: {protocol}}}
+  alerts: {{type: logger, format: csv}}
+  neighbours: {{type: logger, format: csv}}
+connections:
+  - radio.on_air -> link.frames
+  - link.frames -> radio.from_air
+  - radio.alerts -> alerts
+  - radio.neighbours -> neighbours"
+        ));
+        let (port, alert) = (free_port(), "--set radio.alerts=[{\"at\":1,\"from\":\"a\"}]");
+        let server = start(&project, "out", &format!("--set link.listen={port} {alert}"));
+        let places =
+            ["a=null", "c=null", "b=x=300;y=0"].map(|it| format!("--set radio.groups.posts.places.{it}")).join(" ");
+        start(&project, "far", &format!("--set link.connect={port} {places}")).end().exits(0);
+        server.end().exits(0);
+        // It comes back over the bridge, and `a` still knows it for its own.
+        let alerts = project.table("alerts");
+        let row = ["id", "originator", "sender", "hops"].map(|name| alerts.texts(name).concat());
+        assert_eq!(row, ["c", "a", "b@client", "2"], "{protocol}");
+        assert_eq!(project.table("neighbours").last("neighbours"), 1.0);
+        assert!(project.read("far/alerts.csv").contains("b,1,a@server,1,"));
+    }
+}

@@ -92,7 +92,7 @@ impl Default for BridgeConfig {
             clients: None,
             timeout: None,
             receive: IndexMap::new(),
-            id_fields: vec!["sender".into(), "origin".into()],
+            id_fields: vec!["sender".into(), "originator".into()],
             relay: false,
             token_file: None,
             token_env: None,

@@ -119,19 +119,17 @@ enum Event {
 }
 
 /// The time for which a node has found the medium busy.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Busy {
-    /// Of the periods before the latest, in nanoseconds.
-    earlier: i64,
-    from: Time,
+    /// The end of the latest busy period; `NEVER` while that is open.
     until: Time,
+    /// The clock's nanoseconds less the busy ones, during that period.
+    idle: i64,
 }
 
 impl Busy {
     fn cover(&mut self, now: Time, until: Time) {
-        if now >= self.until || self.from == self.until {
-            *self = Self { earlier: self.earlier + (self.until - self.from).nanos(), from: now, until };
-        }
+        self.idle += now.nanos() - self.until.min(now).nanos();
         self.until = self.until.max(until);
     }
 
@@ -148,7 +146,9 @@ impl Busy {
     }
 }
 
+/// What every frame needs of a node near it, in one line of the cache.
 #[derive(Clone, Serialize, Deserialize)]
+#[repr(align(64))]
 struct Station {
     slot: u32,
     radio: u32,
@@ -156,10 +156,11 @@ struct Station {
     is_sending: bool,
     /// Whether its channel access may need to know of the medium's changes.
     contends: bool,
-    lock: Option<wifi::Lock>,
-    /// When the wait for a turn began or begins, and when that turn is.
+    /// The rate of the frame that it is receiving, if there is one.
+    receives: Option<u8>,
+    lock: wifi::Lock,
+    /// When the wait for a turn began or begins.
     idle_from: Time,
-    turn: Time,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -197,9 +198,17 @@ impl Air {
 
     /// Gives a node a new radio, which is off until the nodes are next [placed](Self::place).
     pub fn reset(&mut self, node: u32, radio: u32, key: RandomKey, now: Time) {
-        let (busy, lock, turn) = (Busy::default(), None, Time::NEVER);
-        let station =
-            Station { slot: NOWHERE, radio, busy, is_sending: false, contends: false, lock, idle_from: now, turn };
+        let (busy, lock) = (Busy { until: now, idle: now.nanos() }, wifi::Lock::default());
+        let station = Station {
+            slot: NOWHERE,
+            radio,
+            busy,
+            is_sending: false,
+            contends: false,
+            receives: None,
+            lock,
+            idle_from: now,
+        };
         put(&mut self.state.stations, node, station);
         put(&mut self.state.access, node, Edca::new(key.named("backoff").stream()));
         put(&mut self.state.channels, node, [(now, None); disc::CHANNELS]);
@@ -232,8 +241,8 @@ impl Air {
     }
 
     pub fn busy_time(&self, node: u32, now: Time) -> Span {
-        let Busy { earlier, from, until } = self.state.stations[node as usize].busy;
-        Span::from_nanos(earlier + (until.min(now).nanos() - from.min(now).nanos()))
+        let Busy { until, idle } = self.state.stations[node as usize].busy;
+        Span::from_nanos(until.min(now).nanos() - idle)
     }
 
     /// Sends a packet of a placed node, as soon as its model allows.

@@ -26,7 +26,7 @@ use crate::statistics::Statistics;
 use alerting::Planned;
 use reports::Counters;
 
-/// Of those at one time, the earlier kind is first.
+/// Of those at one time, the earlier kind is first, and beacons are last.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Timer {
     /// The measuring begins or ends.
@@ -35,7 +35,6 @@ enum Timer {
     Report,
     Scheduled(u32),
     Forward(u64, Handle),
-    Beacon(Handle),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -48,6 +47,8 @@ struct State {
     alerts: Alerts,
     statistics: Statistics,
     timers: BinaryHeap<Reverse<(Time, Timer)>>,
+    /// Each node's next chance of a beacon. These are so many that their size matters.
+    chances: BinaryHeap<Reverse<(Time, Handle)>>,
     /// Scheduled alerts that are still to come.
     scheduled: usize,
     reported_at: Option<Time>,
@@ -134,6 +135,10 @@ impl V2v {
         self.state.timers.peek().map_or(Time::NEVER, |Reverse((time, _))| *time)
     }
 
+    fn next_chance(&self) -> Time {
+        self.state.chances.peek().map_or(Time::NEVER, |Reverse((time, _))| *time)
+    }
+
     /// Reads the tables that have arrived, and says whether any has.
     fn read_tables(&mut self, io: &mut Io) -> Result<bool> {
         let (now, with_lanes) = (io.now(), io.is_connected(self.ports.neighbours));
@@ -164,7 +169,7 @@ impl V2v {
             }
             self.air.reset(node, group, key, now);
             put(&mut self.state.audiences, node, Audience::default());
-            put(&mut self.state.counters, node, Counters::new(self.state.nodes.handle(node).serial, now));
+            put(&mut self.state.counters, node, Counters::new(now));
             put(&mut self.state.beaconing, node, Beaconing::new(key.named("beacons").stream(), now));
             if let (Change::Joined(handle), Origin::Nodes | Origin::Group(_)) = (change, origin) {
                 self.state.equipped += 1;
@@ -190,14 +195,15 @@ impl V2v {
     fn plan_beacon(&mut self, handle: Handle) {
         let settings = &self.profiles[self.state.nodes[handle.node].group as usize].beacons;
         if settings.trigger != BeaconTrigger::None {
-            self.set_timer(self.state.beaconing[handle.node as usize].next_chance(settings), Timer::Beacon(handle));
+            self.state
+                .chances
+                .push(Reverse((self.state.beaconing[handle.node as usize].next_chance(settings), handle)));
         }
     }
 
-    fn beacon(&mut self, handle: Handle, now: Time) {
-        if !self.state.nodes.is_present(handle) {
-            return;
-        }
+    fn beacon(&mut self) {
+        let is_valid = |Reverse((_, handle)): &Reverse<(Time, Handle)>| self.state.nodes.is_present(*handle);
+        let Some(Reverse((now, handle))) = self.state.chances.pop().filter(is_valid) else { return };
         let node = &self.state.nodes[handle.node];
         let (settings, busy) = (&self.profiles[node.group as usize].beacons, self.air.busy_time(handle.node, now));
         if self.state.beaconing[handle.node as usize].take_chance(settings, node.pose(now), busy, now) {
@@ -225,7 +231,6 @@ impl V2v {
     fn run_timer(&mut self, io: &mut Io) -> Result<()> {
         let Some(Reverse((now, timer))) = self.state.timers.pop() else { return Ok(()) };
         match timer {
-            Timer::Beacon(handle) => self.beacon(handle, now),
             Timer::Forward(alert, handle) => self.forward(alert, handle, now),
             Timer::Edge => self.measure_busy_times(now),
             Timer::Scheduled(number) => self.send_scheduled(number, io)?,
@@ -247,6 +252,8 @@ impl V2v {
                 self.air.step();
             } else if with_timers && self.next_timer() <= io.now() {
                 self.run_timer(io)?;
+            } else if with_timers && self.next_chance() <= io.now() {
+                self.beacon();
             } else {
                 return Ok(());
             }
@@ -271,7 +278,7 @@ impl Component for V2v {
             .chain([(now + self.config.measure.every, Timer::Report)]);
         (self.state.timers, self.state.scheduled) = (timers.map(Reverse).collect(), self.config.alerts.len());
         self.nodes_have_changed(io)?;
-        io.wake_at(self.next_timer())
+        io.wake_at(self.next_timer().min(self.next_chance()))
     }
 
     fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
@@ -290,7 +297,7 @@ impl Component for V2v {
             self.inboxes = [frames, alerts];
         }
         self.catch_up(io, true)?;
-        io.wake_at(self.next_timer().min(self.air.next_event()))
+        io.wake_at(self.next_timer().min(self.next_chance()).min(self.air.next_event()))
     }
 
     fn busy(&self) -> bool {

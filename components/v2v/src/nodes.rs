@@ -45,8 +45,6 @@ pub(crate) struct Handle {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Node {
     pub id: Text,
-    /// 0 once it has left.
-    serial: u32,
     pub group: u32,
     pub origin: Origin,
     pub key: RandomKey,
@@ -153,6 +151,8 @@ pub(crate) enum Change {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Nodes {
     nodes: Vec<Node>,
+    /// By node; 0 once it has left.
+    node_serials: Vec<u32>,
     by_id: FxHashMap<Text, u32>,
     sources: BTreeMap<u32, Source>,
     /// Numbers, each with the time from which it is free.
@@ -179,12 +179,13 @@ impl std::ops::IndexMut<u32> for Nodes {
 }
 
 impl Nodes {
+    #[inline]
     pub fn handle(&self, node: u32) -> Handle {
-        Handle { serial: self[node].serial, node }
+        Handle { serial: self.node_serials[node as usize], node }
     }
 
     pub fn is_present(&self, handle: Handle) -> bool {
-        self[handle.node].serial == handle.serial && handle.serial != 0
+        self.handle(handle.node) == handle && handle.serial != 0
     }
 
     pub fn find(&self, id: &str) -> Option<u32> {
@@ -193,7 +194,7 @@ impl Nodes {
 
     /// Those that are present, other processes' too.
     pub fn all(&self) -> impl Iterator<Item = (u32, &Node)> + Clone {
-        (0..).zip(&self.nodes).filter(|(_, node)| node.serial != 0)
+        (0..).zip(&self.nodes).filter(|(node, _)| self.node_serials[*node as usize] != 0)
     }
 
     /// Those that have their radios here.
@@ -224,31 +225,17 @@ impl Nodes {
         }
         self.serials = self.serials.checked_add(1).ok_or_else(|| Error::new("there have been too many nodes"))?;
         let (pose, velocity) = Default::default();
-        let new = Node {
-            id: id.clone(),
-            serial: self.serials,
-            group,
-            origin,
-            key,
-            lane: 0,
-            posed_at: now,
-            pose,
-            velocity,
-            packets: 0,
-        };
+        let new = Node { id: id.clone(), group, origin, key, lane: 0, posed_at: now, pose, velocity, packets: 0 };
         let node = self.spare.pop_front_if(|spare| spare.0 <= now).map_or(self.nodes.len() as u32, |spare| spare.1);
-        if node as usize == self.nodes.len() {
-            self.nodes.push(new)
-        } else {
-            self[node] = new
-        }
+        put(&mut self.nodes, node, new);
+        put(&mut self.node_serials, node, self.serials);
         self.by_id.insert(id.clone(), node);
         self.changes.push(Change::Joined(self.handle(node)));
         Ok(Some(self.handle(node)))
     }
 
     pub fn leave(&mut self, node: u32, now: Time) {
-        self[node].serial = 0;
+        self.node_serials[node as usize] = 0;
         self.by_id.remove(&self.nodes[node as usize].id);
         self.spare.push_back((now + QUARANTINE, node));
         self.changes.push(Change::Left(node));

@@ -22,6 +22,8 @@ pub(super) struct Edca {
     /// The slots left, as of the start of the present idle time.
     counters: [i64; 4],
     random: Random,
+    /// The turn that is on the agenda.
+    pub planned: Time,
 }
 
 /// The first slot boundary of a priority, on a medium that is idle from a time.
@@ -31,7 +33,7 @@ fn first_boundary(category: usize, idle_from: Time) -> i64 {
 
 impl Edca {
     pub fn new(random: Random) -> Self {
-        Self { queues: Default::default(), counters: [0; 4], random }
+        Self { queues: Default::default(), counters: [0; 4], random, planned: Time::NEVER }
     }
 
     /// Whether it has neither a frame nor a count to keep, so that the medium's changes do not matter to it.

@@ -12,41 +12,41 @@ use super::{Air, Attempt, Event, Frame, NOWHERE, Outcome, Packet, Physics};
 use crate::field::placed;
 
 /// No frame survives this much hazard.
-const HOPELESS: f64 = 40.0;
+const HOPELESS: f32 = 40.0;
 
 /// The frame that a node is receiving.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Lock {
     signal: f64,
     start: Time,
-    rate: u8,
-    /// The hazard of its bits up to `summed_to`.
-    hazard: f64,
-    summed_to: Time,
+    /// The hazard of its bits, up to this many nanoseconds after its start.
+    hazard: f32,
+    summed_to: u32,
 }
 
 impl Lock {
     /// Adds the time up to `now`, in which noise and interference were `disturbance`.
     #[inline]
-    fn sum_up(&mut self, disturbance: f64, now: Time, physics: &Physics) {
-        let (ratio, since) = (disturbance / self.signal, std::mem::replace(&mut self.summed_to, now));
-        let header_end = self.start + HEADER_END;
-        let in_header = (now.min(header_end) - since.max(self.start + PREAMBLE)).nanos();
+    fn sum_up(&mut self, rate: u8, disturbance: f64, now: Time, physics: &Physics) {
+        let (ratio, since, until) = (disturbance / self.signal, i64::from(self.summed_to), (now - self.start).nanos());
+        let in_header = until.min(HEADER_END.nanos()) - since.max(PREAMBLE.nanos());
         if in_header > 0 {
-            self.hazard += physics.errors(0).hazard.at(ratio) * in_header as f64;
+            self.hazard += (physics.errors(0).hazard.at(ratio) * in_header as f64) as f32;
         }
-        let in_payload = (now - since.max(header_end)).nanos().max(0);
-        self.hazard += physics.errors(self.rate.into()).hazard.at(ratio) * in_payload as f64;
+        let in_payload = (until - since.max(HEADER_END.nanos())).max(0);
+        self.hazard += (physics.errors(rate.into()).hazard.at(ratio) * in_payload as f64) as f32;
+        self.summed_to = until as u32;
     }
 
     /// Why it is lost by now, if it is. It is a collision unless the same draw would have lost it to noise alone.
     #[inline]
-    fn loss(&self, noise: f64, keys: [RandomKey; 2], now: Time, physics: &Physics) -> Option<Outcome> {
+    fn loss(&self, rate: u8, noise: f64, keys: [RandomKey; 2], now: Time, physics: &Physics) -> Option<Outcome> {
         let draw = (keys[0].bits_with(keys[1]) >> 11) as f64 / (1_u64 << 53) as f64;
-        let fails = |hazard: f64| draw < hazard && (hazard > HOPELESS || draw < -libm::expm1(-hazard));
+        let fails =
+            |hazard: f32| draw < hazard.into() && (hazard > HOPELESS || draw < -libm::expm1(-f64::from(hazard)));
         fails(self.hazard).then(|| {
-            let mut alone = Self { hazard: 0.0, summed_to: self.start, ..*self };
-            alone.sum_up(noise, now, physics);
+            let mut alone = Self { hazard: 0.0, summed_to: 0, ..*self };
+            alone.sum_up(rate, noise, now, physics);
             if fails(alone.hazard) { Outcome::Noise } else { Outcome::Collision }
         })
     }
@@ -64,20 +64,20 @@ impl Air {
     }
 
     fn plan_turn(&mut self, node: usize, now: Time) {
-        let station = &mut self.state.stations[node];
+        let station = &self.state.stations[node];
         let turn =
             if station.busy.is_on() { Time::NEVER } else { self.state.access[node].turn(station.idle_from, now) };
-        if std::mem::replace(&mut station.turn, turn) != turn && turn != Time::NEVER {
+        if std::mem::replace(&mut self.state.access[node].planned, turn) != turn && turn != Time::NEVER {
             self.schedule(turn, Event::Turn(node as u32));
         }
     }
 
     pub(super) fn take_turn(&mut self, node: usize, now: Time) {
         let (station, mut stale) = (&mut self.state.stations[node], Vec::new());
-        if station.turn != now {
+        if self.state.access[node].planned != now {
             return;
         }
-        station.turn = Time::NEVER;
+        self.state.access[node].planned = Time::NEVER;
         if let Some(packet) = self.state.access[node].take(station.idle_from, now, &mut stale) {
             station.is_sending = true;
             station.busy.switch_on(now);
@@ -93,7 +93,8 @@ impl Air {
     fn sense(&mut self, node: usize, now: Time) {
         let station = &mut self.state.stations[node];
         let slot = station.slot as usize;
-        let is_busy = station.is_sending || station.lock.is_some() || self.state.sums[slot] >= self.state.alarms[slot];
+        let is_busy =
+            station.is_sending || station.receives.is_some() || self.state.sums[slot] >= self.state.alarms[slot];
         if is_busy == station.busy.is_on() {
             return;
         }
@@ -116,7 +117,7 @@ impl Air {
     #[inline(always)]
     fn release(&mut self, node: usize, now: Time) {
         let station = &mut self.state.stations[node];
-        (station.is_sending, station.lock) = (false, None);
+        (station.is_sending, station.receives) = (false, None);
         self.state.alarms[station.slot as usize] = self.physics.radios[station.radio as usize].carrier_sense;
         self.sense(node, now);
     }
@@ -125,8 +126,8 @@ impl Air {
     #[inline(always)]
     fn close_piece(&mut self, node: usize, sum: f64, now: Time) -> bool {
         let station = &mut self.state.stations[node];
-        let Some(lock) = &mut station.lock else { return false };
-        lock.sum_up(self.physics.radios[station.radio as usize].noise + sum - lock.signal, now, &self.physics);
+        let (Some(rate), lock) = (station.receives, &mut station.lock) else { return false };
+        lock.sum_up(rate, self.physics.radios[station.radio as usize].noise + sum - lock.signal, now, &self.physics);
         if lock.hazard > HOPELESS {
             self.state.alarms[station.slot as usize] = f64::INFINITY;
         }
@@ -183,7 +184,7 @@ impl Air {
             let station = &mut self.state.stations[attempt.node as usize];
             let (radio, slot, signal) =
                 (&self.physics.radios[station.radio as usize], station.slot as usize, attempt.power);
-            attempt.outcome = match occupation(station.is_sending, station.lock.is_some()) {
+            attempt.outcome = match occupation(station.is_sending, station.receives.is_some()) {
                 Outcome::Open if signal < radio.min_sinr * radio.noise => Outcome::Noise,
                 Outcome::Open if signal < radio.min_sinr * (radio.noise + self.state.sums[slot] - signal) => {
                     Outcome::Collision
@@ -191,7 +192,8 @@ impl Air {
                 outcome => outcome,
             };
             if attempt.outcome == Outcome::Open {
-                station.lock = Some(Lock { signal, start: frame.start, rate: frame.rate, hazard: 0.0, summed_to: now });
+                (station.receives, station.lock) =
+                    (Some(frame.rate), Lock { signal, start: frame.start, ..Lock::default() });
                 self.state.alarms[slot] = signal * (1.0 + safe) - radio.noise;
             }
             self.sense(attempt.node as usize, now);
@@ -206,8 +208,7 @@ impl Air {
             let station = &self.state.stations[attempt.node as usize];
             let (noise, sum) =
                 (self.physics.radios[station.radio as usize].noise, self.state.sums[station.slot as usize]);
-            if noise + sum - attempt.power > safe * attempt.power || station.lock.is_some_and(|lock| lock.hazard > 0.0)
-            {
+            if noise + sum - attempt.power > safe * attempt.power || station.lock.hazard > 0.0 {
                 self.close_piece(attempt.node as usize, sum, now);
                 if let Some(loss) = self.loss(attempt.node as usize, frame.key, now) {
                     attempt.outcome = loss;
@@ -220,9 +221,9 @@ impl Air {
     #[inline(always)]
     fn loss(&self, node: usize, frame_key: RandomKey, now: Time) -> Option<Outcome> {
         let station = &self.state.stations[node];
-        let lock = station.lock.as_ref().filter(|lock| lock.hazard > 0.0)?;
+        let rate = station.receives.filter(|_| station.lock.hazard > 0.0)?;
         let keys = [frame_key, self.state.keys[station.slot as usize]];
-        lock.loss(self.physics.radios[station.radio as usize].noise, keys, now, &self.physics)
+        station.lock.loss(rate, self.physics.radios[station.radio as usize].noise, keys, now, &self.physics)
     }
 
     pub(super) fn wifi_end(&mut self, frame: &mut Frame, now: Time) {

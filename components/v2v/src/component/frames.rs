@@ -4,7 +4,7 @@ use simbraid_engine::{Batch, Io, Result, Span, Value};
 
 use super::{Timer, V2v};
 use crate::air::{Attempt, Frame, Hop, News, Outcome, Packet};
-use crate::nodes::{Handle, Origin};
+use crate::nodes::Origin;
 use crate::ports::KINDS;
 use crate::remote::{self, RemoteAlert, RemoteFrame};
 
@@ -68,12 +68,15 @@ impl V2v {
         if !is_alert && io.is_connected(self.ports.neighbour_table) {
             audience.add_beacon(packet.pose, self.config.neighbour_timeout, now);
         }
+        if io.is_connected(self.ports.neighbours) {
+            frame
+                .attempts
+                .iter()
+                .for_each(|attempt| state.counters[attempt.node as usize].count(attempt.outcome, is_alert));
+        }
         for attempt in &frame.attempts {
-            let (is_received, counters) =
-                (attempt.outcome == Outcome::Received, &mut state.counters[attempt.node as usize]);
+            let (is_received, receiver) = (attempt.outcome == Outcome::Received, state.nodes.handle(attempt.node));
             state.statistics.received += u64::from(is_received);
-            counters.count(attempt.outcome, is_alert);
-            let receiver = Handle { serial: counters.serial, node: attempt.node };
             let gap = if is_received && !is_alert {
                 audience.add_receiver(receiver, &self.audience_places, now)
             } else {

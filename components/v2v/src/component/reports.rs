@@ -11,8 +11,6 @@ use crate::nodes::{Origin, Pose};
 /// What one node counts between reports.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Counters {
-    /// The node's own, so that a reception needs nothing but this.
-    pub serial: u32,
     messages: u32,
     /// Of beacons, and of alerts.
     collisions: [u32; 2],
@@ -25,17 +23,9 @@ pub(super) struct Counters {
 }
 
 impl Counters {
-    pub fn new(serial: u32, now: Time) -> Self {
+    pub fn new(now: Time) -> Self {
         let start = (now, Span::ZERO);
-        Self {
-            serial,
-            messages: 0,
-            collisions: [0; 2],
-            neighbours: 0,
-            busy_ratio: 0.0,
-            reported: start,
-            measured: start,
-        }
+        Self { messages: 0, collisions: [0; 2], neighbours: 0, busy_ratio: 0.0, reported: start, measured: start }
     }
 
     #[inline(always)]
