@@ -113,8 +113,8 @@ impl Physics {
             weakest: config.weakest.0,
             errors: Default::default(),
         };
-        for radio in 0..profiles.len() {
-            physics.radios[radio].reach = physics.reach(profiles[radio].tx_power.0);
+        for (radio, profile) in profiles.iter().enumerate() {
+            physics.radios[radio].reach = physics.reach(profile.tx_power.0);
         }
         physics
     }
