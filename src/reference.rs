@@ -79,13 +79,16 @@ fn setting_rows(prefix: &str, schema: &Json, interface: &Interface, rows: &mut V
             Json::Null => String::new(),
             Json::String(text) => format!("`{text}`"),
             Json::Array(items) if items.is_empty() => String::new(),
-            Json::Object(entries) if entries.is_empty() => String::new(),
+            // Its keys have rows of their own.
+            Json::Object(entries) if entries.is_empty() || setting["properties"].is_object() => String::new(),
             other => format!("`{other}`"),
         };
         let tunable = prefix.is_empty() && interface.inputs.iter().any(|port| port.tunable && port.name == *name);
         let meaning = format!("{}{}", description(setting), if tunable { " Tunable." } else { "" });
         rows.push([format!("`{prefix}{name}`"), default, meaning]);
-        setting_rows(&format!("{prefix}{name}."), setting, interface, rows);
+        for (part, inner) in [("", setting), (".N", &setting["items"]), (".NAME", &setting["additionalProperties"])] {
+            setting_rows(&format!("{prefix}{name}{part}."), inner, interface, rows);
+        }
     }
 }
 

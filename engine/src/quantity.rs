@@ -25,6 +25,7 @@ pub fn parse_quantity(text: &str, unit: &Unit) -> Result<f64> {
         return Err(Error::new(format!("{} needs a unit", unit.quantity_name())).help(match unit.si().name() {
             "rad" => format!("write `{number}deg` or `{number}rad`"),
             "W" | "dBm" | "dBW" => format!("write `{number}W` or `{number}dBm`"),
+            _ if unit.name().ends_with("Hz") => format!("write `{number}Hz`, `{number}MHz` or `{number}GHz`"),
             _ => format!("write `{number}/h` or `{number}/s`"),
         }));
     }

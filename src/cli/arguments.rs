@@ -68,7 +68,7 @@ pub(super) enum Command {
         #[arg(long, conflicts_with = "json")]
         geojson: bool,
     },
-    /// Write a SUMO configuration, an FMU or an SSP system as a pipeline, to standard output.
+    /// Write a SUMO configuration, an FMU, an SSP system or a GrooveNet .sim as a pipeline, to standard output.
     Convert {
         /// The `.sumocfg`, `.fmu`, `.ssp` or `.ssd` file, or the folder of an unpacked FMU.
         file: PathBuf,

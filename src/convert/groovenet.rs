@@ -22,8 +22,13 @@ use syntax::Model;
 const SIZE_LIMIT: u64 = 64 << 20;
 const BRIDGE_PORT: u16 = 7400;
 /// What a run exchanges with those of the other hosts.
-const BRIDGED: [&str; 3] =
-    ["traffic.vehicles -> network.vehicles", "radio.on_air -> network.frames", "network.frames -> radio.from_air"];
+const BRIDGED: [&str; 5] = [
+    "traffic.vehicles -> network.vehicles",
+    "network.vehicles -> traffic.external",
+    "network.vehicles -> radio.remote",
+    "radio.on_air -> network.frames",
+    "network.frames -> radio.from_air",
+];
 /// By GrooveNet's index, which is that of termios.
 const BAUD_RATES: [u32; 18] =
     [0, 50, 75, 110, 134, 150, 200, 300, 600, 1200, 2400, 4800, 9600, 19200, 38400, 57600, 115200, 230400];
@@ -137,7 +142,7 @@ impl Scenario {
         }
         for (receiver, number) in self.receivers.iter().zip(1..) {
             let name = if self.receivers.len() == 1 { "gps".into() } else { format!("gps{number}") };
-            connections.push(format!("{name}.vehicle -> radio.nodes"));
+            connections.push(format!("{name}.vehicle -> traffic.external"));
             components[name] = receiver.clone();
         }
         components["radio"] = radio(self.radios);

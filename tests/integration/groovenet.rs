@@ -180,3 +180,20 @@ fn mistakes_are_named_with_their_lines() {
     county(&odd).simbraid("convert s.sim").exits(0).says("no parameter `Speed`").says("so `GREENLIGHTTIME` is 2");
     county("% Nothing").simbraid("convert s.sim").exits(2).says("it has no vehicles");
 }
+
+#[test]
+fn a_follower_keeps_behind_a_vehicle_that_is_moved_from_outside() {
+    let pipeline = "version: 1
+duration: 20s
+components:
+  map: {type: road-map, network: {nodes: {w: {x: 0, y: 0}, e: {x: 900, y: 0}}, roads: {main: {from: w, to: e, speed: 10}}}}
+  cars: {type: mobility, map: map, step: 1s, groups: [{ids: [car], from: 'x=100, y=-2', following: true}]}
+  slow: {type: replay, file: slow.csv, keep: true}
+  tracks: {type: logger, format: csv}
+connections: [slow.table -> cars.external, cars.vehicles -> tracks]";
+    let slow = "time,id,x,y,heading,speed\n0,slow,200,-1.6,0,3\n";
+    let tracks = Project::new(&[("p.yaml", pipeline), ("slow.csv", slow)]).ran().table("tracks");
+    let (ids, xs) = (tracks.texts("id"), tracks.column("x"));
+    assert_eq!(ids[ids.len() - 2..], ["car", "slow"]);
+    assert_eq!([xs[xs.len() - 2].round(), xs[xs.len() - 1].round()], [160.0, 260.0]);
+}

@@ -100,7 +100,7 @@ fn frames_that_overlap_at_a_receiver_are_all_lost_unless_their_channels_differ()
         let settings = format!("model: collision, {}", shots(&[("a", 0), ("c", offset)]));
         assert_eq!(pairs(&scene(&line(&[0.0, 150.0, 300.0, -150.0]), 2.0, &settings, &["received"]).ran()), expected);
     }
-    let jammer = "groups: {jammer: {ids: [c], beacons: {every: 1ms, payload: 375B, jitter: false}}}";
+    let jammer = "groups: {jammer: {ids: [c], beacons: {trigger: periodic, every: 1ms, payload: 375B, jitter: false}}}";
     for (separate, reached) in [(false, 0.0), (true, 1.0)] {
         let settings = format!("model: collision, separate_channels: {separate}, {jammer}, {}", shots(&[("a", 0)]));
         assert_eq!(scene(&line(&[0.0, 150.0, 300.0]), 2.0, &settings, &[]).ran().radio("reached"), reached);
@@ -225,8 +225,9 @@ fn cams_follow_movement_and_congestion_control_follows_load() {
     }
     // The jammer keeps the medium busy for this share of each millisecond.
     for (bytes, period) in [(75, 0.1), (130, 0.2), (168, 0.4), (205, 0.5), (300, 1.0)] {
-        let jammer =
-            format!("groups: {{jammer: {{ids: [b], beacons: {{every: 1ms, payload: {bytes}B, jitter: false}}}}}}");
+        let jammer = format!(
+            "groups: {{jammer: {{ids: [b], beacons: {{every: 1ms, payload: {bytes}B, congestion_control: false}}}}}}"
+        );
         let settings = format!("model: disc, beacons: {{congestion_control: true, jitter: false}}, {jammer}");
         let sent = scene(&line(&[0.0, 10.0]), 4.0, &settings, &["sent"]).ran().table("sent");
         let times: Vec<f64> = sent
@@ -242,7 +243,7 @@ fn cams_follow_movement_and_congestion_control_follows_load() {
 
 #[test]
 fn neighbours_are_those_heard_lately_as_they_last_said() {
-    let nodes = "time,id,x,y\n0,a,0,0\n0,b,100,0\n0,c,450,0\n1.5,a,0,0\n1.5,b,120,0\n1.5,c,9000,0\n4,a,0,0\n";
+    let nodes = "time,id,x,y\n0,a,0,0\n0,b,100,0\n0,c,450,0\n1.5,a,0,0\n1.5,b,120,0\n1.5,c,9000,0\n4,a,0,0\n4,b,120,0\n4,c,9000,0\n";
     for model in MODELS {
         let project =
             scene(nodes, 3.0, &format!("{model}, beacons: {{jitter: false}}"), &["neighbours", "neighbour_table"])
@@ -288,4 +289,30 @@ fn mistaken_settings_are_all_named() {
     let twice = scene(&line(&[0.0]), 1.0, QUIET, &[])
         .and("more: {type: replay, file: nodes.csv}", &["more.table -> radio.nodes"]);
     twice.simbraid("run p.yaml --out out").exits(1).says("two nodes have the id `a`");
+}
+
+#[test]
+fn a_group_keeps_the_beacon_settings_that_it_does_not_give() {
+    let settings =
+        "model: disc, beacons: {every: 1s, payload: 150B}, groups: {g: {ids: [a], beacons: {payload: 600B}}}";
+    let nodes = "time,id,x,y\n0,a,0,0\n";
+    let sent = scene(nodes, 10.0, settings, &["sent"]).ran().table("sent");
+    assert_eq!(sent.column("airtime"), [600.0 * 8.0 / 3e6; 10]);
+}
+
+#[test]
+fn a_node_that_is_too_fast_is_named() {
+    let nodes = "time,id,x,y,heading,speed\n0,a,0,0,0,0\n0,b,9,0,0,1e308\n";
+    scene(nodes, 1.0, "model: disc", &["sent"]).simbraid("run p.yaml").exits(1).says("node `b`").says("20000 m/s");
+}
+
+#[test]
+fn frames_of_other_processes_keep_their_spacing_whatever_their_clocks() {
+    let project = scene(&line(&[0.0]), 3.0, QUIET, &["sent"])
+        .and("far: {type: replay, file: far.csv}", &["far.events -> radio.from_air"]);
+    let rows = ["1,b@west,500", "1,b@west,500.02", "1,c@east,7", "1,c@east,7.05", "1.1,b@west,500.15", "2,c@east,0"];
+    project.write("far.csv", format!("time,sender,started,x,y\n{}", rows.map(|row| format!("{row},9,0\n")).concat()));
+    // The lag shrinks by 2 ms in 100 ms, and a clock that has gone back starts anew.
+    let starts = project.ran().table("sent").column("time");
+    assert_eq!(starts, [1.0, 1.0, 1.02, 1.05, 1.148, 2.0]);
 }

@@ -19,6 +19,7 @@ use serde::Serialize;
 use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 
+use crate::geometry::Point;
 use crate::network::{Network, Rule};
 use crate::rules::Side;
 use crate::sketch::{Control, Sketch};
@@ -35,6 +36,9 @@ pub struct Guesses {
     pub merged_junctions: usize,
     /// Stretches of street that became part of such a junction.
     pub merged_stretches: usize,
+    /// The name of each of those that has one, and where it starts.
+    #[serde(skip)]
+    pub merged_streets: Vec<(SmolStr, Point)>,
     /// Junctions given a fixed-time signal plan.
     pub signal_plans: usize,
     /// Signal nodes that control no junction, such as those of pedestrian crossings.
@@ -88,6 +92,10 @@ impl Network {
         let guesses = Guesses {
             merged_junctions: layout.members.iter().filter(|nodes| nodes.len() > 1).count(),
             merged_stretches: layout.inner.iter().filter(|&&inner| inner).count(),
+            merged_streets: (graph.stretches.iter().zip(&layout.inner))
+                .filter(|(stretch, inner)| **inner && !stretch.profile.name.is_empty())
+                .map(|(stretch, _)| (stretch.profile.name.clone(), sketch.nodes[stretch.nodes[0] as usize].position))
+                .collect(),
             moved_streets: layout.shifts.iter().filter(|&&shift| shift != 0.0).count(),
             signal_plans: network.signals.len() - sketch.plans.len(),
             unused_signals: graph.signal_nodes.saturating_sub(used_signals),

@@ -26,7 +26,9 @@ impl Point {
     /// The point at a user's `x` and `y`, if that is on the Earth.
     pub fn checked(x: f64, y: f64) -> Result<Self> {
         let on_earth = x.abs() < FARTHEST && y.abs() < FARTHEST;
-        on_earth.then_some(Self::new(x, y)).ok_or_else(|| Error::new(format!("x {x}, y {y} is not a place")))
+        on_earth
+            .then_some(Self::new(x, y))
+            .ok_or_else(|| Error::new(format!("x {x:?}, y {y:?} is not a place within {} km", FARTHEST / 1e3)))
     }
 
     /// The scalar product.

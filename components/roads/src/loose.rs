@@ -19,6 +19,8 @@ const NEIGHBOURHOOD: f64 = 1000.0;
 struct Street<'a> {
     roads: Vec<RoadId>,
     ranges: Vec<&'a NumberRange>,
+    /// Its pieces that lie inside junctions.
+    merged: Vec<Point>,
 }
 
 /// Streets under each name that they may go by: with and without their directions, and then without their types.
@@ -53,6 +55,7 @@ impl<'a> Index<'a> {
             streets.entry(&road.name).or_default().roads.push(id);
         }
         map.ranges.iter().for_each(|range| streets.entry(&range.street).or_default().ranges.push(range));
+        map.guesses.merged_streets.iter().for_each(|(name, at)| streets.entry(name).or_default().merged.push(*at));
         let mut names: [BTreeMap<String, Street>; 2] = Default::default();
         for (name, street) in streets {
             let typed = spellings(name);
@@ -62,6 +65,7 @@ impl<'a> Index<'a> {
                     let entry = names.entry(key).or_default();
                     entry.roads.extend(&street.roads);
                     entry.ranges.extend(&street.ranges);
+                    entry.merged.extend(&street.merged);
                 }
             }
         }
@@ -99,6 +103,9 @@ impl<'a> Index<'a> {
         }
         if !points.is_empty() {
             return Candidates { points, choice: None };
+        }
+        if street.roads.is_empty() {
+            return Candidates { points: street.merged.clone(), choice: None };
         }
         let network = self.map.network();
         let paths = street.roads.iter().map(|&road| network.lane_path(network[road].lane(0)));

@@ -57,7 +57,7 @@ pub struct RoadMap {
     pub(crate) ranges: Vec<NumberRange>,
     gazetteer: OnceLock<Gazetteer>,
     source_facts: serde_json::Value,
-    guesses: Guesses,
+    pub(crate) guesses: Guesses,
     scenery: Scenery,
 }
 

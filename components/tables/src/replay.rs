@@ -20,7 +20,8 @@ use recording::Recording;
 /// Plays a CSV or Parquet file back. Its rows need a time, and may come in any order.
 ///
 /// With an `id` column the output is `table`, in which an entity is present from its first row until
-/// just after its last. Otherwise each column is a signal. Either way `events` gives every row as an event, so that a
+/// the next update after its last, or until its own next row is overdue.
+/// Otherwise each column is a signal. Either way `events` gives every row as an event, so that a
 /// file can hold trips or commands. An empty cell keeps the value before it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -6,6 +6,7 @@ mod mover;
 mod planning;
 mod publishing;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use group::{Group, Roam};
@@ -16,12 +17,14 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Advanced, Build, Component, Config, Describe, Error, Interface, Io, Output, Period, Result, Source, Text, Time,
-    Timing, Value, state,
+    Advanced, Build, Component, Config, Describe, Error, Input, Interface, Io, Output, Period, Result, Source, Text,
+    Time, Timing, Value, state,
 };
-use simbraid_roads::{Network, RoadMap};
+use simbraid_roads::{Network, Point, RoadMap};
 
+use crate::ports;
 use crate::routing::Router;
+use crate::world::Guest;
 
 const MAX_VEHICLES: usize = 10_000_000;
 
@@ -59,6 +62,7 @@ impl Config for MobilityConfig {
         }
         let interface = Interface::new(Timing::Advance(self.step))
             .source(if self.groups.iter().any(Group::is_endless) { Source::Endless } else { Source::Finite })
+            .input(ports::external(&self.map).doc("Vehicles that are moved from outside. Followers heed them."))
             .output(publishing::vehicles(&self.map))
             .output(publishing::arrivals())
             .metric("departed", "", "Vehicles that have appeared.")
@@ -103,10 +107,13 @@ impl Config for MobilityConfig {
             lights: Lights::new(&network),
             any_follow: self.groups.iter().any(|group| group.following),
             network,
+            map,
             router,
+            ids: taken,
+            external: build.input("external")?,
             unknown,
             members: members.into(),
-            state: State { movers, now: start, updates: 0, arrived: 0 },
+            state: State { movers, now: start, updates: 0, arrived: 0, guests: Vec::new(), guests_seen: 0 },
             vehicles: build.output("vehicles")?,
             arrivals: build.output("arrivals")?,
         }))
@@ -126,10 +133,16 @@ struct State {
     now: Time,
     updates: u64,
     arrived: u64,
+    /// The rows of `external`, in the order of their keys.
+    guests: Vec<(u64, Guest)>,
+    guests_seen: u64,
 }
 
 struct Mobility {
+    map: Arc<RoadMap>,
     network: Arc<Network>,
+    ids: FxHashSet<Text>,
+    external: Input,
     router: Router,
     lights: Lights,
     members: Arc<[Member]>,
@@ -147,25 +160,52 @@ impl Mobility {
         movers.filter(|(number, mover)| !mover.arrived && self.members[*number].start <= self.state.now)
     }
 
+    fn take_guests(&mut self, io: &mut Io, until: Time) -> Result<()> {
+        let State { guests, guests_seen, .. } = &mut self.state;
+        let mut before: BTreeMap<Text, u64> = guests.drain(..).map(|(key, guest)| (guest.id, key)).collect();
+        for guest in ports::guests(&io.table(self.external), (until - io.now()).seconds()) {
+            if self.ids.contains(&guest.id) {
+                return Err(Error::new(format!("the outside vehicle `{}` has the id of one of `groups`", guest.id)));
+            }
+            let key = before.remove(&guest.id).unwrap_or_else(|| {
+                *guests_seen += 1;
+                self.members.len() as u64 + *guests_seen
+            });
+            guests.push((key, guest));
+        }
+        guests.sort_by_key(|(key, _)| *key);
+        Ok(())
+    }
+
     /// For each follower, the speed of the slowest vehicle ahead on its road or lane; empty if none follow.
     fn caps(&self) -> Vec<f64> {
         if !self.any_follow {
             return Vec::new();
         }
-        let on_lane = |(number, mover): (usize, &Mover)| match mover.location() {
-            Location::Road(Stretch::Lane(lane), along) => {
-                let (lane, share) = (&self.network[lane], along / f64::from(self.network[lane].length));
-                Some((lane.road, std::cmp::Reverse(share.to_bits()), number, usize::from(lane.number)))
-            }
+        let own = self.present().filter_map(|(number, mover)| match mover.location() {
+            Location::Road(Stretch::Lane(lane), along) => Some((number, lane, along)),
             _ => None,
-        };
-        let mut queue: Vec<_> = self.present().filter_map(on_lane).collect();
+        });
+        // Guests are numbered after the members.
+        let guests = self.state.guests.iter().zip(self.members.len()..).filter_map(|((_, guest), number)| {
+            let (lane, along, link) = guest.locate(&self.map)?;
+            link.is_none().then_some((number, lane, f64::from(along)))
+        });
+        let queue = own.chain(guests).map(|(number, lane, along)| {
+            let lane = &self.network[lane];
+            (lane.road, std::cmp::Reverse((along / f64::from(lane.length)).to_bits()), number, usize::from(lane.number))
+        });
+        let mut queue: Vec<_> = queue.collect();
         queue.sort_unstable();
         let (mut caps, mut slowest) = (vec![f64::INFINITY; self.members.len()], Vec::new());
         for road in queue.chunk_by(|a, b| a.0 == b.0) {
             slowest.clear();
             slowest.resize(self.network[road[0].0].lanes().len(), f64::INFINITY);
             for &(_, _, number, lane) in road {
+                if let Some(guest) = number.checked_sub(self.members.len()) {
+                    slowest[lane] = slowest[lane].min(self.state.guests[guest].1.speed.into());
+                    continue;
+                }
                 let (habits, mover) = (self.members[number].habits, &self.state.movers[number]);
                 if habits.following && !mover.at_red {
                     caps[number] = if habits.multilane {
@@ -184,7 +224,12 @@ impl Mobility {
         if !io.is_connected(self.vehicles) {
             return Ok(());
         }
-        io.publish(self.vehicles, publishing::table(&self.network, &self.members, self.present()))
+        let own = self.present().map(|(number, mover)| (number as u64, (mover.location(), mover.speed)));
+        let guests = self.state.guests.iter().map(|(key, Guest { centre: [x, y], heading, speed, .. })| {
+            (*key, (Location::Open(Point::new(*x, *y), *heading), f64::from(*speed)))
+        });
+        let guest_ids = self.state.guests.iter().map(|(_, guest)| guest.id.clone()).collect();
+        io.publish(self.vehicles, publishing::table(&self.network, &self.members, own.chain(guests), guest_ids))
     }
 }
 
@@ -194,6 +239,9 @@ impl Component for Mobility {
     }
 
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
+        if io.has_source(self.external) {
+            self.take_guests(io, until)?;
+        }
         let caps = self.caps();
         let mut roads = Roads { network: &self.network, lights: &self.lights, router: &mut self.router };
         for (number, (mover, member)) in self.state.movers.iter_mut().zip(&*self.members).enumerate() {

@@ -22,6 +22,7 @@ use crate::neighbours::Audience;
 use crate::nodes::{Change, Handle, Membership, Nodes, Origin, Pose, put};
 use crate::ports::Ports;
 use crate::region::Region;
+use crate::remote::Waiting;
 use crate::statistics::Statistics;
 use alerting::Planned;
 use reports::Counters;
@@ -45,6 +46,7 @@ struct State {
     audiences: Vec<Audience>,
     counters: Vec<Counters>,
     alerts: Alerts,
+    waiting: Waiting,
     statistics: Statistics,
     timers: BinaryHeap<Reverse<(Time, Timer)>>,
     /// Each node's next chance of a beacon. These are so many that their size matters.
@@ -250,6 +252,8 @@ impl V2v {
                 self.take_news(news, io)?;
             } else if self.air.next_event() <= io.now() {
                 self.air.step();
+            } else if self.state.waiting.next_start() <= io.now() {
+                self.start_remote(io.now())?;
             } else if with_timers && self.next_timer() <= io.now() {
                 self.run_timer(io)?;
             } else if with_timers && self.next_chance() <= io.now() {
@@ -291,13 +295,16 @@ impl Component for V2v {
             self.catch_up(io, false)?;
             let [mut frames, mut alerts] = std::mem::take(&mut self.inboxes);
             io.receive(self.ports.from_air, &mut frames);
-            (0..frames.rows().len()).try_for_each(|row| self.take_remote(frames.rows(), row, io))?;
+            self.take_remote(frames.rows(), io.now());
+            self.catch_up(io, false)?;
             io.receive(self.ports.send, &mut alerts);
             (0..alerts.rows().len()).try_for_each(|row| self.send_row(alerts.rows(), row, io))?;
             self.inboxes = [frames, alerts];
         }
         self.catch_up(io, true)?;
-        io.wake_at(self.next_timer().min(self.next_chance()).min(self.air.next_event()))
+        io.wake_at(
+            self.next_timer().min(self.next_chance()).min(self.air.next_event()).min(self.state.waiting.next_start()),
+        )
     }
 
     fn busy(&self) -> bool {

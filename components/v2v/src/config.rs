@@ -11,7 +11,9 @@ pub use alerts::{RegionSettings, ScheduledAlert, Shape};
 pub use channel::{Fading, FadingModel, PathLoss, PathLossModel, Shadowing};
 pub(crate) use group::{BITRATES, Profile, is_power};
 pub use group::{Group, RoadsideReceiver};
-pub use messages::{AlertDefaults, BeaconTrigger, Beacons, CongestionState, Forwarding, Policy, Priority};
+pub use messages::{
+    AlertDefaults, BeaconTrigger, Beacons, CongestionState, Forwarding, GroupBeacons, Policy, Priority,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{

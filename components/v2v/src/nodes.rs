@@ -12,6 +12,8 @@ use crate::field::Mover;
 
 /// A node's number is not used again for this long, which outlasts any frame.
 const QUARANTINE: Span = Span::from_nanos(1_000_000_000);
+/// In metres per second, which is above that of a satellite.
+const FASTEST: f64 = 20_000.0;
 /// The columns of a table of nodes, after `id`.
 const POSE: [usize; 4] = [1, 2, 3, 4];
 const LANE: usize = 5;
@@ -22,6 +24,15 @@ pub(crate) struct Pose {
     pub position: Point,
     pub heading: f64,
     pub speed: f64,
+}
+
+impl Pose {
+    pub fn checked(position: Point, heading: f64, speed: f64) -> Result<Self> {
+        if speed.abs() > FASTEST {
+            return Err(Error::new(format!("its speed of {speed:e} m/s is above the limit of {FASTEST} m/s")));
+        }
+        Ok(Self { position, heading, speed })
+    }
 }
 
 /// Where a node comes from. Of two with one id a group's holds, and another process's yields.
@@ -63,7 +74,7 @@ impl Node {
     }
 
     pub fn set_pose(&mut self, pose: Pose, at: Time) {
-        let is_moving = pose.speed != 0.0 && pose.speed.is_finite() && pose.heading.is_finite();
+        let is_moving = pose.speed != 0.0 && !pose.speed.is_nan() && pose.heading.is_finite();
         let (north, east) = if is_moving { libm::sincos(pose.heading) } else { (0.0, 0.0) };
         let velocity = if is_moving { Point::new(east, north) * pose.speed } else { Point::default() };
         (self.pose, self.posed_at, self.velocity) = (pose, at, velocity);
@@ -289,9 +300,9 @@ impl Nodes {
         }
         let lanes = if with_lanes { table.column(LANE).floats() } else { &[] };
         for (row, node) in placed {
-            let position =
-                Point::checked(x[row], y[row]).map_err(|error| error.context(format!("node `{}`", self[node].id)))?;
-            self[node].set_pose(Pose { position, heading: heading[row], speed: speed[row] }, *now);
+            let pose = Point::checked(x[row], y[row]).and_then(|at| Pose::checked(at, heading[row], speed[row]));
+            let pose = pose.map_err(|error| error.context(format!("node `{}`", self[node].id)))?;
+            self[node].set_pose(pose, *now);
             self[node].lane = lanes.get(row).map_or(0, |&lane| lane as i64);
         }
         self.sources.insert(latest.source, source);

@@ -1,5 +1,8 @@
-//! Frames as rows, for the exchange with other processes. Times in them are relative, so clocks may differ.
+//! Frames as rows, for the exchange with other processes. Clocks may differ between them.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use simbraid_engine::{Batch, Field, Port, Span, Text, Time, Trigger, Value};
 use simbraid_roads::Point;
 
@@ -14,6 +17,7 @@ fn fields() -> Vec<Field> {
     let [x, y, heading, speed] = pose("the sender");
     let mut fields = vec![
         text("sender", "The node that sends the frame."),
+        float("started", "s", "When it began, on the sender's clock. Without it, it begins as it arrives.").optional(),
         x,
         y,
         heading.optional(),
@@ -49,7 +53,7 @@ fn fields() -> Vec<Field> {
 pub(crate) fn input() -> Port {
     Port::events("from_air", fields())
         .trigger(Trigger::React)
-        .doc("Frames from other processes, which start as they arrive.")
+        .doc("Frames from other processes, which keep their spacing.")
 }
 
 pub(crate) fn output() -> Port {
@@ -65,7 +69,7 @@ impl Pose {
 
 pub(crate) fn row(sender: &Text, frame: &Frame, alert: Option<&Alert>, now: Time) -> Vec<Value> {
     let Emission { power, bitrate, is_wifi, is_roadside, is_gateway } = frame.emission;
-    let mut row = vec![sender.clone().into()];
+    let mut row = vec![sender.clone().into(), now.seconds().into()];
     row.extend(Pose { position: frame.from, ..frame.packet.pose }.values());
     row.extend([power.into(), bitrate.into(), i64::from(frame.packet.payload).into()]);
     row.extend([is_wifi, is_roadside, is_gateway].map(Value::from));
@@ -85,14 +89,18 @@ pub(crate) fn row(sender: &Text, frame: &Frame, alert: Option<&Alert>, now: Time
     row
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct RemoteFrame {
     pub sender: Text,
+    /// In seconds on its own clock; NaN if it is not known.
+    started: f64,
     pub pose: Pose,
     pub emission: Emission,
     pub payload: u32,
     pub alert: Option<RemoteAlert>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct RemoteAlert {
     pub hops: u32,
     pub originator: Text,
@@ -133,21 +141,22 @@ impl Cells<'_> {
 
     fn pose(&mut self) -> Option<Option<Pose>> {
         let (position, heading, speed) = (Point::checked(self.float()?, self.float()?), self.float()?, self.float()?);
-        Some(position.ok().map(|position| Pose { position, heading, speed }))
+        Some(position.and_then(|position| Pose::checked(position, heading, speed)).ok())
     }
 }
 
 /// `None` if the row is invalid.
 pub(crate) fn read(rows: &Batch, row: usize, usual_lifetime: Span) -> Option<RemoteFrame> {
     let mut cells = Cells(rows.columns().iter(), row);
-    let (sender, pose, power, bitrate) = (cells.text()?, cells.pose()??, cells.float()?, cells.float()?);
+    let (sender, started) = (cells.text()?, cells.float().filter(|time| !time.is_infinite())?);
+    let (pose, power, bitrate) = (cells.pose()??, cells.float()?, cells.float()?);
     let payload = u32::try_from(cells.int()?).ok().filter(|bytes| (1..=LARGEST_PAYLOAD).contains(bytes))?;
     let emission =
         Emission { power, bitrate, is_wifi: cells.flag()?, is_roadside: cells.flag()?, is_gateway: cells.flag()? };
     let has_rate = if emission.is_wifi { ofdm::has_rate(bitrate) } else { BITRATES.contains(&bitrate) };
     let hops = u32::try_from(cells.int()?).ok().filter(|_| has_rate && is_power(power) && !sender.is_empty())?;
     if hops == 0 {
-        return Some(RemoteFrame { sender, pose, emission, payload, alert: None });
+        return Some(RemoteFrame { sender, started, pose, emission, payload, alert: None });
     }
     let (originator, sequence) =
         (cells.text().map(|id| if id.is_empty() { sender.clone() } else { id })?, cells.int()?);
@@ -160,9 +169,49 @@ pub(crate) fn read(rows: &Batch, row: usize, usual_lifetime: Span) -> Option<Rem
     let content = Content { text, value, lifetime, region, destination, max_hops };
     Some(RemoteFrame {
         sender,
+        started,
         pose,
         emission,
         payload,
         alert: Some(RemoteAlert { hops, originator, sequence, age, origin, content }),
     })
+}
+
+/// Holds frames back so that each process's keep their spacing, although they arrive in batches.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Waiting {
+    /// By process: how far the local clock is ahead of its frames as they are played, and when that was set.
+    lags: BTreeMap<Text, (f64, Time)>,
+    frames: BTreeMap<(Time, u64), RemoteFrame>,
+    arrivals: u64,
+}
+
+impl Waiting {
+    /// The seconds by which a lag shrinks in a second, so that one stall does not delay all later frames.
+    const RECOVERY: f64 = 0.02;
+    /// In seconds. A frame that would wait longer shows that its process's clock has jumped.
+    const LONGEST_WAIT: f64 = 5.0;
+
+    /// Takes frames in the order in which they were sent.
+    pub fn add(&mut self, frame: RemoteFrame, now: Time) {
+        let (least, mut wait) = (now.seconds() - frame.started, 0.0);
+        if !least.is_nan() {
+            // A bridge writes a sender's process after an `@`.
+            let process = frame.sender.split_once('@').map_or("", |(_, process)| process);
+            let (lag, since) = self.lags.entry(process.into()).or_insert((least, now));
+            wait = *lag - Self::RECOVERY * (now - *since).seconds() - least;
+            wait = if (0.0..=Self::LONGEST_WAIT).contains(&wait) { wait } else { 0.0 };
+            (*lag, *since) = (least + wait, now);
+        }
+        self.arrivals += 1;
+        self.frames.insert((now + Span::from_nanos((wait * 1e9).round() as i64), self.arrivals), frame);
+    }
+
+    pub fn next_start(&self) -> Time {
+        self.frames.first_key_value().map_or(Time::NEVER, |((start, _), _)| *start)
+    }
+
+    pub fn take(&mut self) -> Option<RemoteFrame> {
+        self.frames.pop_first().map(|(_, frame)| frame)
+    }
 }

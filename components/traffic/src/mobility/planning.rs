@@ -128,6 +128,9 @@ pub(super) fn guess_places(groups: &mut [(usize, Group)], map: &RoadMap) -> Resu
                 .context(format!("{unknown} of {total} places are not on this map"))
                 .in_setting(&format!("groups.{number}")));
         };
+        if point.is_none() {
+            eprintln!("warning: `{}` is not on the map, so its vehicle starts among the others", text.escape_debug());
+        }
         *text = format!("x={x}, y={y}");
     }
     Ok(unknown as u64)

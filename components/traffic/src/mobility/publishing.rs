@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use simbraid_engine::{Column, LazyColumn, Port, Table, Value};
+use simbraid_engine::{Column, LazyColumn, Port, Table, Text, Value};
 use simbraid_roads::{Network, Point};
 
 use super::Member;
@@ -11,17 +11,17 @@ use crate::vehicle_type::VehicleType;
 use crate::{ports, tables};
 
 pub(super) fn vehicles(map: &str) -> Port {
-    tables::vehicles(map).doc("The vehicles on the map, in the order of their groups.")
+    tables::vehicles(map).doc("The vehicles on the map, in the order of their groups, and then those of `external`.")
 }
 
-/// Poses are worked out once, and only if they are read.
-pub(super) fn table<'a>(
+/// Takes each row's key, place and speed, with the guests' last. Poses are worked out once, and only if they are read.
+pub(super) fn table(
     network: &Arc<Network>,
     members: &Arc<[Member]>,
-    movers: impl Iterator<Item = (usize, &'a Mover)>,
+    rows: impl Iterator<Item = (u64, (Location, f64))>,
+    guest_ids: Vec<Text>,
 ) -> Table {
-    let (keys, (locations, speeds)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        movers.map(|(number, mover)| (number as u64, (mover.location(), mover.speed))).unzip();
+    let (keys, (locations, speeds)): (Vec<_>, (Vec<_>, Vec<_>)) = rows.unzip();
     let (count, keys, locations) = (keys.len(), Arc::new(keys), Arc::new(locations));
     let (map, located) = (network.clone(), locations.clone());
     let poses = Arc::new(LazyLock::new(move || located.iter().map(|at| at.pose(&map)).collect::<Vec<_>>()));
@@ -36,7 +36,10 @@ pub(super) fn table<'a>(
         LazyColumn::new(move || compute(&map, &locations))
     };
     let columns = [
-        LazyColumn::new(move || Column::Text(numbers.iter().map(|&key| members[key as usize].id.clone()).collect())),
+        LazyColumn::new(move || {
+            let own = numbers.iter().map_while(|&key| Some(members.get(key as usize)?.id.clone()));
+            Column::Text(own.chain(guest_ids).collect())
+        }),
         of_pose(|pose| pose.0.x),
         of_pose(|pose| pose.0.y),
         of_pose(|pose| pose.1),

@@ -32,6 +32,34 @@ pub(crate) struct Guest {
     pub(crate) width: f32,
 }
 
+impl Guest {
+    /// The lane that it is on or has just left, how far along that it is, and its link if it is in a junction.
+    pub(crate) fn locate(&self, map: &RoadMap) -> Option<(LaneId, f32, Option<LinkId>)> {
+        let (network, centre) = (map.network(), Point::new(self.centre[0], self.centre[1]));
+        let direction = Point::new(libm::cos(self.heading), libm::sin(self.heading));
+        let fit = |path: &Path| {
+            let (along, distance) = path.locate(centre);
+            let alignment = (path.at(along + 0.5) - path.at(along - 0.5)).unit().dot(direction);
+            (distance < ON_ROAD).then_some((distance + WRONG_WAY * (1.0 - alignment), along as f32))
+        };
+        let road = &network[map.nearest(centre)?.0];
+        let near =
+            [road.from, road.to].into_iter().filter(|&end| network[end].position.distance(centre) < JUNCTION_REACH);
+        let on_links = near.flat_map(|end| network[end].links()).filter_map(|link| {
+            let ((misfit, along), lane) = (fit(network.link_path(link))?, network[link].from);
+            Some((misfit, lane, network[lane].length + along, Some(link)))
+        });
+        // Near the middle of a street, the nearest lane may be the oncoming one.
+        let opposite = network[road.from].incoming().filter(|&lane| network[network[lane].road].from == road.to);
+        let on_lanes = road
+            .lanes()
+            .chain(opposite)
+            .filter_map(|lane| fit(network.lane_path(lane)).map(|(misfit, along)| (misfit, lane, along, None)));
+        let (_, lane, along, link) = on_lanes.chain(on_links).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some((lane, along, link))
+    }
+}
+
 impl World {
     /// Takes the outside vehicles for the coming step. One with the id of a vehicle of our own is an error.
     pub(crate) fn host(&mut self, map: &RoadMap, guests: Vec<Guest>, now: Time) -> Result<(), Text> {
@@ -74,28 +102,7 @@ impl World {
 
     /// The car of a guest that is on a lane or in a junction.
     fn place(&self, map: &RoadMap, slot: Slot, guest: &Guest) -> Option<Car> {
-        let (network, centre) = (map.network(), Point::new(guest.centre[0], guest.centre[1]));
-        let direction = Point::new(libm::cos(guest.heading), libm::sin(guest.heading));
-        let fit = |path: &Path| {
-            let (along, distance) = path.locate(centre);
-            let alignment = (path.at(along + 0.5) - path.at(along - 0.5)).unit().dot(direction);
-            (distance < ON_ROAD).then_some((distance + WRONG_WAY * (1.0 - alignment), along as f32))
-        };
-        let road = &network[map.nearest(centre)?.0];
-        let near =
-            [road.from, road.to].into_iter().filter(|&end| network[end].position.distance(centre) < JUNCTION_REACH);
-        let on_links = near.flat_map(|end| network[end].links()).filter_map(|link| {
-            let ((misfit, along), lane) = (fit(network.link_path(link))?, network[link].from);
-            Some((misfit, lane, network[lane].length + along, Some(link)))
-        });
-        // Near the middle of a street, the nearest lane may be the oncoming one.
-        let opposite = network[road.from].incoming().filter(|&lane| network[network[lane].road].from == road.to);
-        let on_lanes = road
-            .lanes()
-            .chain(opposite)
-            .filter_map(|lane| fit(network.lane_path(lane)).map(|(misfit, along)| (misfit, lane, along, None)));
-        let (_, lane, along, link): (f64, LaneId, f32, Option<LinkId>) =
-            on_lanes.chain(on_links).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (network, (lane, along, link)) = (map.network(), guest.locate(map)?);
         // Nobody knows where it will turn, so the others expect it to go straight on.
         let link = link.or_else(|| network[lane].links().min_by_key(|&link| network[link].turn != Turn::Straight));
         let mut car = Car::new(slot, (TypeId(0), &self.types[0]), Some(1.0), self.random);

@@ -1,6 +1,6 @@
 //! What the component does as frames start and end, and with those of other processes.
 
-use simbraid_engine::{Batch, Io, Result, Span, Value};
+use simbraid_engine::{Batch, Io, Result, Span, Time, Value};
 
 use super::{Timer, V2v};
 use crate::air::{Attempt, Frame, Hop, News, Outcome, Packet};
@@ -127,12 +127,22 @@ impl V2v {
         Ok(())
     }
 
-    /// Puts a row of `from_air` on the air.
-    pub(super) fn take_remote(&mut self, rows: &Batch, row: usize, io: &mut Io) -> Result<()> {
-        let (now, nodes) = (io.now(), &mut self.state.nodes);
+    /// Takes the rows of `from_air`.
+    pub(super) fn take_remote(&mut self, rows: &Batch, now: Time) {
+        for row in 0..rows.len() {
+            match remote::read(rows, row, self.config.alert.lifetime) {
+                Some(frame) => self.state.waiting.add(frame, now),
+                None => self.state.refused += 1,
+            }
+        }
+    }
+
+    /// Puts the next frame of another process on the air.
+    pub(super) fn start_remote(&mut self, now: Time) -> Result<()> {
+        let nodes = &mut self.state.nodes;
         let is_foreign =
             |frame: &RemoteFrame| nodes.find(&frame.sender).is_none_or(|node| nodes[node].origin == Origin::Air);
-        let Some(frame) = remote::read(rows, row, self.config.alert.lifetime).filter(is_foreign) else {
+        let Some(frame) = self.state.waiting.take().filter(is_foreign) else {
             self.state.refused += 1;
             return Ok(());
         };
@@ -157,6 +167,6 @@ impl V2v {
         });
         let packet = Packet { payload: frame.payload, hop, ..self.packet(sender, now) };
         self.air.inject(packet, frame.emission, now);
-        self.catch_up(io, false)
+        Ok(())
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{DataRate, Decibels, Length, Power, Share, Text};
 
-use super::{Beacons, Checker, Forwarding, Model, V2vConfig};
+use super::{Beacons, Checker, Forwarding, GroupBeacons, Model, V2vConfig};
 use crate::air::ofdm;
 use crate::ports::INPUTS;
 use crate::propagation::FARTHEST;
@@ -14,8 +14,7 @@ use crate::propagation::FARTHEST;
 /// The slowest and the fastest that a disc may send, in bits per second.
 pub(crate) const BITRATES: std::ops::RangeInclusive<f64> = 5e4..=1e10;
 
-/// Nodes with settings of their own. A setting that is left out is the component's; `beacons` and
-/// `forwarding` are replaced whole.
+/// Nodes with settings of their own. A setting that is left out is the component's.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Group {
@@ -50,8 +49,8 @@ pub struct Group {
     /// As for the component.
     pub min_sinr: Option<Decibels>,
     /// As for the component.
-    pub beacons: Option<Beacons>,
-    /// As for the component.
+    pub beacons: Option<GroupBeacons>,
+    /// As for the component. With another `policy` it takes none of the component's.
     pub forwarding: Option<Forwarding>,
     /// As for the component.
     pub gateway: Option<bool>,
@@ -108,8 +107,8 @@ impl V2vConfig {
             carrier_sense: group.carrier_sense.unwrap_or(self.carrier_sense),
             noise_figure: group.noise_figure.unwrap_or(self.noise_figure),
             min_sinr: group.min_sinr.unwrap_or(self.min_sinr),
-            beacons: group.beacons.as_ref().unwrap_or(&self.beacons).clone(),
-            forwarding: group.forwarding.as_ref().unwrap_or(&self.forwarding).clone(),
+            beacons: group.beacons.clone().unwrap_or_default().over(&self.beacons),
+            forwarding: group.forwarding.clone().unwrap_or_default().over(&self.forwarding),
             gateway: group.gateway.unwrap_or(self.gateway),
         }
     }
@@ -137,8 +136,8 @@ impl V2vConfig {
             );
             let of_discs = [("range", group.range.is_some()), ("from_roadside", group.from_roadside.is_some())];
             check.only_for("`disc` and `collision`; 802.11p goes by power", profile.model != Model::Wifi, &of_discs);
-            group.beacons.iter().for_each(|beacons| beacons.check(&mut check.under("beacons")));
-            group.forwarding.iter().for_each(|forwarding| forwarding.check(&mut check.under("forwarding")));
+            group.beacons.iter().for_each(|_| profile.beacons.check(&mut check.under("beacons")));
+            group.forwarding.iter().for_each(|_| profile.forwarding.check(&mut check.under("forwarding")));
             let own = profile.mistakes(self.weakest).filter(|mistake| !common.contains(mistake));
             own.for_each(|(setting, rule)| check.require(setting, false, rule));
         }
@@ -169,6 +168,8 @@ impl Profile {
             ),
             ("sensitivity", self.sensitivity >= weakest, "it is below `weakest`, so lower that too"),
             ("carrier_sense", self.carrier_sense >= weakest, "it is below `weakest`, so lower that too"),
+            ("sensitivity", self.sensitivity.0 <= 1e-3, "it must be below 0dBm, such as -85dBm"),
+            ("carrier_sense", self.carrier_sense.0 <= 1e-3, "it must be below 0dBm, such as -85dBm"),
             ("noise_figure", self.noise_figure.0 >= 0.0, "a noise figure cannot be negative"),
         ];
         rules.into_iter().filter(|rule| !rule.1).map(|(setting, _, rule)| (setting, rule))

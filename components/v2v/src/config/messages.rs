@@ -41,6 +41,40 @@ pub struct Beacons {
     pub congestion_states: Vec<CongestionState>,
 }
 
+/// How a group's beacons differ from the component's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct GroupBeacons {
+    /// As for the component.
+    pub trigger: Option<BeaconTrigger>,
+    /// As for the component.
+    pub every: Option<Span>,
+    /// As for the component.
+    pub payload: Option<DataSize>,
+    /// As for the component.
+    pub jitter: Option<bool>,
+    /// As for the component.
+    pub priority: Option<Priority>,
+    /// As for the component.
+    pub congestion_control: Option<bool>,
+    /// As for the component.
+    pub congestion_states: Option<Vec<CongestionState>>,
+}
+
+impl GroupBeacons {
+    pub(super) fn over(&self, common: &Beacons) -> Beacons {
+        Beacons {
+            trigger: self.trigger.unwrap_or(common.trigger),
+            every: self.every.unwrap_or(common.every),
+            payload: self.payload.unwrap_or(common.payload),
+            jitter: self.jitter.unwrap_or(common.jitter),
+            priority: self.priority.unwrap_or(common.priority),
+            congestion_control: self.congestion_control.unwrap_or(common.congestion_control),
+            congestion_states: self.congestion_states.as_ref().unwrap_or(&common.congestion_states).clone(),
+        }
+    }
+}
+
 /// What makes a node send a beacon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -144,6 +178,18 @@ pub enum Policy {
 }
 
 impl Forwarding {
+    /// A group's settings with the component's in their gaps, unless it has another policy.
+    pub(super) fn over(&self, common: &Self) -> Self {
+        macro_rules! filled {
+            ($($setting:ident)*) => { Self { $($setting: self.$setting.or(common.$setting)),* } };
+        }
+        if self.policy.is_some_and(|own| own != common.policy.unwrap_or(Policy::Simple)) {
+            return self.clone();
+        }
+        filled!(policy interval jitter fast_first first_window by_distance near far max_interval by_load load_window
+            by_location min_wait max_wait max_distance)
+    }
+
     pub(super) fn check(&self, check: &mut Checker) {
         macro_rules! given {
             ($($setting:ident),*) => { &[$((stringify!($setting), self.$setting.is_some())),*] };
