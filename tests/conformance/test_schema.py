@@ -11,7 +11,8 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 SCHEMA = json.loads((ROOT / "schemas/pipeline.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
-# PyYAML reads YAML 1.1, in which `1e-9` is a text.
+# PyYAML reads YAML 1.1, in which `1e-9` is a text and a date is not.
+yaml.SafeLoader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
 yaml.SafeLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^\d+e-?\d+$"), "0123456789")
 
 
