@@ -31,6 +31,10 @@ impl Registry {
     pub fn builtin() -> Self {
         Self::default()
             .with::<simbraid_bridge::BridgeConfig>("bridge", "{listen: 7400, mode: lock-step, step: 100ms}")
+            .with::<simbraid_buses::CanBusConfig>("can-bus", "{bitrate: 500kbit/s, database: car.dbc, simulate: all}")
+            .with::<simbraid_buses::EcuConfig>("ecu", "{buses: {}}")
+            .with::<simbraid_buses::NmCheckerConfig>("nm-checker", "{buses: []}")
+            .with::<simbraid_buses::WakeLineConfig>("wake-line", "{}")
             .with::<simbraid_fmu::FmuConfig>("fmu", "{file: plant.fmu, step: 10ms, start: {mass: 400kg}}")
             .with::<simbraid_gps::GpsConfig>("gps", "{file: drive.nmea, map: city}")
             .with::<simbraid_gps::EmulatorConfig>("gps-emulator", "{map: city, vehicle: bus7, noise: 2m}")

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, RandomKey, Resource,
-    Resources, Result, Text, Value,
+    Resources, Result, System, Text, Value,
 };
 
 /// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
@@ -49,6 +49,7 @@ pub struct Describe<'a> {
     pub(crate) folder: &'a Path,
     pub(crate) incoming: Option<Vec<Incoming>>,
     pub(crate) named: &'a Named<'a>,
+    pub(crate) system: &'a System,
     pub(crate) report: Report,
 }
 
@@ -67,8 +68,8 @@ pub(crate) struct Report {
     pub filled: Vec<(String, serde_json::Value)>,
     /// The setting, the provider and the kind of resource.
     pub needs: Vec<(String, Text, Option<&'static str>)>,
-    /// The setting, the source and the input.
-    pub connections: Vec<(String, String, Text)>,
+    /// The setting, the two ends, and whether it is left out if either port is missing.
+    pub connections: Vec<(String, String, String, bool)>,
 }
 
 impl<'a> Describe<'a> {
@@ -129,7 +130,30 @@ impl<'a> Describe<'a> {
 
     /// Declares that a setting connects `source` (`component.port`) to one of its own inputs.
     pub fn connect(&mut self, setting: &str, source: &str, input: &str) {
-        self.report.connections.push((setting.into(), source.into(), input.into()));
+        self.join(setting, source, &format!("{}.{input}", self.path));
+    }
+
+    /// Declares that a setting connects any two ports.
+    pub fn join(&mut self, setting: &str, from: &str, to: &str) {
+        self.report.connections.push((setting.into(), from.into(), to.into(), false));
+    }
+
+    /// The same, but only if their components have those ports.
+    pub fn join_if_present(&mut self, setting: &str, from: &str, to: &str) {
+        self.report.connections.push((setting.into(), from.into(), to.into(), true));
+    }
+
+    /// The name and settings of each component of one type.
+    pub fn all<C: Config>(&self) -> Vec<(&'a str, &'a C)> {
+        let components = self.system.components.iter();
+        components
+            .filter_map(|(name, config)| Some((name.as_str(), (&**config.as_ref()? as &dyn Any).downcast_ref()?)))
+            .collect()
+    }
+
+    /// Whether a component's settings have mistakes of their own, so that it is missing from [`all`](Self::all).
+    pub fn is_faulty(&self, component: &str) -> bool {
+        self.system.components.get(component).is_some_and(Option::is_none)
     }
 
     /// The connections into this component, ordered by source, for ports that depend on them. Gives
@@ -241,6 +265,11 @@ impl<'a> Build<'a> {
     pub fn is_read(&self, output: Output) -> bool {
         let slot = |(component, port): (usize, usize)| self.plan.components()[component].first_output + port;
         self.plan.connections().binary_search_by_key(&(output.0 as usize), |one| slot(one.from)).is_ok()
+    }
+
+    /// The name and settings of each component of one type.
+    pub fn all<C: Config>(&self) -> Vec<(&'a str, &'a C)> {
+        self.plan.components().iter().filter_map(|one| Some((one.path.as_str(), one.settings()?))).collect()
     }
 
     /// The settings of the components of one type that an output is connected to.

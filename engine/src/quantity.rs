@@ -211,6 +211,7 @@ macro_rules! ratio {
 }
 
 ratio!(Share, "%", 100.0, 0.0..=1.0, "a share from 0 to 1, such as 0.3 or 30%");
+ratio!(Drift, "ppm", 1e6, -0.1..=0.1, "a clock's error of at most a tenth, such as 100ppm");
 ratio!(Decibels, "dB", 1.0, -300.0..=300.0, "a number of decibels, such as 9dB");
 
 impl Decibels {

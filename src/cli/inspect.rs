@@ -1,4 +1,4 @@
-//! `simbraid inspect`: facts about a map, an FMU, a system of FMUs, a GPS log, a table or a result folder.
+//! `simbraid inspect`: facts about a map, an FMU, a system of FMUs, a DBC, a log of CAN or GPS, a table or a result folder.
 
 mod fmu;
 
@@ -59,6 +59,7 @@ fn facts(path: &Path) -> Result<Json> {
     InputFile::new(path).check_exists()?;
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "parquet" | "csv" => Ok(json!(Summary::of(path)?)),
+        _ if simbraid_buses::can_inspect(path) => simbraid_buses::inspect(path),
         "nmea" | "nme" | "nma" | "log" | "gps" | "txt" | "ubx" => simbraid_gps::inspect(path),
         _ if path.ends_with(RECORD) => results(path.parent().unwrap_or(path)),
         _ => simbraid_roads::inspect(path),

@@ -3,6 +3,7 @@
 mod alerts;
 mod bench;
 mod bridge;
+mod can;
 mod changes;
 mod commands;
 mod coupling;

@@ -44,10 +44,10 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
                 problems.add(Place::setting(path, setting), error);
             }
         }
-        for (setting, source, input) in &report.connections {
-            described
-                .connections
-                .push((Place::setting(path, setting), Connection::new(source, &format!("{path}.{input}"))));
+        for (setting, from, to, is_optional) in &report.connections {
+            if !is_optional || !(lacks(&known, from, |it| &it.outputs) || lacks(&known, to, |it| &it.inputs)) {
+                described.connections.push((Place::setting(path, setting), Connection::new(from, to)));
+            }
         }
         described.files.extend(report.files.iter().cloned());
         if let (Some(interface), Some(config)) = (interface.clone(), system.components[path].clone()) {
@@ -71,6 +71,13 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
     described.files.sort();
     described.files.dedup();
     described
+}
+
+/// Whether an end's component is described, and has no such port.
+fn lacks(known: &Known, end: &str, ports: fn(&Interface) -> &Vec<Port>) -> bool {
+    let (component, name) = split_endpoint(end);
+    let interface = known.get(component).and_then(|(interface, _)| interface.as_ref());
+    interface.is_some_and(|interface| ports(interface).iter().all(|port| Some(port.name.as_str()) != name))
 }
 
 /// A connection from `component.*` as one for each output, and any other as it is.
@@ -116,6 +123,7 @@ fn describe_all(system: &System, problems: &mut Problems) -> Known {
                 folder: &system.folder,
                 incoming,
                 named: &named[path.as_str()],
+                system,
                 report: Report::default(),
             };
             let interface = config.as_ref().and_then(|config| config.describe(&mut describe));

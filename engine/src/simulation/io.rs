@@ -247,6 +247,12 @@ impl Io<'_> {
         self.wires.contents.end = Some(self.wires.contents.end.map_or(end, |earlier| earlier.min(end)));
     }
 
+    /// Has [`end_instant`](Component::end_instant) called when the present instant ends.
+    #[inline]
+    pub fn await_instant_end(&mut self) {
+        self.wires.observations.insert(self.node);
+    }
+
     /// Sets the component's one timer, in place of any earlier setting; [`Time::NEVER`] clears it.
     /// The present instant is allowed while reacting, and means the next microstep. For several
     /// timers use [`Timers`](crate::Timers); an advancing component's waits for the end of its interval.

@@ -1,0 +1,302 @@
+//! The settings of `can-bus`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{
+    Build, Component, Config, DataRate, Describe, Drift, Error, InputFile, Interface, Result, Source, Span,
+};
+
+use super::{CanBus, ports};
+use crate::database::{Checksum, Database, Role, WrittenMessage};
+use crate::ecu::Filter;
+use crate::frame_bits::Stuffing;
+use crate::iso_tp::TransportChannel;
+use crate::logs::Format;
+use crate::nm::NmSettings;
+
+/// No message repeats more often.
+const SHORTEST_CYCLE: Span = Span::from_nanos(10_000);
+
+/// A bus of CAN and CAN FD with its nodes, frame by frame and exact to the bit.
+///
+/// `Message.Signal` is a port too, for any signal: as an input it is what the sender writes, and as an output what was last on the bus.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct CanBusConfig {
+    /// Without it, the database's, or else 500 kbit/s.
+    pub bitrate: Option<DataRate>,
+    /// That of CAN FD's data. Without it, the same.
+    pub data_bitrate: Option<DataRate>,
+    /// `exact`, `worst-case` or `none`.
+    pub stuffing: Stuffing,
+    /// A DBC file.
+    pub database: Option<InputFile>,
+    /// Further messages by name, or all of them without a DBC.
+    pub messages: IndexMap<String, WrittenMessage>,
+    /// The database's nodes that send their messages by themselves: `all`, or a list.
+    pub simulate: Simulated,
+    /// The period of those of their messages that have none. Without it, these are sent only when written.
+    pub default_cycle: Option<Span>,
+    /// Periods in place of the database's, by message; 0 for none.
+    pub cycles: BTreeMap<String, Span>,
+    /// What signals hold until they are written: their `initial` values, or `random` ones in each frame.
+    pub values: Values,
+    /// Signals that count up in each frame, as `Message.Signal`, or as `Signal` in every message.
+    pub counters: Vec<String>,
+    /// Likewise those that are checksums, each with `xor`, `sum`, `crc8` or `crc8-h2f`.
+    pub checksums: BTreeMap<String, Checksum>,
+    /// Nodes by name, with their controllers' settings. Each sends its messages of the database.
+    pub nodes: BTreeMap<String, NodeSettings>,
+    /// Whether a silent listener acknowledges every frame. Without it, one does unless the only nodes are `nodes` and ECUs.
+    pub acknowledge: Option<bool>,
+    /// The probability that a bit is corrupted.
+    pub bit_error_rate: f64,
+    /// Network management, among the nodes that have an `address`.
+    pub nm: Option<NmSettings>,
+    /// A log of candump, ASC or BLF, whose frames are put on the bus.
+    pub replay: Option<InputFile>,
+    /// The channel of that log, such as `1` or `can0`. Without it, all.
+    pub channel: Option<String>,
+    /// Logs to write into the result folder: names that end in `.log`, `.asc`, `.blf` or `.pcapng`.
+    pub logs: Vec<String>,
+    /// Gives `signals` the column `label`, from the value tables.
+    pub labels: bool,
+    /// The time that each row of `load` covers. Without it, 100 ms.
+    pub interval: Option<Span>,
+    #[serde(skip)]
+    loaded: OnceLock<Result<Arc<Database>>>,
+}
+
+/// `all`, or a list of nodes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected `all`, or a list of nodes")]
+pub enum Simulated {
+    /// `all`, `none` or one node.
+    Word(String),
+    /// These.
+    Nodes(Vec<String>),
+}
+
+impl Default for Simulated {
+    fn default() -> Self {
+        Self::Nodes(Vec::new())
+    }
+}
+
+impl Simulated {
+    pub(super) fn is_all(&self) -> bool {
+        matches!(self, Self::Word(word) if word == "all")
+    }
+
+    pub(super) fn named(&self) -> &[String] {
+        match self {
+            Self::Word(word) if word == "all" || word == "none" => &[],
+            Self::Word(node) => std::slice::from_ref(node),
+            Self::Nodes(nodes) => nodes,
+        }
+    }
+}
+
+/// What a signal holds until it is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Values {
+    /// Its start value.
+    #[default]
+    Initial,
+    /// Random bits, anew in each frame.
+    Random,
+}
+
+/// A node's controller on one bus.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct NodeSettings {
+    /// Which waiting frame it offers: that of the highest `priority`, or with `fifo` the oldest.
+    pub queue: QueueOrder,
+    /// The most frames that wait, besides one of each of its messages.
+    pub queue_length: u16,
+    /// How much faster its clock runs, such as `100ppm`.
+    pub drift: Drift,
+    /// Whether it neither sends nor acknowledges.
+    pub listen_only: bool,
+    /// Whether it recovers from bus-off by itself, and not only after the command `recover`.
+    pub auto_recovery: bool,
+    /// Whether it is switched on at the start. An ECU has its own setting for this.
+    pub on: bool,
+    /// Its address in network management. It then sleeps until the bus is needed.
+    pub address: Option<u8>,
+    /// Its connections by ISO-TP, by name.
+    pub transport: BTreeMap<String, TransportChannel>,
+    /// The frames that an ECU's application gets. Without any, all.
+    pub filters: Vec<Filter>,
+}
+
+impl Default for NodeSettings {
+    fn default() -> Self {
+        let (queue, drift, transport, filters) = Default::default();
+        Self {
+            queue,
+            queue_length: 64,
+            drift,
+            listen_only: false,
+            auto_recovery: true,
+            on: true,
+            address: None,
+            transport,
+            filters,
+        }
+    }
+}
+
+/// Which waiting frame a controller offers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum QueueOrder {
+    /// That which would win.
+    #[default]
+    Priority,
+    /// The oldest.
+    Fifo,
+}
+
+impl NodeSettings {
+    /// Each setting that is wrong for a node of this bus, and why.
+    pub(crate) fn mistakes(&self, bus: &CanBusConfig) -> Vec<(String, &'static str)> {
+        let address = match (self.address, &bus.nm) {
+            (Some(_), None) => Some("an address needs `nm` on its bus"),
+            (Some(address), Some(nm)) if u16::from(address) >= nm.addresses => {
+                Some("it is beyond the bus's `nm.addresses`")
+            }
+            _ => None,
+        };
+        let channels =
+            self.transport.iter().filter_map(|(name, channel)| Some((format!("transport.{name}"), channel.mistake()?)));
+        address.map(|rule| ("address".into(), rule)).into_iter().chain(channels).collect()
+    }
+}
+
+impl CanBusConfig {
+    /// The DBC's messages and the written ones, as the settings change them. Errors name their settings.
+    pub(crate) fn database(&self) -> Result<&Arc<Database>> {
+        self.loaded.get_or_init(|| self.load().map(Arc::new)).as_ref().map_err(Error::clone)
+    }
+
+    fn load(&self) -> Result<Database> {
+        let read = self.database.as_ref().map(|file| file.check_exists().and_then(|()| Database::read(file.path())));
+        let mut database = read.transpose().map_err(|error| error.in_setting("database"))?.unwrap_or_default();
+        for (name, written) in &self.messages {
+            let placed = |error: Error| {
+                let setting = format!("messages.{name}.{}", error.setting().unwrap_or_default());
+                error.in_setting(setting.trim_end_matches('.'))
+            };
+            database.add(written.message(name).map_err(placed)?);
+        }
+        for (name, cycle) in &self.cycles {
+            let message = database.message(name).map_err(|error| error.in_setting(&format!("cycles.{name}")))?;
+            database.messages[message].cycle = Some(*cycle);
+        }
+        let counters = self.counters.iter().map(|path| (path, Role::Counter, "counters"));
+        for (path, role, setting) in
+            counters.chain(self.checksums.iter().map(|(path, sum)| (path, Role::Checksum(*sum), "checksums")))
+        {
+            let everywhere = database
+                .messages
+                .iter_mut()
+                .flat_map(|message| &mut message.signals)
+                .filter(|signal| signal.name == path);
+            if everywhere.map(|signal| signal.role = role).count() == 0 {
+                let (message, signal) = database.signal_at(path).map_err(|error| error.in_setting(setting))?;
+                database.messages[message].signals[signal].role = role;
+            }
+        }
+        let cycles = database.messages.iter().filter_map(|message| message.cycle).chain(self.default_cycle);
+        match cycles.filter(|cycle| *cycle != Span::ZERO).all(|cycle| cycle >= SHORTEST_CYCLE) {
+            true => Ok(database),
+            false => Err(Error::new(format!("a cycle is shorter than {SHORTEST_CYCLE}"))),
+        }
+    }
+
+    fn check(&self, database: &Database, describe: &mut Describe) {
+        let mut refuse = |setting: &str, rule: &str| describe.problem(setting, Error::new(rule));
+        for (setting, rate) in [("bitrate", self.bitrate), ("data_bitrate", self.data_bitrate)] {
+            if rate.is_some_and(|rate| !(1e3..=2e7).contains(&rate.0)) {
+                refuse(setting, "a bit rate is from 1kbit/s to 20Mbit/s");
+            }
+        }
+        let rules = [
+            ("bit_error_rate", (0.0..=1.0).contains(&self.bit_error_rate), "a probability is from 0 to 1"),
+            ("channel", self.channel.is_none() || self.replay.is_some(), "only a `replay` has channels"),
+            ("interval", self.interval.is_none_or(|interval| interval >= SHORTEST_CYCLE), "it must be at least 10us"),
+            (
+                "simulate",
+                !self.simulate.is_all() || self.database.is_some() || !self.messages.is_empty(),
+                "there is no `database` to simulate",
+            ),
+        ];
+        rules.into_iter().filter(|rule| !rule.1).for_each(|(setting, _, rule)| refuse(setting, rule));
+        self.nm
+            .iter()
+            .flat_map(NmSettings::mistakes)
+            .for_each(|(setting, rule)| refuse(&format!("nm.{setting}"), rule));
+        for (name, node) in &self.nodes {
+            node.mistakes(self)
+                .into_iter()
+                .for_each(|(setting, rule)| refuse(&format!("nodes.{name}.{setting}"), rule));
+            if !node.filters.is_empty() {
+                refuse(&format!("nodes.{name}.filters"), "only an `ecu` has an application to filter for");
+            }
+        }
+        for (number, log) in self.logs.iter().enumerate() {
+            if Format::of(Path::new(log)).is_none() || log.contains(['/', '\\']) {
+                refuse(
+                    &format!("logs.{number}"),
+                    "a log is a name without a folder that ends in `.log`, `.asc`, `.blf` or `.pcapng`",
+                );
+            }
+        }
+        let known = || database.nodes.iter().chain(database.messages.iter().map(|message| &message.sender));
+        for name in self.simulate.named().iter().filter(|name| known().all(|node| node != *name)) {
+            describe.problem("simulate", Error::unknown("node", name, &database.nodes));
+        }
+    }
+}
+
+impl Config for CanBusConfig {
+    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
+        for (setting, file) in [("database", &self.database), ("replay", &self.replay)] {
+            file.as_ref().map(|file| describe.file(setting, file));
+        }
+        let is_missing = self.database.as_ref().is_some_and(|file| file.check_exists().is_err());
+        let database = match self.database() {
+            Ok(database) => &**database,
+            Err(_) if is_missing => &Database::default(),
+            Err(error) => {
+                describe.problem(error.clone().setting().unwrap_or_default(), error);
+                return None;
+            }
+        };
+        self.check(database, describe);
+        describe.fill_in(
+            "bitrate",
+            serde_json::json!(DataRate(self.bitrate.map_or(database.bitrate.unwrap_or(5e5), |rate| rate.0))),
+        );
+        let is_cyclic = self.messages.values().any(|message| message.cycle.is_some());
+        let source = match self.simulate.is_all() || !self.simulate.named().is_empty() || is_cyclic {
+            true => Source::Endless,
+            false if self.replay.is_some() => Source::Finite,
+            false => Source::No,
+        };
+        let interface = ports::interface(self, database, describe).source(source);
+        Some(self.logs.iter().fold(interface, |interface, log| interface.attaches(log.clone())))
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        Ok(Box::new(CanBus::new(self, build)?))
+    }
+}

@@ -1,0 +1,307 @@
+//! The `ecu` component: one power state over its nodes on several buses, a gateway between them, and an application's view.
+
+mod config;
+mod power;
+mod routes;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+pub use config::{AwakeWhile, Coordination, EcuConfig, Filter, Route};
+use config::{FROM_BUS, TO_APPLICATION, TO_BUS};
+use power::Power;
+use routes::{Parcel, Resolved};
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{
+    Build, Cause, Component, Error, Events, Input, Io, Output, Result, Shape, Text, Time, Value, state,
+};
+
+use crate::can::CanBusConfig;
+use crate::can::ports::frame_of;
+use crate::database::{Database, SignalId};
+use crate::fields::{Row, rows};
+use crate::frame::{Frame, from_hex, to_numbers};
+use crate::nm::NmSettings;
+
+/// The places of the ports in [`TO_BUS`] and [`TO_APPLICATION`].
+const SEND: usize = 0;
+const WRITE: usize = 1;
+const CONTROL: usize = 3;
+const FRAME: usize = 0;
+const SIGNAL: usize = 1;
+const MESSAGE: usize = 2;
+
+struct Bus {
+    name: Text,
+    database: Arc<Database>,
+    nm: Option<NmSettings>,
+    /// Whether the ECU takes part in that.
+    is_managed: bool,
+    filters: Vec<Filter>,
+    inputs: Vec<Input>,
+    outputs: Vec<Output>,
+}
+
+/// A bus, and a signal on it.
+type Located = (usize, SignalId);
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    power: Power,
+    /// The raw values that it last received.
+    received: BTreeMap<Located, u64>,
+    /// Each with when it is due, and its bus.
+    parcels: VecDeque<(Time, usize, Parcel)>,
+    routed: u64,
+    overflows: u64,
+    dropped: u64,
+}
+
+pub(crate) struct Ecu {
+    config: EcuConfig,
+    node: Text,
+    buses: Vec<Bus>,
+    routes: Vec<Resolved>,
+    /// The signal and its raw values that keep it awake.
+    awake_while: Option<(Located, Vec<u64>)>,
+    requests: Vec<Input>,
+    application: Vec<Output>,
+    state_port: Output,
+    line: Option<(Input, Output)>,
+    written: Vec<(Located, Input)>,
+    read: Vec<(Located, Output)>,
+    /// One for each input of events.
+    inboxes: Vec<Events>,
+    state: State,
+}
+
+/// By `Message.Signal`, on the first bus that has it; for a writer, that on which it sends the message.
+fn locate(buses: &[Bus], find: impl Fn(&Database) -> Result<SignalId>, writer: Option<&str>) -> Result<Located> {
+    let found: Vec<_> =
+        buses.iter().enumerate().map(|(bus, it)| find(&it.database).map(|signal| (bus, signal))).collect();
+    let is_own =
+        |(bus, (message, _)): &&Located| Some(buses[*bus].database.messages[*message].sender.as_str()) == writer;
+    let best = found.iter().flatten().find(is_own).or(found.iter().flatten().next()).copied();
+    best.map_or_else(|| found.into_iter().next().unwrap_or_else(|| Err(Error::new("it has no bus"))), Ok)
+}
+
+impl Ecu {
+    fn new(config: &EcuConfig, build: &Build) -> Result<Self> {
+        let (node, mut buses) = (config.node.as_deref().unwrap_or(build.path()), Vec::new());
+        for (name, bus) in build.all::<CanBusConfig>() {
+            let Some(settings) = config.buses.get(name) else { continue };
+            buses.push(Bus {
+                name: name.into(),
+                database: bus.database()?.clone(),
+                nm: bus.nm.clone(),
+                is_managed: settings.address.is_some(),
+                filters: settings.filters.clone(),
+                inputs: FROM_BUS.iter().map(|port| build.input(&format!("{name}/{port}"))).collect::<Result<_>>()?,
+                outputs: TO_BUS.iter().map(|port| build.output(&format!("{name}/{port}"))).collect::<Result<_>>()?,
+            });
+        }
+        let route = |(number, route)| {
+            Resolved::new(route, &buses).map_err(|error| error.in_setting(&format!("routes.{number}")))
+        };
+        let awake_while = config.awake_while.as_ref().map(|rule| {
+            let located @ (bus, signal) = locate(&buses, |database| database.signal_at(&rule.signal), None)?;
+            let signal = &buses[bus].database[signal];
+            let raw = |value: &String| {
+                value.parse().map_or_else(|_| signal.labelled(value), |number| Ok(signal.raw(number).0))
+            };
+            Ok::<_, Error>((located, rule.values.iter().map(raw).collect::<Result<_>>()?))
+        });
+        let is_named =
+            |port: &simbraid_engine::Port| port.minor && port.shape == Shape::Signal && !port.name.contains('/');
+        let named = |name: &str, writer| locate(&buses, |database| database.signal_at(name), writer);
+        let written = build.interface().inputs.iter().zip(build.inputs()).filter(|(port, _)| is_named(port));
+        let read = build.interface().outputs.iter().zip(build.outputs()).filter(|(port, _)| is_named(port));
+        let (received, parcels) = Default::default();
+        Ok(Self {
+            config: config.clone(),
+            node: node.into(),
+            routes: config.routes.iter().enumerate().map(route).collect::<Result<_>>()?,
+            awake_while: awake_while.transpose().map_err(|error| error.in_setting("awake_while"))?,
+            requests: TO_BUS.iter().map(|port| build.input(port)).collect::<Result<_>>()?,
+            application: TO_APPLICATION.iter().map(|port| build.output(port)).collect::<Result<_>>()?,
+            state_port: build.output("state")?,
+            line: build.input("line/active").ok().zip(build.output("line/pulls").ok()),
+            written: written.map(|(port, input)| Ok((named(&port.name, Some(node))?, input))).collect::<Result<_>>()?,
+            read: read.map(|(port, output)| Ok((named(&port.name, None)?, output))).collect::<Result<_>>()?,
+            inboxes: vec![Events::default(); TO_BUS.len() + FROM_BUS.len() * buses.len()],
+            state: State {
+                power: Power::new(config.on, buses.len(), build.clock().start),
+                received,
+                parcels,
+                routed: 0,
+                overflows: 0,
+                dropped: 0,
+            },
+            buses,
+        })
+    }
+
+    fn each_row(
+        &mut self,
+        input: Input,
+        inbox: usize,
+        io: &mut Io,
+        mut take: impl FnMut(&mut Self, Row, &mut Io) -> Result<()>,
+    ) -> Result<()> {
+        let mut events = std::mem::take(&mut self.inboxes[inbox]);
+        io.receive(input, &mut events);
+        rows(events.rows()).try_for_each(|row| take(self, row, io))?;
+        self.inboxes[inbox] = events;
+        Ok(())
+    }
+
+    fn to_bus(&self, bus: usize, port: usize, fields: impl IntoIterator<Item = Value>, io: &mut Io) -> Result<()> {
+        io.emit(self.buses[bus].outputs[port], [self.node.clone().into()].into_iter().chain(fields))
+    }
+
+    fn write(&self, (bus, id): Located, value: f64, io: &mut Io) -> Result<()> {
+        let database = &self.buses[bus].database;
+        let names = [&database.messages[id.0].name, &database[id].name].map(|name| name.clone().into());
+        self.to_bus(bus, WRITE, names.into_iter().chain([value.into(), "".into()]), io)
+    }
+
+    /// Passes a row of `send`, `write` or `transfer` on to its bus.
+    fn request(&mut self, port: usize, row: Row, io: &mut Io) -> Result<()> {
+        let (name, names) = (row.text(0), || self.buses.iter().map(|bus| &bus.name));
+        let bus = match names().position(|own| own == name) {
+            Some(bus) => bus,
+            None if !name.is_empty() => return Err(Error::unknown("bus", name, names())),
+            None if port == WRITE => {
+                locate(&self.buses, |database| database.signal(row.text(1), row.text(2)), Some(&self.node))?.0
+            }
+            None if self.buses.len() == 1 => 0,
+            None => return Err(Error::new(format!("`{}` needs a `bus`, since there is not just one", TO_BUS[port]))),
+        };
+        self.to_bus(bus, port, row.rest(1), io)
+    }
+
+    fn receive(&mut self, number: usize, frame: &Frame, io: &mut Io) -> Result<()> {
+        let (bus, state) = (&self.buses[number], &mut self.state);
+        let message = bus.database.identify(frame);
+        for route in self.routes.iter().filter(|route| route.from == number) {
+            match route.parcel(frame, message, bus) {
+                Some(_) if state.parcels.len() >= self.config.queue_length as usize => state.overflows += 1,
+                parcel => state.parcels.extend(parcel.map(|parcel| (io.now() + self.config.delay, route.to, parcel))),
+            }
+        }
+        if !bus.filters.is_empty() && !bus.filters.iter().any(|filter| filter.passes(frame)) {
+            return Ok(());
+        }
+        let name = message.map(|message| bus.database.messages[message].name.clone()).unwrap_or_default();
+        if io.is_connected(self.application[FRAME]) {
+            let mut fields = frame.request();
+            fields[3] = to_numbers(&frame.padded()[..frame.len.into()]);
+            io.emit(
+                self.application[FRAME],
+                [bus.name.clone().into()].into_iter().chain(fields).chain([name.clone().into()]),
+            )?;
+        }
+        let is_wanted =
+            io.is_connected(self.application[SIGNAL]) || !self.read.is_empty() || self.awake_while.is_some();
+        let (Some(message), mut changed) = (message.filter(|_| is_wanted), Vec::new()) else { return Ok(()) };
+        bus.database.messages[message].decode(frame, |signal, _, raw| {
+            changed.extend(
+                (state.received.insert((number, (message, signal)), raw) != Some(raw))
+                    .then_some(((message, signal), raw)),
+            );
+        });
+        for (id, raw) in changed {
+            let (signal, value) = (&bus.database[id], bus.database[id].physical(raw));
+            let row = [
+                bus.name.clone().into(),
+                name.clone().into(),
+                signal.name.clone().into(),
+                value.into(),
+                signal.label(raw).into(),
+            ];
+            io.emit(self.application[SIGNAL], row)?;
+            self.read.iter().filter(|port| port.0 == (number, id)).try_for_each(|port| io.set(port.1, value))?;
+        }
+        Ok(())
+    }
+
+    fn take_from_bus(&mut self, bus: usize, io: &mut Io) -> Result<()> {
+        let (inputs, first) = ([0, 1, 2].map(|port| self.buses[bus].inputs[port]), TO_BUS.len() + FROM_BUS.len() * bus);
+        self.each_row(inputs[0], first, io, |ecu, row, io| match frame_of(row)? {
+            (frame, sender) if sender != ecu.node && ecu.hears(bus) => ecu.receive(bus, &frame, io),
+            _ => Ok(()),
+        })?;
+        self.each_row(inputs[1], first + 1, io, |ecu, row, io| match *row.text(0) == ecu.node {
+            true => ecu.take_state(bus, row.text(1), row.text(2), io),
+            false => Ok(()),
+        })?;
+        self.each_row(inputs[2], first + 2, io, |ecu, row, io| {
+            let fields = [ecu.buses[bus].name.clone().into()]
+                .into_iter()
+                .chain(row.rest(1))
+                .chain([to_numbers(&from_hex(row.text(3))?)]);
+            if *row.text(0) == ecu.node { io.emit(ecu.application[MESSAGE], fields) } else { Ok(()) }
+        })
+    }
+
+    fn deliver(&mut self, io: &mut Io) -> Result<()> {
+        while let Some((_, bus, parcel)) = self.state.parcels.pop_front_if(|parcel| parcel.0 <= io.now()) {
+            let can_pass = self.open_for_routing(bus, io)?;
+            *if can_pass { &mut self.state.routed } else { &mut self.state.dropped } += 1;
+            match parcel {
+                Parcel::Frame(frame) if can_pass => self.to_bus(bus, SEND, frame.request(), io)?,
+                Parcel::Value(signal, value) if can_pass => self.write((bus, signal), value, io)?,
+                _ => {}
+            }
+        }
+        io.wake_at(self.state.parcels.front().map_or(Time::NEVER, |parcel| parcel.0))
+    }
+}
+
+impl Component for Ecu {
+    fn start(&mut self, io: &mut Io) -> Result<()> {
+        for &((bus, signal), output) in &self.read {
+            io.set(output, self.buses[bus].database[signal].physical(self.buses[bus].database[signal].initial))?;
+        }
+        self.update_power(io)
+    }
+
+    fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
+        (0..self.buses.len()).try_for_each(|bus| self.take_from_bus(bus, io))?;
+        self.each_row(self.requests[CONTROL], CONTROL, io, |ecu, row, io| ecu.obey(row.text(0), io))?;
+        self.update_power(io)?;
+        (0..CONTROL).try_for_each(|port| {
+            self.each_row(self.requests[port], port, io, |ecu, row, io| ecu.request(port, row, io))
+        })?;
+        for &(signal, input) in &self.written {
+            if io.take_changed(input) {
+                self.write(signal, io.float(input), io)?;
+            }
+        }
+        self.deliver(io)
+    }
+
+    fn finish(&mut self, io: &mut Io) -> Result<()> {
+        self.state.power.count_time(io.now());
+        Ok(())
+    }
+
+    fn metrics(&self) -> Vec<(&str, Value)> {
+        let State { power, routed, overflows, dropped, .. } = &self.state;
+        let counts = [("routed", *routed), ("overflows", *overflows), ("dropped", *dropped)]
+            .map(|(name, count)| (name, count.into()));
+        [("wake_ups", power.wake_ups.into()), ("awake_time", power.awake_time.seconds().into())]
+            .into_iter()
+            .chain(counts)
+            .collect()
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        state::encode(&self.state)
+    }
+
+    fn restore(&mut self, bytes: &[u8]) -> Result<()> {
+        self.state = state::decode(bytes)?;
+        Ok(())
+    }
+}

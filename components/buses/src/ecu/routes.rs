@@ -1,0 +1,105 @@
+//! A gateway's routes, found in its buses' databases.
+
+use serde::{Deserialize, Serialize};
+use simbraid_engine::{Conversion, Error, Result};
+
+use super::{Bus, Filter, Route};
+use crate::database::SignalId;
+use crate::frame::Frame;
+
+pub(super) enum Way {
+    /// Which frames, and the header that they get.
+    Frames(Option<Filter>, Option<Frame>),
+    Signal(SignalId, SignalId, Option<Conversion>),
+}
+
+pub(super) struct Resolved {
+    pub from: usize,
+    pub to: usize,
+    pub way: Way,
+}
+
+/// What is on its way to a bus.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Parcel {
+    Frame(Frame),
+    Value(SignalId, f64),
+}
+
+enum End {
+    Bus,
+    Message(Frame),
+    Signal(SignalId),
+}
+
+fn end(path: &str, buses: &[Bus]) -> Result<(usize, End)> {
+    let mut parts = path.splitn(3, '.');
+    let name = parts.next().unwrap_or_default();
+    let bus = buses
+        .iter()
+        .position(|bus| bus.name == name)
+        .ok_or_else(|| Error::unknown("bus", name, buses.iter().map(|bus| &bus.name)))?;
+    let database = &buses[bus].database;
+    let end = match (parts.next(), parts.next()) {
+        (Some(message), Some(signal)) => End::Signal(database.signal(message, signal)?),
+        (Some(name), None) => {
+            let frame = database.messages[database.message(name)?].blank_frame();
+            End::Message(frame.ok_or_else(|| Error::new(format!("`{name}` is too long for a frame")))?)
+        }
+        _ => End::Bus,
+    };
+    Ok((bus, end))
+}
+
+impl Resolved {
+    pub fn new(route: &Route, buses: &[Bus]) -> Result<Self> {
+        let ((from, source), (to, target)) = (end(&route.from, buses)?, end(&route.to, buses)?);
+        let filter = route.id.map(|id| Filter { id, mask: route.mask });
+        let renamed = route.new_id.map(|id| Frame::new(id.into(), false, &[])).transpose()?;
+        let way = match (source, target, filter, renamed) {
+            _ if route.mask.is_some() && route.id.is_none() => return Err(Error::new("a `mask` needs an `id`")),
+            (End::Signal(source), End::Signal(target), None, None) => {
+                let [from, to] =
+                    [(from, source), (to, target)].map(|(bus, signal)| buses[bus].database[signal].field("").unit);
+                let conversion =
+                    from.zip(to).map(|(from, to)| Conversion::between(Some(&from), Some(&to))).transpose()?;
+                Way::Signal(source, target, conversion.flatten())
+            }
+            (End::Signal(_), ..) | (_, End::Signal(_), ..) => {
+                return Err(Error::new("a signal goes to a signal, and takes no ids"));
+            }
+            (End::Message(_), _, Some(_), _) | (_, End::Message(_), _, Some(_)) => {
+                return Err(Error::new("it names both a message and an id"));
+            }
+            (source, target, ..) => {
+                let filter =
+                    if let End::Message(frame) = source { Some(Filter { id: frame.id, mask: None }) } else { filter };
+                Way::Frames(filter, if let End::Message(frame) = target { Some(frame) } else { renamed })
+            }
+        };
+        Ok(Self { from, to, way })
+    }
+
+    /// What it makes of a frame on its bus, which is of this message.
+    pub fn parcel(&self, frame: &Frame, message: Option<usize>, bus: &Bus) -> Option<Parcel> {
+        match &self.way {
+            Way::Frames(None, _) if bus.nm.as_ref().is_some_and(|nm| nm.read(frame).is_some()) => None,
+            Way::Frames(Some(filter), _) if !filter.passes(frame) => None,
+            Way::Frames(_, header) => {
+                let mut routed = *frame;
+                header.iter().for_each(|header| (routed.id, routed.extended) = (header.id, header.extended));
+                Some(Parcel::Frame(routed))
+            }
+            Way::Signal(source, target, conversion) => {
+                let mut found = None;
+                let message = &bus.database.messages[message.filter(|message| *message == source.0)?];
+                message.decode(frame, |number, signal, raw| {
+                    found = found.or((number == source.1).then(|| signal.physical(raw)))
+                });
+                found.map(|value| {
+                    Parcel::Value(*target, conversion.as_ref().map_or(value, |conversion| conversion.apply(value)))
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The text of SocketCAN's `candump`: `(1.5) can0 123#11AA` as in its logs, or `(1.5) can0 123 [2] 11 AA` as on its screen.
+
+use std::io::{self, Write};
+
+use simbraid_engine::{Error, Result};
+
+use super::{Record, nanoseconds, seconds};
+use crate::frame::{Frame, from_hex, to_hex};
+
+/// SocketCAN's flag of an error frame, and its class of errors on the bus.
+pub(super) const ERROR_FLAG: u32 = 0x2000_0000;
+pub(super) const BUS_ERROR: u32 = 0x80;
+
+pub(super) fn is_start(text: &str) -> bool {
+    text.lines().find_map(|line| record(line.trim()).transpose()).is_some_and(|first| first.is_ok())
+}
+
+pub(super) fn record(line: &str) -> Result<Option<Record>> {
+    if line.is_empty() || line.starts_with('#') {
+        return Ok(None);
+    }
+    let malformed = || Error::new("this is not a line of candump").help("a line is like `(1.500000) can0 123#11AA`");
+    let (time, rest) = line.strip_prefix('(').and_then(|rest| rest.split_once(')')).ok_or_else(malformed)?;
+    let mut words = rest.split_whitespace();
+    let (time, channel, first) = (nanoseconds(time.trim()).ok_or_else(malformed)?, words.next(), words.next());
+    let (channel, first) = channel.zip(first).ok_or_else(malformed)?;
+    let (digits, content) = first.split_once('#').map_or((first, None), |(digits, content)| (digits, Some(content)));
+    let id = u32::from_str_radix(digits, 16).map_err(|_| Error::new(format!("`{digits}` is not an id")))?;
+    if id & ERROR_FLAG != 0 {
+        return Ok(Some(Record { time, channel: channel.into(), frame: None }));
+    }
+    let with = |data: &str| Frame::new(id.into(), digits.len() > 3, &from_hex(data)?);
+    // A length code above 8 may follow the data.
+    let frame = match content.map(|content| content.split('_').next().unwrap_or_default()) {
+        Some(content) if content.starts_with(['R', 'r']) => with("")?.as_remote(content[1..].parse().unwrap_or(0)),
+        Some(content) if content.starts_with('#') => {
+            let flags = content.get(1..2).and_then(|flags| u8::from_str_radix(flags, 16).ok()).ok_or_else(malformed)?;
+            let mut frame = with(&content[2..])?.as_fd(true, flags & 1 != 0);
+            frame.esi = flags & 2 != 0;
+            frame
+        }
+        Some(content) => with(content)?,
+        None => {
+            let count =
+                words.next().and_then(|word| word.strip_prefix('[')?.strip_suffix(']')).ok_or_else(malformed)?;
+            let len: u8 = count.parse().map_err(|_| malformed())?;
+            match words.take(usize::from(len).max(1)).collect::<String>() {
+                text if text.starts_with("remote") => with("")?.as_remote(len),
+                text => with(text.get(..2 * usize::from(len)).ok_or_else(malformed)?)?.as_fd(count.len() > 1, false),
+            }
+        }
+    };
+    Ok(Some(Record { time, channel: channel.into(), frame: Some(frame) }))
+}
+
+pub(super) fn write(time: i64, interface: &str, frame: Option<&Frame>, out: &mut Vec<u8>) -> io::Result<()> {
+    write!(out, "({}) {interface} ", seconds(time))?;
+    let Some(frame) = frame else { return writeln!(out, "{:08X}#0000000000000000", ERROR_FLAG | BUS_ERROR) };
+    write!(out, "{:0width$X}#", frame.id, width = if frame.extended { 8 } else { 3 })?;
+    match frame {
+        Frame { remote: true, len: 0, .. } => writeln!(out, "R"),
+        Frame { remote: true, len, .. } => writeln!(out, "R{len}"),
+        Frame { fd: true, brs, esi, .. } => {
+            writeln!(out, "#{}{}", u8::from(*brs) | u8::from(*esi) << 1, to_hex(frame.data()))
+        }
+        _ => writeln!(out, "{}", to_hex(frame.data())),
+    }
+}

@@ -1,0 +1,100 @@
+"""CAN frames, databases and logs agree with can-utils' lengths, cantools, python-can and tshark."""
+
+import json
+import re
+import subprocess
+
+import can
+import cantools
+import polars as pl
+import pytest
+from fmu_experiment import ROOT, simbraid
+
+DATA = ROOT.parent / "shared/data/buses"
+DATABASES = re.findall(r"\| (\S+\.dbc)( \*)? \| \w+ \| (\d+) \| (\d+) \|", (DATA / "SOURCES.md").read_text())
+
+
+def run(folder, bus, *ports, **top):
+    components = {"bus": {"type": "can-bus", **bus}, **{port: {"type": "logger"} for port in ports}}
+    connections = [f"bus.{port} -> {port}" for port in ports]
+    (folder / "p.yaml").write_text(
+        json.dumps({"version": 1, "components": components, "connections": connections, **top})
+    )
+    simbraid("run", folder / "p.yaml", "--out", folder / "out")
+    return [pl.read_parquet(folder / f"out/{port}.parquet") for port in ports]
+
+
+def facts(message):
+    data = "" if message.is_remote_frame else message.data.hex().upper()
+    return message.arbitration_id, message.is_extended_id, data, message.is_remote_frame, message.is_fd
+
+
+def rows(frames):
+    return frames.select("id", "extended", "data", "remote", "fd").rows()
+
+
+def replay_lengths(folder, **bus):
+    cases = pl.read_csv(DATA / "can_frame_lengths.csv", infer_schema=False).fill_null("").rows(named=True)
+    lines = [
+        f"({number + 1}.0) can0 {case['id_hex'].zfill(8 if case['extended'] == '1' else 3)}"
+        f"{'##' + case['brs'] if case['fd'] == '1' else '#'}{case['data_hex']}"
+        for number, case in enumerate(cases)
+    ]
+    (folder / "in.log").write_text("\n".join(lines))
+    return cases, run(folder, {"replay": "in.log", **bus}, "frames")[0]
+
+
+def test_frame_lengths(tmp_path):
+    cases, frames = replay_lengths(tmp_path)
+    assert len(cases) == 208
+    assert frames["bits"].to_list() == [int(case["total_bits"]) for case in cases]
+
+
+def test_written_logs_read_back(tmp_path):
+    _, frames = replay_lengths(tmp_path, logs=["a.log", "a.asc", "a.blf", "a.pcapng"])
+    for name in ("a.log", "a.asc", "a.blf"):
+        messages = list(can.LogReader(tmp_path / "out" / name))
+        assert [facts(message) for message in messages] == rows(frames), name
+        assert messages[-1].timestamp - messages[0].timestamp == pytest.approx(207, abs=1e-5), name
+    command = ["tshark", "-r", tmp_path / "out/a.pcapng", "-T", "fields", "-e", "can.id", "-e", "data.data"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    read = [(int(number), data.upper()) for number, data in (line.split("\t") for line in lines)]
+    assert read == frames.select("id", "data").rows()
+
+
+@pytest.mark.parametrize("log", sorted((DATA / "logs").iterdir()), ids=lambda log: log.name)
+def test_logs_replay_as_python_can_reads_them(log, tmp_path):
+    clean = tmp_path / log.name
+    clean.write_bytes(re.sub(rb"(?m)^#.*\n", b"", log.read_bytes()) if log.suffix == ".log" else log.read_bytes())
+    messages = sorted(can.LogReader(clean), key=lambda message: message.timestamp)
+    (frames,) = run(tmp_path, {"replay": str(log)}, "frames")
+    assert rows(frames) == [facts(message) for message in messages if not message.is_error_frame]
+
+
+def test_every_database_is_listed():
+    assert sorted(row[0] for row in DATABASES) == sorted(path.name for path in (DATA / "dbc").iterdir())
+
+
+@pytest.mark.parametrize(("name", "_", "messages", "signals"), DATABASES)
+def test_database_counts(name, _, messages, signals):
+    found = json.loads(simbraid("inspect", DATA / "dbc" / name, "--json"))
+    assert (found["messages"], found["signals"]) == (int(messages), int(signals))
+
+
+@pytest.mark.parametrize("name", [row[0] for row in DATABASES if not row[1]])
+def test_random_frames_decode_as_in_cantools(name, tmp_path):
+    bus = {"database": str(DATA / "dbc" / name), "simulate": "all", "default_cycle": "200ms", "values": "random"}
+    frames, signals = run(tmp_path, {**bus, "bitrate": "5Mbit/s"}, "frames", "signals", duration="1s")
+    database = cantools.database.load_file(DATA / "dbc" / name, strict=False)
+    messages = {(message.frame_id, message.is_extended_frame): message for message in database.messages}
+    ours, compared = {}, 0
+    for time, signal, value in signals.select("time", "signal", "value").rows():
+        ours.setdefault(time, {})[signal] = value
+    for time, number, extended, data in frames.select("time", "id", "extended", "data").rows():
+        try:
+            theirs = messages[number, extended].decode(bytes.fromhex(data), decode_choices=False)
+        except cantools.database.DecodeError:
+            continue  # It cannot decode signals that overlap.
+        assert ours.get(time, {}) == pytest.approx(theirs, rel=1e-12, nan_ok=True), hex(number)
+        compared += 1
+    assert compared > 0.9 * len(frames)

@@ -1,0 +1,142 @@
+//! CAN's timing, errors, transport and network management. Expected values are from papers, or worked out by hand.
+
+use crate::bench::assert_near;
+use crate::project::Project;
+
+/// A `bus` with these settings. Each of `ports` has a logger of its name.
+fn bus(duration: &str, settings: &str, ports: &[&str]) -> Project {
+    let loggers: String = ports.iter().map(|port| format!("  {port}: {{type: logger, format: csv}}\n")).collect();
+    let connections: String = ports.iter().map(|port| format!("  - bus.{port} -> {port}\n")).collect();
+    Project::with(&format!(
+        "version: 1\nduration: {duration}\ncomponents:\n  bus: {{type: can-bus, {settings}}}\n{loggers}connections:\n{connections}"
+    ))
+}
+
+/// Messages of these sizes and periods in milliseconds, in the order of their priorities.
+fn streams(bitrate: &str, streams: &[(u8, f64)]) -> String {
+    let message =
+        |((bytes, period), id): (&(u8, f64), u32)| format!("m{id}: {{id: {id}, bytes: {bytes}, cycle: {period}ms}}");
+    let messages: Vec<String> = streams.iter().zip(1..).map(message).collect();
+    format!("bitrate: {bitrate}, stuffing: worst-case, messages: {{{}}}", messages.join(", "))
+}
+
+impl Project {
+    /// Adds a script whose output of events feeds the bus's input of the same name.
+    fn commanding(self, port: &str, fields: &str, handlers: &str) -> Self {
+        self.write("s.rhai", format!("output {port}: events {{ {fields} }};\n{handlers}"));
+        self.and("s: {type: script, file: s.rhai}", &[&format!("s.{port} -> bus.{port}")])
+    }
+
+    fn metric(&self, component: &str, name: &str) -> f64 {
+        self.record()["components"][component][name].as_f64().unwrap()
+    }
+}
+
+#[test]
+fn the_second_frame_of_the_lowest_priority_is_the_latest_as_davis_found() {
+    let project = bus("7.5ms", &streams("125kbit/s", &[(7, 2.5), (7, 3.5), (7, 3.5)]), &["frames", "messages"]).ran();
+    assert_eq!(project.table("frames").column("id"), [1.0, 2.0, 3.0, 1.0, 2.0, 1.0, 3.0]);
+    assert_eq!(project.table("messages").column("worst_case"), [0.002, 0.003, 0.0035]);
+    assert_eq!(project.table("messages").last("max_latency"), 0.0035);
+}
+
+#[test]
+fn the_bounds_are_those_of_broster_and_hold() {
+    let periods = [10.0, 14.0, 20.0, 15.0, 20.0, 40.0, 15.0, 50.0, 20.0, 100.0, 50.0, 100.0];
+    let set: Vec<_> = [8, 3, 3, 2, 5, 5, 4, 5, 4, 7, 5, 1].into_iter().zip(periods).collect();
+    let messages = bus("5s", &streams("250kbit/s", &set), &["messages"]).ran().table("messages");
+    let micros = [1040, 1380, 1720, 2020, 2440, 2860, 3240, 3660, 4040, 4460, 4720, 4720];
+    assert_eq!(messages.column("worst_case"), micros.map(|micros| f64::from(micros) / 1e6));
+    assert!(
+        messages.column("max_latency").iter().zip(messages.column("worst_case")).all(|(most, bound)| *most <= bound)
+    );
+}
+
+#[test]
+fn a_lone_node_stays_error_passive() {
+    let project =
+        bus("1s", "nodes: {a: {}}, messages: {m: {id: 1, sender: a, cycle: 1s}}", &["states", "errors"]).ran();
+    assert_eq!(project.table("states").texts("state"), ["error-passive"]);
+    assert_eq!(project.table("errors").column("transmit_errors")[14..18], [120.0, 128.0, 128.0, 128.0]);
+    assert_eq!(["frames", "bus_offs"].map(|name| project.metric("bus", name)), [0.0, 0.0]);
+}
+
+#[test]
+fn thirty_two_errors_take_a_sender_off_the_bus_for_128_sequences() {
+    let project = bus("100ms", "messages: {m: {id: 1, cycle: 1s}}", &["states"])
+        .commanding(
+            "control",
+            "command: text, count: float",
+            r#"fn on_start() { control.emit(#{ command: "corrupt", count: 32 }); }"#,
+        )
+        .ran();
+    let states = project.table("states");
+    assert_eq!(states.texts("state"), ["error-passive", "bus-off", "error-active"]);
+    assert_near(states.column("time")[2] - states.column("time")[1], 128.0 * 11.0 * 2e-6, 1e-9);
+    assert_eq!(["frames", "error_frames"].map(|name| project.metric("bus", name)), [1.0, 32.0]);
+}
+
+#[test]
+fn a_value_out_of_range_is_cut_and_counted() {
+    let signals = "{a: {start: 7, bits: 12, order: motorola, signed: true, factor: 0.5}, b: {start: 16, bits: 8}}";
+    let start =
+        r#"fn on_start() { write.emit(#{ signal: "a", value: -1.5 }); write.emit(#{ signal: "b", value: 300 }); }"#;
+    let project =
+        bus("10ms", &format!("messages: {{m: {{id: 5, bytes: 3, signals: {signals}}}}}"), &["frames", "signals"])
+            .commanding("write", "signal: text, value: float", start)
+            .ran();
+    assert_eq!(project.table("frames").texts("data"), ["FFD0FF"]);
+    assert_eq!(project.table("signals").column("value"), [-1.5, 255.0]);
+    assert_eq!(project.metric("bus", "out_of_range"), 1.0);
+}
+
+#[test]
+fn a_long_message_goes_in_blocks_under_flow_control() {
+    let nodes = "nodes: {a: {transport: {t: {send_id: 1, receive_id: 2}}}, \
+                 b: {transport: {t: {send_id: 2, receive_id: 1, block_size: 2, separation: 5ms}}}}";
+    let data: String = (0..21).map(|byte| format!("{byte:02X}")).collect();
+    let start = format!(r#"fn on_start() {{ transfer.emit(#{{ node: "a", data: "{data}" }}); }}"#);
+    let project =
+        bus("1s", nodes, &["frames", "transfers"]).commanding("transfer", "node: text, data: text", &start).ran();
+    let (frames, control) = (project.table("frames"), "300205CCCCCCCCCC");
+    let expected = ["1015000102030405", control, "21060708090A0B0C", "220D0E0F10111213", control, "2314CCCCCCCCCCCC"];
+    assert_eq!(frames.texts("data"), expected);
+    assert_near(frames.column("start")[3] - frames.column("time")[2], 0.005, 1e-9);
+    assert_eq!(project.table("transfers").texts("outcome"), ["sent", "received"]);
+    assert_eq!(project.table("transfers").texts("data")[1], data);
+}
+
+#[test]
+fn can_nm_sleeps_after_its_timeout_and_its_wait() {
+    let handlers = r#"fn on_start() { control.emit(#{ node: "a", command: "request" }); at("end", 2.05); }
+        fn on_end() { control.emit(#{ node: "a", command: "release" }); }"#;
+    let project =
+        bus("10s", "nm: {protocol: autosar}, nodes: {a: {address: 1}, b: {address: 2}}", &["states", "frames"])
+            .commanding("control", "node: text, command: text", handlers)
+            .ran();
+    let states = project.table("states");
+    assert_near(states.last("time"), project.table("frames").last("time") + 1.0 + 5.0, 1e-9);
+    assert_near(states.last("time"), 8.0, 1e-3);
+    assert_eq!(["wake_ups", "awake"].map(|name| project.metric("bus", name)), [1.0, 0.0]);
+}
+
+#[test]
+fn a_gateway_that_forwards_wake_ups_never_sleeps_and_a_synchronised_one_does_at_any_timing() {
+    let (project, example) = (Project::new(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/gateway-sleep.yaml"));
+    let run = |setting: &str| {
+        let mut command = project.command("run --out out --overwrite");
+        command.args([example, "--set", setting]).output().unwrap().status.code()
+    };
+    for millis in (1600..4200).step_by(130) {
+        assert_eq!(run(&format!("ignition_off={millis}ms")), Some(0), "{millis}");
+    }
+    assert_eq!(run("coordination=forward-wake-up"), Some(1));
+    assert!(project.metric("checker", "violations") > 10.0 && project.metric("gateway", "awake_time") > 28.0);
+}
+
+#[test]
+fn a_broken_database_is_named_with_its_line() {
+    let project = bus("1s", "database: car.dbc", &["frames"]);
+    project.write("car.dbc", "BU_: A\n\nBO_ 1 M: 8 A\n SG_ S : 0|x@1+ (1,0) [0|0] \"\" A\n");
+    project.simbraid("check p.yaml").exits(2).says("car.dbc:4");
+}
