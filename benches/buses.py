@@ -24,7 +24,7 @@ def peer(database: Path) -> float:
         try:
             values = message.decode_simple(random.randbytes(message.length), decode_choices=False)
             message.encode(values, strict=False)
-        except (cantools.database.Error, OverflowError):
+        except (cantools.database.errors.Error, OverflowError):
             continue
         work.append((message, values))
     with can.Bus(interface="virtual") as sender, can.Bus(interface="virtual") as receiver:

@@ -225,12 +225,12 @@ impl CanBus {
         let suspension = io.now() + self.bit_times(SUSPENSION);
         for number in (0..self.state.nodes.len()).filter(|_| ended.fault != Some(Fault::Logged)) {
             let (has_sent, is_rival) = (number == ended.node, ended.rivals.contains(&number));
-            self.change(number, io, |node, _| {
+            self.change(number, io, |node, layout| {
                 match ended.fault {
                     Some(Fault::Ack) if has_sent && node.is_passive() => {}
                     None if has_sent => node.transmit_errors = node.transmit_errors.saturating_sub(1),
                     _ if has_sent || is_rival => node.transmit_errors += 8 * u16::from(node.is_on),
-                    _ if !node.listens() => {}
+                    _ if !node.listens() || number >= layout.real_nodes => {}
                     Some(_) => node.receive_errors = (node.receive_errors + 1).min(255),
                     None => node.receive_errors = node.receive_errors.saturating_sub(1).min(127),
                 }
