@@ -33,6 +33,10 @@ impl Registry {
             .with::<simbraid_bridge::BridgeConfig>("bridge", "{listen: 7400, mode: lock-step, step: 100ms}")
             .with::<simbraid_buses::CanBusConfig>("can-bus", "{bitrate: 500kbit/s, database: car.dbc, simulate: all}")
             .with::<simbraid_buses::EcuConfig>("ecu", "{buses: {}}")
+            .with::<simbraid_buses::FlexRayConfig>(
+                "flexray-bus",
+                "{messages: {Wheels: {slot: 1, sender: brake, channels: AB}}}",
+            )
             .with::<simbraid_buses::NmCheckerConfig>("nm-checker", "{buses: []}")
             .with::<simbraid_buses::WakeLineConfig>("wake-line", "{}")
             .with::<simbraid_fmu::FmuConfig>("fmu", "{file: plant.fmu, step: 10ms, start: {mass: 400kg}}")

@@ -9,6 +9,7 @@ mod commands;
 mod coupling;
 mod demand;
 mod examples;
+mod flexray;
 mod fmu;
 mod fmu_commands;
 mod fmu_faults;

@@ -236,11 +236,7 @@ impl Component for CanBus {
     fn start(&mut self, io: &mut Io) -> Result<()> {
         self.logs.iter_mut().try_for_each(|log| log.open(Written::default()))?;
         (0..self.state.nodes.len()).try_for_each(|node| self.change(node, io, |_, _| ()))?;
-        for (message, outputs) in self.layout.database.messages.iter().zip(&self.ports.read) {
-            outputs.iter().try_for_each(|&(signal, output)| {
-                io.set(output, message.signals[signal].physical(message.signals[signal].initial))
-            })?;
-        }
+        self.ports.signals.start(&self.layout.database, io)?;
         io.await_instant_end();
         Ok(())
     }

@@ -15,15 +15,23 @@ struct Held {
     turns: u32,
 }
 
-/// What is fixed about a message that can be sent.
+/// What is fixed about a message that CAN can send.
 pub(crate) struct Form {
     pub blank: Frame,
-    /// For each signal, a raw value for each set of signals that it selects.
-    pages: Vec<Vec<u64>>,
+    pub pages: Pages,
 }
 
 impl Form {
     pub fn of(message: &Message) -> Option<Self> {
+        Some(Self { blank: message.blank_frame()?, pages: Pages::of(message) })
+    }
+}
+
+/// For each signal, a raw value for each set of signals that it selects.
+pub(crate) struct Pages(Vec<Vec<u64>>);
+
+impl Pages {
+    pub fn of(message: &Message) -> Self {
         let mut pages = vec![Vec::new(); message.signals.len()];
         for (multiplexer, ranges) in message.signals.iter().filter_map(|signal| signal.condition.as_ref()) {
             pages[*multiplexer].extend(ranges.iter().map(|range| *range.start()));
@@ -32,7 +40,7 @@ impl Form {
             values.sort_unstable();
             values.dedup();
         }
-        Some(Self { blank: message.blank_frame()?, pages })
+        Self(pages)
     }
 }
 
@@ -69,14 +77,21 @@ impl Buffer {
     }
 
     pub fn next_frame(&mut self, message: &Message, form: &Form) -> Frame {
-        let (mut frame, mut checksums) = (form.blank, Vec::new());
+        let mut frame = form.blank;
+        self.fill(message, &form.pages, usize::from(frame.len), frame.padded_mut());
+        frame
+    }
+
+    /// Writes the signals into the next frame's `len` bytes, which have padding after them.
+    pub fn fill(&mut self, message: &Message, pages: &Pages, len: usize, padded: &mut [u8]) {
+        let mut checksums = Vec::new();
         for (number, signal) in
             message.signals.iter().enumerate().filter(|(_, signal)| signal.end_byte <= message.bytes)
         {
             if !message.selects(signal, |multiplexer| Some(self.signals[multiplexer].raw)) {
                 continue;
             }
-            let (held, pages) = (&mut self.signals[number], &form.pages[number]);
+            let (held, pages) = (&mut self.signals[number], &pages.0[number]);
             let mut raw = held.raw;
             match (signal.role, &mut self.random) {
                 _ if held.is_written => {}
@@ -96,11 +111,10 @@ impl Buffer {
                 (_, Some(random)) => raw = random.bits(),
                 _ => {}
             }
-            signal.write(raw, frame.padded_mut());
+            signal.write(raw, padded);
         }
         for (signal, sum) in checksums {
-            signal.write(sum.of(signal, frame.data()), frame.padded_mut());
+            signal.write(sum.of(signal, &padded[..len]), padded);
         }
-        frame
     }
 }

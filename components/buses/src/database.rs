@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 pub use signal::{ByteOrder, Checksum};
 pub(crate) use signal::{Number, Role, Signal};
 use simbraid_engine::{Error, Result, Span, Text, read_text};
+pub(crate) use written::with_signals;
 pub use written::{WrittenMessage, WrittenSignal};
 
 use crate::frame::Frame;
@@ -37,6 +38,13 @@ pub(crate) struct Message {
     pub offset: Span,
     /// Each multiplexer stands before the signals that it selects.
     pub signals: Vec<Signal>,
+}
+
+/// A frame's data, followed by at least 16 zeros.
+#[derive(Clone, Copy)]
+pub(crate) struct Payload<'a> {
+    pub padded: &'a [u8],
+    pub len: usize,
 }
 
 /// A message's number, and that of one of its signals.
@@ -70,10 +78,17 @@ impl Message {
         Some(Frame::new(self.id.into(), self.extended, &data).ok()?.as_fd(self.fd, self.brs))
     }
 
+    /// A request that names no node may write into any message, and any node into one that names no sender.
+    pub fn check_writer(&self, writer: &str) -> Result<()> {
+        match writer.is_empty() || self.sender.is_empty() || self.sender == writer {
+            true => Ok(()),
+            false => Err(Error::new(format!("`{writer}` writes into `{}`, which `{}` sends", self.name, self.sender))),
+        }
+    }
+
     /// Calls `each` with the number and raw value of every signal that a frame has.
     #[inline]
-    pub fn decode(&self, frame: &Frame, mut each: impl FnMut(usize, &Signal, u64)) {
-        let (data, len) = (frame.padded(), frame.data().len());
+    pub fn decode(&self, Payload { padded: data, len }: Payload, mut each: impl FnMut(usize, &Signal, u64)) {
         let raw = |number: usize| {
             Some(&self.signals[number]).filter(|signal| signal.end_byte <= len).map(|signal| signal.read(data))
         };

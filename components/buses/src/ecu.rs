@@ -18,9 +18,10 @@ use simbraid_engine::{
 
 use crate::can::CanBusConfig;
 use crate::can::ports::frame_of;
-use crate::database::{Database, SignalId};
+use crate::database::{Database, Payload, SignalId};
 use crate::fields::{Row, rows};
-use crate::frame::{Frame, from_hex, to_numbers};
+use crate::flexray::FlexRayConfig;
+use crate::frame::{Frame, from_hex, to_hex, to_numbers};
 use crate::nm::NmSettings;
 
 /// The places of the ports in [`TO_BUS`] and [`TO_APPLICATION`].
@@ -38,8 +39,10 @@ struct Bus {
     /// Whether the ECU takes part in that.
     is_managed: bool,
     filters: Vec<Filter>,
-    inputs: Vec<Input>,
-    outputs: Vec<Output>,
+    is_can: bool,
+    /// FlexRay lacks those of transport.
+    inputs: [Option<Input>; 3],
+    outputs: [Option<Output>; 4],
 }
 
 /// A bus, and a signal on it.
@@ -88,16 +91,21 @@ fn locate(buses: &[Bus], find: impl Fn(&Database) -> Result<SignalId>, writer: O
 impl Ecu {
     fn new(config: &EcuConfig, build: &Build) -> Result<Self> {
         let (node, mut buses) = (config.node.as_deref().unwrap_or(build.path()), Vec::new());
-        for (name, bus) in build.all::<CanBusConfig>() {
+        let can = build.all::<CanBusConfig>().into_iter().map(|(name, bus)| (name, bus.database(), Some(bus)));
+        let clusters = build.all::<FlexRayConfig>().into_iter();
+        for (name, database, can) in
+            can.chain(clusters.map(|(name, bus)| (name, bus.schedule().map(|it| &it.database), None)))
+        {
             let Some(settings) = config.buses.get(name) else { continue };
             buses.push(Bus {
                 name: name.into(),
-                database: bus.database()?.clone(),
-                nm: bus.nm.clone(),
+                database: database?.clone(),
+                nm: can.and_then(|bus| bus.nm.clone()),
                 is_managed: settings.address.is_some(),
                 filters: settings.filters.clone(),
-                inputs: FROM_BUS.iter().map(|port| build.input(&format!("{name}/{port}"))).collect::<Result<_>>()?,
-                outputs: TO_BUS.iter().map(|port| build.output(&format!("{name}/{port}"))).collect::<Result<_>>()?,
+                is_can: can.is_some(),
+                inputs: FROM_BUS.map(|port| build.input(&format!("{name}/{port}")).ok()),
+                outputs: TO_BUS.map(|port| build.output(&format!("{name}/{port}")).ok()),
             });
         }
         let route = |(number, route)| {
@@ -143,11 +151,12 @@ impl Ecu {
 
     fn each_row(
         &mut self,
-        input: Input,
+        input: impl Into<Option<Input>>,
         inbox: usize,
         io: &mut Io,
         mut take: impl FnMut(&mut Self, Row, &mut Io) -> Result<()>,
     ) -> Result<()> {
+        let Some(input) = input.into() else { return Ok(()) };
         let mut events = std::mem::take(&mut self.inboxes[inbox]);
         io.receive(input, &mut events);
         rows(events.rows()).try_for_each(|row| take(self, row, io))?;
@@ -156,7 +165,8 @@ impl Ecu {
     }
 
     fn to_bus(&self, bus: usize, port: usize, fields: impl IntoIterator<Item = Value>, io: &mut Io) -> Result<()> {
-        io.emit(self.buses[bus].outputs[port], [self.node.clone().into()].into_iter().chain(fields))
+        let output = self.buses[bus].outputs[port].ok_or_else(|| Error::new("ISO-TP is only for CAN"))?;
+        io.emit(output, [self.node.clone().into()].into_iter().chain(fields))
     }
 
     fn write(&self, (bus, id): Located, value: f64, io: &mut Io) -> Result<()> {
@@ -177,23 +187,33 @@ impl Ecu {
             None if self.buses.len() == 1 => 0,
             None => return Err(Error::new(format!("`{}` needs a `bus`, since there is not just one", TO_BUS[port]))),
         };
+        if port == SEND && !self.buses[bus].is_can {
+            return Err(Error::new("`send` is only for CAN").help("`write` the signals of a FlexRay message"));
+        }
         self.to_bus(bus, port, row.rest(1), io)
     }
 
-    fn receive(&mut self, number: usize, frame: &Frame, io: &mut Io) -> Result<()> {
+    /// Takes a frame's data and its message, and if it is one of CAN the frame itself.
+    fn receive(
+        &mut self,
+        number: usize,
+        frame: Option<&Frame>,
+        (message, payload): (Option<usize>, Payload),
+        io: &mut Io,
+    ) -> Result<()> {
         let (bus, state) = (&self.buses[number], &mut self.state);
-        let message = bus.database.identify(frame);
         for route in self.routes.iter().filter(|route| route.from == number) {
-            match route.parcel(frame, message, bus) {
+            match route.parcel(frame, (message, payload), bus) {
                 Some(_) if state.parcels.len() >= self.config.queue_length as usize => state.overflows += 1,
                 parcel => state.parcels.extend(parcel.map(|parcel| (io.now() + self.config.delay, route.to, parcel))),
             }
         }
-        if !bus.filters.is_empty() && !bus.filters.iter().any(|filter| filter.passes(frame)) {
+        if !bus.filters.is_empty() && !bus.filters.iter().any(|filter| frame.is_some_and(|frame| filter.passes(frame)))
+        {
             return Ok(());
         }
         let name = message.map(|message| bus.database.messages[message].name.clone()).unwrap_or_default();
-        if io.is_connected(self.application[FRAME]) {
+        if let Some(frame) = frame.filter(|_| io.is_connected(self.application[FRAME])) {
             let mut fields = frame.request();
             fields[3] = to_numbers(&frame.padded()[..frame.len.into()]);
             io.emit(
@@ -204,7 +224,7 @@ impl Ecu {
         let is_wanted =
             io.is_connected(self.application[SIGNAL]) || !self.read.is_empty() || self.awake_while.is_some();
         let (Some(message), mut changed) = (message.filter(|_| is_wanted), Vec::new()) else { return Ok(()) };
-        bus.database.messages[message].decode(frame, |signal, _, raw| {
+        bus.database.messages[message].decode(payload, |signal, _, raw| {
             changed.extend(
                 (state.received.insert((number, (message, signal)), raw) != Some(raw))
                     .then_some(((message, signal), raw)),
@@ -225,12 +245,27 @@ impl Ecu {
         Ok(())
     }
 
+    fn take_frame(&mut self, bus: usize, row: Row, io: &mut Io) -> Result<()> {
+        let Bus { is_can, database, .. } = &self.buses[bus];
+        if *is_can {
+            let (frame, sender) = frame_of(row)?;
+            let (content, is_heard) =
+                ((database.identify(&frame), frame.payload()), sender != self.node && self.hears(bus));
+            return if is_heard { self.receive(bus, Some(&frame), content, io) } else { Ok(()) };
+        }
+        let (name, sender, is_duplicate) = (row.text(3), row.text(5), row.flag(7));
+        if name.is_empty() || *sender == self.node || is_duplicate || !self.hears(bus) {
+            return Ok(());
+        }
+        let (message, mut padded) = (database.message(name)?, from_hex(row.text(4))?);
+        let len = database.messages[message].bytes;
+        padded.extend([0; 16]);
+        self.receive(bus, None, (Some(message), Payload { padded: &padded, len }), io)
+    }
+
     fn take_from_bus(&mut self, bus: usize, io: &mut Io) -> Result<()> {
-        let (inputs, first) = ([0, 1, 2].map(|port| self.buses[bus].inputs[port]), TO_BUS.len() + FROM_BUS.len() * bus);
-        self.each_row(inputs[0], first, io, |ecu, row, io| match frame_of(row)? {
-            (frame, sender) if sender != ecu.node && ecu.hears(bus) => ecu.receive(bus, &frame, io),
-            _ => Ok(()),
-        })?;
+        let (inputs, first) = (self.buses[bus].inputs, TO_BUS.len() + FROM_BUS.len() * bus);
+        self.each_row(inputs[0], first, io, |ecu, row, io| ecu.take_frame(bus, row, io))?;
         self.each_row(inputs[1], first + 1, io, |ecu, row, io| match *row.text(0) == ecu.node {
             true => ecu.take_state(bus, row.text(1), row.text(2), io),
             false => Ok(()),
@@ -250,6 +285,10 @@ impl Ecu {
             *if can_pass { &mut self.state.routed } else { &mut self.state.dropped } += 1;
             match parcel {
                 Parcel::Frame(frame) if can_pass => self.to_bus(bus, SEND, frame.request(), io)?,
+                Parcel::Data(message, data) if can_pass => {
+                    let name = self.buses[bus].database.messages[message].name.clone();
+                    self.to_bus(bus, SEND, [name.into(), to_hex(&data).into(), to_numbers(&[])], io)?;
+                }
                 Parcel::Value(signal, value) if can_pass => self.write((bus, signal), value, io)?,
                 _ => {}
             }

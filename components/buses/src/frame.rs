@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Field, Kind, Result, Text, Value};
 
+use crate::database::Payload;
 use crate::fields::{Row, of, text};
 
 pub(crate) const LARGEST_STANDARD_ID: u32 = 0x7FF;
@@ -50,6 +51,10 @@ impl Frame {
 
     pub fn data(&self) -> &[u8] {
         &self.padded()[..if self.remote { 0 } else { self.len.into() }]
+    }
+
+    pub fn payload(&self) -> Payload<'_> {
+        Payload { padded: self.padded(), len: self.data().len() }
     }
 
     pub fn padded(&self) -> &[u8] {

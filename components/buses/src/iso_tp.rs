@@ -22,7 +22,7 @@ const PADDING: u8 = 0xCC;
 const BACKLOG: usize = 64;
 
 /// One end of a connection by ISO-TP.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TransportChannel {
     /// The id of its own frames.

@@ -13,7 +13,8 @@ mod protocol;
 pub mod schedule;
 pub mod ssp;
 mod values;
-mod xml;
+
+use simbraid_xml as xml;
 
 pub use component::{FmuConfig, InterfaceType, Log};
 pub use package::Package;

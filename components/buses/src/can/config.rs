@@ -114,7 +114,7 @@ pub enum Values {
 }
 
 /// A node's controller on one bus.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct NodeSettings {
     /// Which waiting frame it offers: that of the highest `priority`, or with `fifo` the oldest.

@@ -80,7 +80,9 @@ impl Layout {
             node.or_default();
             sendings.push(Form::of(message).map(|form| Sending { node: index, form, cycle }));
         }
-        if let Some(((message, _), _)) = ports.written.iter().find(|((message, _), _)| sendings[*message].is_none()) {
+        if let Some(((message, _), _)) =
+            ports.signals.written.iter().find(|((message, _), _)| sendings[*message].is_none())
+        {
             return Err(Error::new(format!("`{}` is too long for a frame", database.messages[*message].name)));
         }
         nodes.entry(TESTER.into()).or_insert(NodeSettings {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use simbraid_engine::{Build, Describe, Field, Input, Interface, Kind, Output, Port, Result, Timing, Trigger};
+use simbraid_engine::{Build, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger};
 
 use super::CanBusConfig;
-use crate::database::{Database, SignalId};
+use crate::database::{Database, Message, Payload, SignalId};
 use crate::fields::{Row, of, seconds, text};
 use crate::frame::{Frame, data_fields, from_hex};
 
 /// An input whose first field is `first`, which says whose events they are.
-fn input(name: &str, first: Field, fields: impl IntoIterator<Item = Field>) -> Port {
+pub(crate) fn input(name: &str, first: Field, fields: impl IntoIterator<Item = Field>) -> Port {
     Port::events(name, [first.optional()].into_iter().chain(fields)).strict().trigger(Trigger::React)
 }
 
@@ -86,7 +86,10 @@ pub(crate) fn signal_fields() -> [Field; 4] {
 pub(crate) fn states() -> Port {
     let fields = [
         text("node", "The node."),
-        text("aspect", "`power`, `errors`, `nm`, or `others` for whether other nodes need the bus."),
+        text(
+            "aspect",
+            "`power`, `errors`, `nm`, FlexRay's `protocol`, or `others` for whether other nodes need the bus.",
+        ),
         text("state", "Its new state in that."),
     ];
     Port::events("states", fields).doc("Each change of a node's state.")
@@ -187,22 +190,15 @@ pub(super) fn interface(config: &CanBusConfig, database: &Database, describe: &D
         .metric("awake", "", "The nodes of network management that are not asleep.")
 }
 
-pub(super) struct Ports {
-    /// `send`, `write`, `transfer` and `control`.
-    pub requests: [Input; 4],
-    pub frames: Output,
-    pub signals: Output,
-    pub states: Output,
-    pub transfers: Output,
-    pub errors: Output,
-    pub messages: Output,
-    pub load: Output,
+/// The ports of a bus's single signals.
+pub(crate) struct SignalPorts {
     pub written: Vec<(SignalId, Input)>,
     /// By message, each with its signal.
-    pub read: Vec<Vec<(usize, Output)>>,
+    read: Vec<Vec<(usize, Output)>>,
+    all: Output,
 }
 
-impl Ports {
+impl SignalPorts {
     pub fn new(database: &Database, build: &Build) -> Result<Self> {
         let (interface, mut read) = (build.interface(), vec![Vec::new(); database.messages.len()]);
         for (port, output) in interface.outputs.iter().zip(build.outputs()).filter(|(port, _)| port.minor) {
@@ -210,19 +206,68 @@ impl Ports {
             read[message].push((signal, output));
         }
         let written = interface.inputs.iter().zip(build.inputs()).filter(|(port, _)| port.minor);
+        let written = written.map(|(port, input)| Ok((database.signal_at(&port.name)?, input)));
+        Ok(Self { written: written.collect::<Result<_>>()?, read, all: build.output("signals")? })
+    }
+
+    pub fn start(&self, database: &Database, io: &mut Io) -> Result<()> {
+        for (message, outputs) in database.messages.iter().zip(&self.read) {
+            for &(signal, output) in outputs {
+                io.set(output, message.signals[signal].physical(message.signals[signal].initial))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decodes a frame of the message with this number.
+    pub fn publish(
+        &self,
+        (number, message): (usize, &Message),
+        payload: Payload,
+        labels: bool,
+        io: &mut Io,
+    ) -> Result<()> {
+        let (outputs, is_logged, mut result) = (&self.read[number], io.is_connected(self.all), Ok(()));
+        if is_logged || !outputs.is_empty() {
+            message.decode(payload, |index, signal, raw| {
+                let (value, label) = (signal.physical(raw), labels.then(|| signal.label(raw).into()));
+                let row =
+                    [message.name.clone().into(), signal.name.clone().into(), value.into()].into_iter().chain(label);
+                let logged = if is_logged { io.emit(self.all, row) } else { Ok(()) };
+                let set =
+                    outputs.iter().filter(|output| output.0 == index).try_for_each(|output| io.set(output.1, value));
+                if let Err(error) = logged.and(set) {
+                    result = Err(error);
+                }
+            });
+        }
+        result
+    }
+}
+
+pub(super) struct Ports {
+    /// `send`, `write`, `transfer` and `control`.
+    pub requests: [Input; 4],
+    pub frames: Output,
+    pub signals: SignalPorts,
+    pub states: Output,
+    pub transfers: Output,
+    pub errors: Output,
+    pub messages: Output,
+    pub load: Output,
+}
+
+impl Ports {
+    pub fn new(database: &Database, build: &Build) -> Result<Self> {
         Ok(Self {
             requests: [build.input("send")?, build.input("write")?, build.input("transfer")?, build.input("control")?],
             frames: build.output("frames")?,
-            signals: build.output("signals")?,
+            signals: SignalPorts::new(database, build)?,
             states: build.output("states")?,
             transfers: build.output("transfers")?,
             errors: build.output("errors")?,
             messages: build.output("messages")?,
             load: build.output("load")?,
-            written: written
-                .map(|(port, input)| Ok((database.signal_at(&port.name)?, input)))
-                .collect::<Result<_>>()?,
-            read,
         })
     }
 }

@@ -147,23 +147,9 @@ impl CanBus {
             tally.unknown_frames += u64::from(self.layout.config.database.is_some() && !is_management);
             return Ok(());
         };
-        let (message, outputs, is_logged) =
-            (&database.messages[number], &self.ports.read[number], io.is_connected(self.ports.signals));
+        let message = &database.messages[number];
         tally.short_frames += u64::from(!frame.remote && frame.data().len() < message.bytes);
-        let mut result = Ok(());
-        if is_logged || !outputs.is_empty() {
-            message.decode(frame, |index, signal, raw| {
-                let (value, label) =
-                    (signal.physical(raw), self.layout.config.labels.then(|| signal.label(raw).into()));
-                let row =
-                    [message.name.clone().into(), signal.name.clone().into(), value.into()].into_iter().chain(label);
-                let logged = if is_logged { io.emit(self.ports.signals, row) } else { Ok(()) };
-                let set =
-                    outputs.iter().filter(|output| output.0 == index).try_for_each(|output| io.set(output.1, value));
-                result = std::mem::replace(&mut result, Ok(())).and(logged).and(set);
-            });
-        }
-        result
+        self.ports.signals.publish((number, message), frame.payload(), self.layout.config.labels, io)
     }
 
     /// The busy nanoseconds by now, with those of a frame that is under way.

@@ -34,8 +34,8 @@ impl CanBus {
                 self.inboxes[port] = inbox;
             }
         }
-        for place in 0..self.ports.written.len() {
-            let (signal, input) = self.ports.written[place];
+        for place in 0..self.ports.signals.written.len() {
+            let (signal, input) = self.ports.signals.written[place];
             if io.take_changed(input) {
                 self.write(signal, self.layout.database[signal].raw(io.float(input)), io);
             }
@@ -52,13 +52,10 @@ impl CanBus {
     fn write_row(&mut self, row: Row, io: &mut Io) -> Result<()> {
         let id = self.layout.database.signal(row.text(1), row.text(2))?;
         let (message, signal) = (&self.layout.database.messages[id.0].name, &self.layout.database[id]);
-        let sending = self.layout.sendings[id.0]
-            .as_ref()
-            .ok_or_else(|| Error::new(format!("`{message}` is too long for a frame")))?;
-        let (writer, sender) = (row.text(0), self.layout.name(sending.node));
-        if !writer.is_empty() && *writer != sender && !self.layout.database.messages[id.0].sender.is_empty() {
-            return Err(Error::new(format!("`{writer}` writes into `{message}`, which `{sender}` sends")));
+        if self.layout.sendings[id.0].is_none() {
+            return Err(Error::new(format!("`{message}` is too long for a frame")));
         }
+        self.layout.database.messages[id.0].check_writer(row.text(0))?;
         match (row.float(3), row.text(4).as_str()) {
             (None, "") => self.state.cycles[id.0].buffer.release(id.1),
             (Some(value), "") => self.write(id, signal.raw(value), io),

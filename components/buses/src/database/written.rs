@@ -46,7 +46,7 @@ pub struct WrittenMessage {
 }
 
 /// A signal, as a DBC would declare it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WrittenSignal {
     /// Its first bit. Bit 0 is the lowest of byte 0.
@@ -94,10 +94,7 @@ impl WrittenMessage {
         if data.len() > bytes {
             return Err(Error::new(format!("it has more than {bytes} bytes")).in_setting("data"));
         }
-        let signal = |(name, written): (&String, &WrittenSignal)| {
-            written.signal(name, bytes, &self.signals).map_err(|error| error.in_setting(&format!("signals.{name}")))
-        };
-        let mut message = Message {
+        let message = Message {
             name: name.into(),
             id: frame.id,
             extended: frame.extended,
@@ -109,10 +106,19 @@ impl WrittenMessage {
             sender: self.sender.as_deref().unwrap_or(name).into(),
             cycle: self.cycle,
             offset: self.offset,
-            signals: self.signals.iter().map(signal).collect::<Result<_>>()?,
+            signals: Vec::new(),
         };
-        message.sort_signals().map(|()| message)
+        with_signals(message, &self.signals)
     }
+}
+
+/// Errors name their setting within the message.
+pub(crate) fn with_signals(mut message: Message, signals: &IndexMap<String, WrittenSignal>) -> Result<Message> {
+    let signal = |(name, written): (&String, &WrittenSignal)| {
+        written.signal(name, message.bytes, signals).map_err(|error| error.in_setting(&format!("signals.{name}")))
+    };
+    message.signals = signals.iter().map(signal).collect::<Result<_>>()?;
+    message.sort_signals().map(|()| message)
 }
 
 impl WrittenSignal {

@@ -12,6 +12,7 @@ use crate::can::ports::{self, named_signals};
 use crate::can::{CanBusConfig, NodeSettings};
 use crate::database::Database;
 use crate::fields::{of, text};
+use crate::flexray::{self, FlexRayConfig};
 use crate::frame::{Frame, LARGEST_ID, data_fields};
 use crate::wake_line;
 
@@ -27,7 +28,7 @@ pub(super) const TO_APPLICATION: [&str; 5] = ["frame", "signal", "message", "wak
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EcuConfig {
-    /// The names of its `can-bus` components, each with the settings of its controller there; `{}` takes the usual ones.
+    /// The names of its buses, each with the settings of its CAN controller there; `{}` takes the usual ones.
     pub buses: IndexMap<String, NodeSettings>,
     /// Its name in the databases, whose messages from that node it sends. Without it, the component's.
     #[serde(default)]
@@ -67,7 +68,7 @@ fn default_queue_length() -> u32 {
 }
 
 /// An acceptance filter.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Filter {
     /// The id that passes.
@@ -142,10 +143,10 @@ fn application_ports() -> Interface {
         .chain([text("message", "Its name, if it is known.")]);
     let message = [bus(), text("channel", "The connection."), text("outcome", "`received`, `sent`, or how it failed.")];
     interface
-        .output(Port::events("frame", frame).doc("Each frame of another node that passes its filters."))
+        .output(Port::events("frame", frame).doc("Each CAN frame of another node that passes its filters."))
         .output(
             Port::events("signal", [bus()].into_iter().chain(ports::signal_fields()))
-                .doc("Each signal of those, when its value is new."),
+                .doc("Each signal of those and of FlexRay, when its value is new."),
         )
         .output(
             Port::events("message", message.into_iter().chain(data_fields().map(given)))
@@ -163,21 +164,27 @@ fn application_ports() -> Interface {
 
 impl EcuConfig {
     /// Declares and connects the ports that lead to a bus.
-    fn attach(bus: &str, interface: &mut Interface, describe: &mut Describe) {
+    fn attach(bus: &str, is_can: bool, interface: &mut Interface, describe: &mut Describe) {
         let (own, setting) = (describe.path().to_owned(), format!("buses.{bus}"));
+        let (inputs, outputs): (Vec<Port>, Vec<Port>) = if is_can {
+            let outputs = ports::requests(text("node", "")).into_iter().chain([ports::control()]);
+            (vec![ports::frames(), ports::states(), ports::transfers()], outputs.collect())
+        } else {
+            (vec![flexray::config::frames(), ports::states()], flexray::config::inputs().into())
+        };
+        for Port { name, .. } in &inputs {
+            describe.join(&setting, &format!("{bus}.{name}"), &format!("{own}.{bus}/{name}"));
+        }
+        for Port { name, .. } in &outputs {
+            describe.join(&setting, &format!("{own}.{bus}/{name}"), &format!("{bus}.{name}"));
+        }
         let named = |port: Port| Port {
             name: format!("{bus}/{}", port.name).into(),
             minor: true,
             ..port.trigger(Trigger::React)
         };
-        interface.inputs.extend([ports::frames(), ports::states(), ports::transfers()].map(named));
-        interface.outputs.extend(ports::requests(text("node", "")).into_iter().chain([ports::control()]).map(named));
-        FROM_BUS
-            .iter()
-            .for_each(|port| describe.join(&setting, &format!("{bus}.{port}"), &format!("{own}.{bus}/{port}")));
-        TO_BUS
-            .iter()
-            .for_each(|port| describe.join(&setting, &format!("{own}.{bus}/{port}"), &format!("{bus}.{port}")));
+        interface.inputs.extend(inputs.into_iter().map(named));
+        interface.outputs.extend(outputs.into_iter().map(named));
     }
 }
 
@@ -185,8 +192,18 @@ impl Config for EcuConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
         let (mut interface, own, known) =
             (application_ports(), describe.path().to_owned(), describe.all::<CanBusConfig>());
-        let mut databases: Vec<&Database> = Vec::new();
+        let (mut databases, clusters): (Vec<&Database>, _) = (Vec::new(), describe.all::<FlexRayConfig>());
         for (name, node) in &self.buses {
+            if let Some((_, cluster)) = clusters.iter().find(|cluster| cluster.0 == name) {
+                if *node != NodeSettings::default() {
+                    describe.problem(
+                        &format!("buses.{name}"),
+                        Error::new("these settings are CAN's, so FlexRay takes `{}`"),
+                    );
+                }
+                databases.extend(cluster.schedule().map(|schedule| &*schedule.database));
+                continue;
+            }
             match known.iter().find(|bus| bus.0 == name) {
                 Some((_, bus)) => {
                     node.mistakes(bus).into_iter().for_each(|(setting, rule)| {
@@ -195,8 +212,10 @@ impl Config for EcuConfig {
                     databases.extend(bus.database().map(|database| &**database));
                 }
                 None if describe.is_faulty(name) => {}
-                None => describe
-                    .problem(&format!("buses.{name}"), Error::unknown("bus", name, known.iter().map(|bus| bus.0))),
+                None => describe.problem(
+                    &format!("buses.{name}"),
+                    Error::unknown("bus", name, known.iter().map(|bus| bus.0).chain(clusters.iter().map(|bus| bus.0))),
+                ),
             }
         }
         if databases.len() < self.buses.len() {
@@ -204,7 +223,9 @@ impl Config for EcuConfig {
         }
         interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &databases));
         interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &databases));
-        self.buses.keys().for_each(|bus| Self::attach(bus, &mut interface, describe));
+        self.buses
+            .keys()
+            .for_each(|bus| Self::attach(bus, known.iter().any(|can| can.0 == bus), &mut interface, describe));
         if let Some(line) = &self.wake_line {
             interface
                 .inputs

@@ -15,6 +15,7 @@ const SLEEP: usize = 4;
 #[derive(Clone, Serialize, Deserialize)]
 struct View {
     nm: Text,
+    /// On FlexRay, whether it is not yet or no longer active.
     is_bus_off: bool,
     is_needed_by_others: bool,
     is_requested: bool,
@@ -65,7 +66,11 @@ impl Power {
 
 impl Ecu {
     fn command(&self, bus: usize, command: &str, io: &mut Io) -> Result<()> {
-        self.to_bus(bus, CONTROL, [command.into(), "".into(), f64::NAN.into(), f64::NAN.into()], io)
+        match self.buses[bus].is_can {
+            true => self.to_bus(bus, CONTROL, [command.into(), "".into(), f64::NAN.into(), f64::NAN.into()], io),
+            false if command == "recover" => Ok(()),
+            false => self.to_bus(bus, CONTROL, [command.into()], io),
+        }
     }
 
     fn managed(&self) -> impl Iterator<Item = (usize, &View)> + Clone {
@@ -81,6 +86,7 @@ impl Ecu {
         let view = &mut self.state.power.views[bus];
         match aspect {
             "errors" => view.is_bus_off = state == "bus-off",
+            "protocol" => view.is_bus_off = state != "normal-active",
             "others" => view.is_needed_by_others = state == "needing",
             "nm" => {
                 let has_woken =
@@ -108,7 +114,13 @@ impl Ecu {
 
     pub(super) fn obey(&mut self, command: &str, io: &mut Io) -> Result<()> {
         match command {
-            "request" | "release" => self.state.power.is_requested = command == "request" && self.state.power.is_on,
+            "request" if self.state.power.is_on => {
+                self.state.power.is_requested = true;
+                (0..self.buses.len())
+                    .filter(|&bus| !self.buses[bus].is_can)
+                    .try_for_each(|bus| self.command(bus, "wake", io))?;
+            }
+            "request" | "release" => self.state.power.is_requested = false,
             "pull" | "let-go" => {
                 let (_, pulls) = self.line.ok_or_else(|| Error::new(format!("`{command}` needs a `wake_line`")))?;
                 io.emit(pulls, [self.node.clone().into(), (command == "pull" && self.state.power.is_on).into()])?;

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 use simbraid_engine::{Conversion, Error, Result};
 
 use super::{Bus, Filter, Route};
-use crate::database::SignalId;
+use crate::database::{Payload, SignalId};
 use crate::frame::Frame;
 
 pub(super) enum Way {
     /// Which frames, and the header that they get.
     Frames(Option<Filter>, Option<Frame>),
+    /// From or to FlexRay: the data of one message as that of another, which has a frame if it is on CAN.
+    Data(usize, usize, Option<Frame>),
     Signal(SignalId, SignalId, Option<Conversion>),
 }
 
@@ -23,12 +25,14 @@ pub(super) struct Resolved {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Parcel {
     Frame(Frame),
+    Data(usize, Vec<u8>),
     Value(SignalId, f64),
 }
 
 enum End {
     Bus,
-    Message(Frame),
+    /// Its number, and on CAN its frame.
+    Message(usize, Option<Frame>),
     Signal(SignalId),
 }
 
@@ -43,8 +47,10 @@ fn end(path: &str, buses: &[Bus]) -> Result<(usize, End)> {
     let end = match (parts.next(), parts.next()) {
         (Some(message), Some(signal)) => End::Signal(database.signal(message, signal)?),
         (Some(name), None) => {
-            let frame = database.messages[database.message(name)?].blank_frame();
-            End::Message(frame.ok_or_else(|| Error::new(format!("`{name}` is too long for a frame")))?)
+            let message = database.message(name)?;
+            let too_long = || Error::new(format!("`{name}` is too long for a frame"));
+            let frame = buses[bus].is_can.then(|| database.messages[message].blank_frame().ok_or_else(too_long));
+            End::Message(message, frame.transpose()?)
         }
         _ => End::Bus,
     };
@@ -68,32 +74,60 @@ impl Resolved {
             (End::Signal(_), ..) | (_, End::Signal(_), ..) => {
                 return Err(Error::new("a signal goes to a signal, and takes no ids"));
             }
-            (End::Message(_), _, Some(_), _) | (_, End::Message(_), _, Some(_)) => {
+            (End::Message(..), _, Some(_), _) | (_, End::Message(..), _, Some(_)) => {
                 return Err(Error::new("it names both a message and an id"));
             }
+            (End::Message(source, one), End::Message(target, frame), ..) if one.is_none() || frame.is_none() => {
+                let [given, room] =
+                    [(from, source), (to, target)].map(|(bus, it)| buses[bus].database.messages[it].bytes);
+                if given > room {
+                    return Err(Error::new(format!("{given} bytes do not fit into the {room} of `{}`", route.to)));
+                }
+                Way::Data(source, target, frame)
+            }
+            _ if !buses[from].is_can || !buses[to].is_can => {
+                return Err(Error::new("a route from or to FlexRay names two messages or two signals"));
+            }
             (source, target, ..) => {
-                let filter =
-                    if let End::Message(frame) = source { Some(Filter { id: frame.id, mask: None }) } else { filter };
-                Way::Frames(filter, if let End::Message(frame) = target { Some(frame) } else { renamed })
+                let filter = if let End::Message(_, Some(frame)) = source {
+                    Some(Filter { id: frame.id, mask: None })
+                } else {
+                    filter
+                };
+                Way::Frames(filter, if let End::Message(_, frame) = target { frame } else { renamed })
             }
         };
         Ok(Self { from, to, way })
     }
 
     /// What it makes of a frame on its bus, which is of this message.
-    pub fn parcel(&self, frame: &Frame, message: Option<usize>, bus: &Bus) -> Option<Parcel> {
+    pub fn parcel(
+        &self,
+        frame: Option<&Frame>,
+        (message, payload): (Option<usize>, Payload),
+        bus: &Bus,
+    ) -> Option<Parcel> {
         match &self.way {
-            Way::Frames(None, _) if bus.nm.as_ref().is_some_and(|nm| nm.read(frame).is_some()) => None,
-            Way::Frames(Some(filter), _) if !filter.passes(frame) => None,
+            Way::Data(source, ..) if message != Some(*source) || frame.is_some_and(|frame| frame.remote) => None,
+            Way::Data(source, target, blank) => {
+                let data = &payload.padded[..payload.len.min(bus.database.messages[*source].bytes)];
+                let Some(mut routed) = *blank else { return Some(Parcel::Data(*target, data.to_vec())) };
+                routed.padded_mut()[..data.len()].copy_from_slice(data);
+                Some(Parcel::Frame(routed))
+            }
+            Way::Frames(None, _) if bus.nm.as_ref().zip(frame).is_some_and(|(nm, frame)| nm.read(frame).is_some()) => {
+                None
+            }
+            Way::Frames(Some(filter), _) if !filter.passes(frame?) => None,
             Way::Frames(_, header) => {
-                let mut routed = *frame;
+                let mut routed = *frame?;
                 header.iter().for_each(|header| (routed.id, routed.extended) = (header.id, header.extended));
                 Some(Parcel::Frame(routed))
             }
             Way::Signal(source, target, conversion) => {
                 let mut found = None;
                 let message = &bus.database.messages[message.filter(|message| *message == source.0)?];
-                message.decode(frame, |number, signal, raw| {
+                message.decode(payload, |number, signal, raw| {
                     found = found.or((number == source.1).then(|| signal.physical(raw)))
                 });
                 found.map(|value| {

@@ -1,4 +1,4 @@
-"""CAN frames, databases and logs agree with can-utils' lengths, cantools, python-can and tshark."""
+"""CAN frames, databases and logs agree with can-utils' lengths, cantools, python-can and tshark; FlexRay files load."""
 
 import json
 import re
@@ -102,3 +102,20 @@ def test_random_frames_decode_as_in_cantools(name, tmp_path):
         assert ours.get(time, {}) == pytest.approx(theirs, rel=1e-12, nan_ok=True), hex(number)
         compared += 1
     assert compared > 0.9 * len(frames)
+
+
+def test_flexray_from_arxml(tmp_path):
+    bus = {"type": "flexray-bus", "database": str(DATA / "flexray/chassis_flexray.arxml")}
+    frames, signals = run(tmp_path, bus, "frames", "signals", duration="19ms")
+    assert frames.filter(slot=1, cycle=0).select("channel", "sender").rows() == [("A", "Brake"), ("B", "Brake")]
+    assert frames.filter(slot=2, channel="A")["start"].to_list() == pytest.approx([66e-6 + 5e-3 * n for n in range(4)])
+    assert set(frames.filter(slot=3)["message"]) >= {"EngineMirror", "BodyMirror"}
+    assert signals.filter(signal="SpeedFL").height == 4
+
+
+def test_flexray_cluster_from_fibex(tmp_path):
+    messages = {"last": {"slot": 62, "sender": "a"}, "dynamic": {"slot": 64, "sender": "a", "continuous": True}}
+    bus = {"type": "flexray-bus", "database": str(DATA / "flexray/fibextest2.xml"), "messages": messages}
+    (frames,) = run(tmp_path, bus, "frames", duration="5ms")
+    assert frames["start"].to_list() == pytest.approx([(61 * 65 + 6) * 1e-6, (62 * 65 + 6 + 62) * 1e-6])
+    assert frames["bits"].to_list() == [6 + 1 + 10 * (8 + 42) + 2] * 2

@@ -1,4 +1,5 @@
-//! An XML file as a tree of elements that know their places. Namespaces and text are dropped.
+//! An XML file as a tree of elements that know their places. Namespaces are dropped.
+#![allow(missing_docs, reason = "only the other crates of Simbraid use it")]
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -10,14 +11,14 @@ use quick_xml::{Reader, XmlVersion};
 use simbraid_engine::{Error, Result, decode_text};
 
 /// A description of a million variables has about 300 MiB.
-pub(crate) const MAX_BYTES: u64 = 512 << 20;
+pub const MAX_BYTES: u64 = 512 << 20;
 const MAX_ELEMENTS: usize = 20_000_000;
 const MAX_DEPTH: usize = 256;
 
 /// A part of a document's text.
 type Span = Range<u32>;
 
-pub(crate) struct Document {
+pub struct Document {
     file: PathBuf,
     /// The file's text, and after it the values of attributes that had escapes.
     text: String,
@@ -28,6 +29,8 @@ pub(crate) struct Document {
 
 struct Node {
     offset: u32,
+    /// The offset after its start tag.
+    content: u32,
     name: Span,
     attributes: Range<u32>,
     /// The first node that is not inside it.
@@ -35,7 +38,7 @@ struct Node {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Element<'a> {
+pub struct Element<'a> {
     document: &'a Document,
     index: usize,
 }
@@ -62,7 +65,7 @@ impl Document {
     }
 }
 
-pub(crate) fn too_large(file: &Path) -> Error {
+pub fn too_large(file: &Path) -> Error {
     Error::file(file, format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20))
 }
 
@@ -96,7 +99,8 @@ impl Builder<'_> {
                     if matches!(event, Event::Start(_)) {
                         open.push(self.nodes.len());
                     }
-                    self.add(tag, offset, open.len()).map_err(|error| (offset, error))?;
+                    self.add(tag, offset..reader.buffer_position() as usize, open.len())
+                        .map_err(|error| (offset, error))?;
                 }
                 Event::End(_) => open.pop().into_iter().for_each(|node| self.nodes[node].end = self.nodes.len() as u32),
                 Event::Eof if self.nodes.is_empty() => return Err((0, Error::new("it is not an XML file"))),
@@ -110,7 +114,7 @@ impl Builder<'_> {
         }
     }
 
-    fn add(&mut self, tag: &BytesStart, offset: usize, depth: usize) -> Result<()> {
+    fn add(&mut self, tag: &BytesStart, place: Range<usize>, depth: usize) -> Result<()> {
         if depth > MAX_DEPTH || self.nodes.len() >= MAX_ELEMENTS {
             return Err(Error::new(format!(
                 "there are more elements than the limit of {MAX_ELEMENTS}, {MAX_DEPTH} deep"
@@ -131,7 +135,8 @@ impl Builder<'_> {
         }
         let name = tag.name().0;
         self.nodes.push(Node {
-            offset: offset as u32,
+            offset: place.start as u32,
+            content: place.end as u32,
             name: self.span(name.split_once(':').map_or(name, |(_, local)| local)),
             attributes: first..self.attributes.len() as u32,
             end: self.nodes.len() as u32 + 1,
@@ -154,6 +159,11 @@ impl<'a> Element<'a> {
     /// Its name without a prefix.
     pub fn name(self) -> &'a str {
         self.document.slice(&self.node().name)
+    }
+
+    /// Its text up to the next tag, as it is written.
+    pub fn content(self) -> &'a str {
+        self.document.text[self.node().content as usize..].split('<').next().unwrap_or_default().trim()
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> {
@@ -291,16 +301,16 @@ impl Display for Element<'_> {
 }
 
 /// A number, with infinities as XML Schema or Microsoft's C library writes them.
-pub(crate) fn number(text: &str) -> Option<f64> {
+pub fn number(text: &str) -> Option<f64> {
     text.parse().ok().or_else(|| text.replacen("1.#INF", "INF", 1).parse().ok())
 }
 
 /// A whole number, which may be written as `1.0`. One beyond 63 bits saturates.
-pub(crate) fn integer(text: &str) -> Option<i64> {
+pub fn integer(text: &str) -> Option<i64> {
     text.parse().ok().or_else(|| number(text).filter(|number| number.fract() == 0.0).map(|number| number as i64))
 }
 
-pub(crate) fn flag(text: &str) -> Option<bool> {
+pub fn flag(text: &str) -> Option<bool> {
     let is = |digit: &str, word: &str| text == digit || text.eq_ignore_ascii_case(word);
     if is("1", "true") { Some(true) } else { is("0", "false").then_some(false) }
 }
