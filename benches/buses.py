@@ -55,7 +55,8 @@ def main(database: Path, program: Path, folder: Path) -> None:
     print(row("python-can with cantools", f"{theirs:,.0f}", "1"))
     for ports in (["frames", "signals"], ["frames"], []):
         rate = max(ours(program, database, folder, ports) for _ in range(REPEATS))
-        print(row(f"Logging {' and '.join(ports) or 'nothing'}", f"{rate:,.0f}", f"{rate / theirs:.1f}"))
+        job = f"Logging {' and '.join(ports) or 'nothing'}{'' if 'signals' in ports else ', without decoding'}"
+        print(row(job, f"{rate:,.0f}", f"{rate / theirs:.1f}"))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,13 @@
 """CAN frames, databases and logs agree with can-utils' lengths, cantools, python-can and tshark; FlexRay files load."""
 
 import json
+import os
 import re
+import select
 import subprocess
+import threading
+import tty
+from concurrent.futures import ThreadPoolExecutor
 
 import can
 import cantools
@@ -119,3 +124,37 @@ def test_flexray_cluster_from_fibex(tmp_path):
     (frames,) = run(tmp_path, bus, "frames", duration="5ms")
     assert frames["start"].to_list() == pytest.approx([(61 * 65 + 6) * 1e-6, (62 * 65 + 6 + 62) * 1e-6])
     assert frames["bits"].to_list() == [6 + 1 + 10 * (8 + 42) + 2] * 2
+
+
+def test_python_can_talks_to_an_adapter(tmp_path):
+    (near, near_port), (far, far_port), done = os.openpty(), os.openpty(), threading.Event()
+    tty.setraw(near_port)
+
+    def cable():
+        while not done.is_set():
+            for end in select.select([near, far], [], [], 0.05)[0]:
+                os.write(far if end == near else near, os.read(end, 4096))
+
+    sent = [
+        can.Message(arbitration_id=0x123, is_extended_id=False, data=b"\x01\x02"),
+        can.Message(arbitration_id=0x1ABCDE, is_remote_frame=True, dlc=3),
+        can.Message(arbitration_id=0x7, is_fd=True, bitrate_switch=True, data=bytes(range(12))),
+    ]
+    bus = {"adapter": os.ttyname(near_port), "messages": {"own": {"id": 0x55, "data": "C0FFEE", "cycle": "100ms"}}}
+    with ThreadPoolExecutor() as pool, can.Bus(os.ttyname(far_port), "slcan", sleep_after_open=0) as peer:
+        pool.submit(cable)
+        try:
+            running = pool.submit(run, tmp_path, bus, "frames", duration="3s")
+            assert facts(peer.recv(30)) == (0x55, False, "C0FFEE", False, False)
+            for message in sent:
+                peer.send(message)
+            (frames,) = running.result()
+        finally:
+            done.set()
+    assert rows(frames.filter(sender="tester")) == [facts(message) for message in sent]
+
+
+def test_a_database_with_carriage_returns_alone(tmp_path):
+    original = DATA / "dbc/socialledge.dbc"
+    (tmp_path / "a.dbc").write_bytes(original.read_bytes().replace(b"\r", b"").replace(b"\n", b"\r"))
+    assert simbraid("inspect", tmp_path / "a.dbc", "--json") == simbraid("inspect", original, "--json")

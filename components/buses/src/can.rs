@@ -23,7 +23,11 @@ use wire::{Injection, Transmission};
 
 use crate::com::Buffer;
 use crate::logs::{Format, Writer, Written};
-use crate::nm::Stimulus;
+use crate::nm::{Stimulus, millis};
+use crate::slcan::Adapter;
+
+/// How often an adapter is served.
+const POLLING: Span = millis(1);
 
 /// A message's part in the run.
 #[derive(Serialize, Deserialize)]
@@ -52,6 +56,7 @@ struct State {
     replayed: (usize, Time),
     current: Option<Transmission>,
     idle_since: Time,
+    next_poll: Time,
     injections: Vec<Injection>,
     random: Random,
     tally: Tally,
@@ -61,6 +66,7 @@ pub(crate) struct CanBus {
     layout: Layout,
     ports: Ports,
     logs: Vec<Writer>,
+    adapter: Option<Adapter>,
     inboxes: [Events; 4],
     state: State,
 }
@@ -90,6 +96,7 @@ impl CanBus {
             replayed: (0, layout.logged(0).map_or(Time::NEVER, |first| first.since)),
             current: None,
             idle_since: start,
+            next_poll: if config.adapter.is_some() { start + POLLING } else { Time::NEVER },
             injections: Vec::new(),
             random: key.named("errors").stream(),
             tally: Tally::new(start, config, build.is_read(ports.load)),
@@ -101,6 +108,7 @@ impl CanBus {
             logs: config.logs.iter().filter_map(log).collect(),
             layout,
             ports,
+            adapter: None,
             inboxes: Default::default(),
             state,
         })
@@ -206,6 +214,21 @@ impl CanBus {
         Ok(())
     }
 
+    /// The port is opened at the first call, so that neither `check` nor a checkpoint needs it.
+    fn serve_adapter(&mut self, now: Time) -> Result<()> {
+        let Layout { config, database, .. } = &self.layout;
+        if let (None, Some(port)) = (&self.adapter, &config.adapter) {
+            self.adapter =
+                Some(Adapter::open(port, config.bitrate(database)).map_err(|error| error.in_setting("adapter"))?);
+        }
+        let tester = self.layout.node(layout::TESTER)?;
+        for frame in self.adapter.as_mut().map(Adapter::exchange).unwrap_or_default() {
+            self.enqueue(tester, Queued { frame, since: now, origin: Origin::Adapter });
+        }
+        self.state.next_poll = now + POLLING;
+        Ok(())
+    }
+
     fn node_timer(&self) -> Time {
         self.layout.managed.iter().map(|&node| self.state.nodes[node].timer()).fold(Time::NEVER, Time::min)
     }
@@ -220,7 +243,7 @@ impl CanBus {
                 .min(self.next_chance(now))
                 .min(Some(replayed.1).filter(|due| *due > now).unwrap_or(Time::NEVER)),
         };
-        of_wire.min(self.node_timer()).min(tally.next_report)
+        of_wire.min(self.node_timer()).min(tally.next_report).min(self.state.next_poll)
     }
 }
 
@@ -235,6 +258,9 @@ impl Node {
 impl Component for CanBus {
     fn start(&mut self, io: &mut Io) -> Result<()> {
         self.logs.iter_mut().try_for_each(|log| log.open(Written::default()))?;
+        if self.layout.config.adapter.is_some() {
+            self.serve_adapter(io.now())?;
+        }
         (0..self.state.nodes.len()).try_for_each(|node| self.change(node, io, |_, _| ()))?;
         self.ports.signals.start(&self.layout.database, io)?;
         io.await_instant_end();
@@ -249,6 +275,9 @@ impl Component for CanBus {
         }
         if self.state.has_errors {
             self.recover(io)?;
+        }
+        if self.state.next_poll <= now {
+            self.serve_adapter(now)?;
         }
         self.take_requests(io)?;
         self.run_timers(io)?;
@@ -286,11 +315,13 @@ impl Component for CanBus {
     }
 
     fn close(&mut self, _: &mut Io) -> Result<()> {
+        self.adapter.iter_mut().for_each(Adapter::close);
         self.logs.iter_mut().map(Writer::close).fold(Ok(()), Result::and)
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        self.state.tally.metrics()
+        let faults = ("adapter_faults", self.adapter.as_ref().map_or(0, Adapter::faults).into());
+        self.state.tally.metrics().into_iter().chain([faults]).collect()
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 pub use signal::{ByteOrder, Checksum};
 pub(crate) use signal::{Number, Role, Signal};
-use simbraid_engine::{Error, Result, Span, Text, read_text};
+use simbraid_engine::{Error, Result, Span, Text};
 pub(crate) use written::with_signals;
 pub use written::{WrittenMessage, WrittenSignal};
 
@@ -114,7 +114,7 @@ impl Message {
 
 impl Database {
     pub fn read(path: &Path) -> Result<Self> {
-        dbc::parse(&read_text(path, SIZE_LIMIT)?, path)
+        dbc::parse(&crate::read_lines(path, SIZE_LIMIT)?, path)
     }
 
     /// Of two messages with one id or one name, the later is found.

@@ -17,6 +17,7 @@ mod frame_bits;
 mod iso_tp;
 mod logs;
 mod nm;
+mod slcan;
 mod wake_line;
 
 use std::path::Path;
@@ -29,8 +30,13 @@ pub use flexray::{Channels, ClusterSettings, FlexRayConfig, ScheduledMessage, St
 pub use frame_bits::Stuffing;
 pub use iso_tp::TransportChannel;
 pub use nm::{NmSettings, Protocol};
-use simbraid_engine::Result;
+use simbraid_engine::{Result, read_text};
 pub use wake_line::WakeLineConfig;
+
+/// A text file with any kind of line break.
+fn read_lines(path: &Path, limit: u64) -> Result<String> {
+    Ok(read_text(path, limit)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
 
 /// Whether a file is a DBC or a log of CAN frames.
 pub fn can_inspect(path: &Path) -> bool {

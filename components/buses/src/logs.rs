@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Attachment, Clock, Error, Result, Text, Time, read_text};
+use simbraid_engine::{Attachment, Clock, Error, Result, Text, Time};
 
 use crate::frame::Frame;
 
@@ -58,11 +58,11 @@ pub(crate) fn is_log(path: &Path) -> bool {
 pub(crate) fn read(path: &Path) -> Result<Vec<Record>> {
     let mut records = match Format::of(path) {
         Some(Format::Blf) => blf::read(path)?,
-        Some(Format::Asc) => asc::read(&read_text(path, SIZE_LIMIT)?, path)?,
+        Some(Format::Asc) => asc::read(&crate::read_lines(path, SIZE_LIMIT)?, path)?,
         Some(Format::Pcapng) => {
             return Err(Error::file(path, "pcapng is only written").help("candump, ASC and BLF are read"));
         }
-        _ => lines(&read_text(path, SIZE_LIMIT)?, path, candump::record)?,
+        _ => lines(&crate::read_lines(path, SIZE_LIMIT)?, path, candump::record)?,
     };
     if records.is_empty() {
         return Err(Error::file(path, "it has no CAN frames"));

@@ -16,10 +16,10 @@ use simbraid_roads::{Point, RoadMap};
 
 use crate::Line;
 use crate::nmea::{DAY, SECOND};
-use crate::serial::Talker;
 use crate::vehicle::{north, placed_map};
 use sentences::Reading;
 pub use sentences::SentenceKind;
+use simbraid_serial::Talker;
 
 /// The Unix time at which the clock of a pipeline without a `date` reads zero: 2026 begins.
 const DEFAULT_DATE: i64 = 20_454 * DAY;

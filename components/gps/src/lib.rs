@@ -8,11 +8,10 @@ mod matching;
 mod nmea;
 mod ports;
 mod receiver;
-mod serial;
 mod timeline;
 mod vehicle;
 
 pub use config::GpsConfig;
 pub use emulator::{EmulatorConfig, SentenceKind};
 pub use log::inspect;
-pub use serial::{Line, Parity};
+pub use simbraid_serial::{Line, Parity};

@@ -9,10 +9,10 @@ use simbraid_engine::{
 
 use crate::log::{self, Log};
 use crate::nmea::{DAY, Decoder, Fix, SECOND};
-use crate::serial::{Heard, Listener};
 use crate::timeline::{ERA, Timeline};
 use crate::vehicle::{Track, Vehicle};
 use crate::{GpsConfig, ports};
+use simbraid_serial::{Heard, Listener};
 
 /// The kinds of entry in a recording.
 const BYTES: u8 = 1;

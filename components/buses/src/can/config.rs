@@ -62,6 +62,8 @@ pub struct CanBusConfig {
     pub replay: Option<InputFile>,
     /// The channel of that log, such as `1` or `can0`. Without it, all.
     pub channel: Option<String>,
+    /// The serial port of an SLCAN adapter, such as `/dev/ttyACM0`. Frames pass both ways, and the run is in real time.
+    pub adapter: Option<String>,
     /// Logs to write into the result folder: names that end in `.log`, `.asc`, `.blf` or `.pcapng`.
     pub logs: Vec<String>,
     /// Gives `signals` the column `label`, from the value tables.
@@ -187,6 +189,10 @@ impl CanBusConfig {
         self.loaded.get_or_init(|| self.load().map(Arc::new)).as_ref().map_err(Error::clone)
     }
 
+    pub(super) fn bitrate(&self, database: &Database) -> f64 {
+        self.bitrate.map_or(database.bitrate.unwrap_or(5e5), |rate| rate.0)
+    }
+
     fn load(&self) -> Result<Database> {
         let read = self.database.as_ref().map(|file| file.check_exists().and_then(|()| Database::read(file.path())));
         let mut database = read.transpose().map_err(|error| error.in_setting("database"))?.unwrap_or_default();
@@ -282,17 +288,19 @@ impl Config for CanBusConfig {
             }
         };
         self.check(database, describe);
-        describe.fill_in(
-            "bitrate",
-            serde_json::json!(DataRate(self.bitrate.map_or(database.bitrate.unwrap_or(5e5), |rate| rate.0))),
-        );
+        describe.fill_in("bitrate", serde_json::json!(DataRate(self.bitrate(database))));
+        if let (Some(_), Err(error)) = (&self.adapter, crate::slcan::bitrate_code(self.bitrate(database))) {
+            describe.problem("bitrate", error);
+        }
         let is_cyclic = self.messages.values().any(|message| message.cycle.is_some());
-        let source = match self.simulate.is_all() || !self.simulate.named().is_empty() || is_cyclic {
-            true => Source::Endless,
-            false if self.replay.is_some() => Source::Finite,
-            false => Source::No,
-        };
-        let interface = ports::interface(self, database, describe).source(source);
+        let source =
+            match self.simulate.is_all() || !self.simulate.named().is_empty() || is_cyclic || self.adapter.is_some() {
+                true => Source::Endless,
+                false if self.replay.is_some() => Source::Finite,
+                false => Source::No,
+            };
+        let interface =
+            Interface { live: self.adapter.is_some(), ..ports::interface(self, database, describe).source(source) };
         Some(self.logs.iter().fold(interface, |interface, log| interface.attaches(log.clone())))
     }
 

@@ -91,7 +91,7 @@ impl Layout {
             ..NodeSettings::default()
         });
         nodes.entry(LOG.into()).or_default();
-        let bit = 1e9 / config.bitrate.map_or(database.bitrate.unwrap_or(5e5), |rate| rate.0);
+        let bit = 1e9 / config.bitrate(&database);
         let mut layout = Self {
             config: config.clone(),
             managed: nodes
@@ -100,7 +100,9 @@ impl Layout {
                 .filter(|(_, it)| it.address.is_some() || !it.transport.is_empty())
                 .map(|it| it.0)
                 .collect(),
-            has_listener: config.acknowledge.unwrap_or(declared == 0 || is_rest_bus || config.replay.is_some()),
+            has_listener: config
+                .acknowledge
+                .unwrap_or(declared == 0 || is_rest_bus || config.replay.is_some() || config.adapter.is_some()),
             database,
             nodes,
             real_nodes,

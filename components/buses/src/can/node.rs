@@ -24,6 +24,7 @@ pub(super) enum Origin {
     /// With its channel.
     Transport(usize),
     Log,
+    Adapter,
     /// An error frame of a log.
     LoggedError,
 }

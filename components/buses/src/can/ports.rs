@@ -188,6 +188,7 @@ pub(super) fn interface(config: &CanBusConfig, database: &Database, describe: &D
         .metric("failed_transfers", "", "Ends of messages by ISO-TP that are neither `sent` nor `received`.")
         .metric("wake_ups", "", "Times that network management has woken the bus.")
         .metric("awake", "", "The nodes of network management that are not asleep.")
+        .metric("adapter_faults", "", "Garbled frames from an `adapter`, unpluggings, and writes that it did not take.")
 }
 
 /// The ports of a bus's single signals.

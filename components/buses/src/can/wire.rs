@@ -212,6 +212,11 @@ impl CanBus {
                 }
             })?;
         }
+        if let Some(adapter) =
+            self.adapter.as_mut().filter(|_| ended.fault.is_none() && ended.queued.origin != Origin::Adapter)
+        {
+            adapter.send(&ended.queued.frame);
+        }
         self.publish(&ended, io)?;
         if ended.fault.is_some_and(|fault| fault != Fault::Logged) {
             self.state.nodes[ended.node].requeue(ended.queued, &self.layout.nodes[ended.node]);

@@ -1,4 +1,5 @@
 //! Serial ports, served by threads, so that no device can hold up the run. An unplugged one is opened again.
+#![allow(missing_docs, reason = "only the other crates of Simbraid use it")]
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -33,7 +34,6 @@ pub struct Line {
 /// A serial line's parity bit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-#[allow(missing_docs)]
 pub enum Parity {
     None,
     Odd,
@@ -47,7 +47,7 @@ impl Default for Line {
 }
 
 impl Line {
-    pub(crate) fn check(self, describe: &mut Describe) {
+    pub fn check(self, describe: &mut Describe) {
         let rules = [
             ("baud", self.baud >= 50, "the baud rate is in bits a second, such as 4800"),
             ("data_bits", CharSize::try_from(self.data_bits).is_ok(), "there are 5 to 8 data bits"),
@@ -106,13 +106,13 @@ impl Drop for Worker {
     }
 }
 
-pub(crate) enum Heard {
+pub enum Heard {
     Bytes(Vec<u8>),
     Unplugged,
 }
 
 /// Reads a port.
-pub(crate) struct Listener {
+pub struct Listener {
     // Dropped first, which frees a thread that waits for room.
     heard: Receiver<Heard>,
     _worker: Worker,
@@ -151,7 +151,7 @@ impl Listener {
 }
 
 /// Writes to a port, and drops what it cannot take.
-pub(crate) struct Talker {
+pub struct Talker {
     // Dropped first, which ends the thread once it has written the rest.
     queue: SyncSender<Vec<u8>>,
     dropped: Arc<AtomicU64>,
