@@ -72,6 +72,20 @@ impl Batch {
         self.grow(len, columns, Column::extend)
     }
 
+    /// Lets `append` add equally many values to each column, which is the fastest way to fill a batch. It must leave
+    /// their kinds as they are. After an error the batch is as it was.
+    #[inline]
+    pub fn append_with(&mut self, append: impl FnOnce(&mut [Column]) -> Result<()>) -> Result<()> {
+        let appended = append(&mut self.columns);
+        let len = self.columns.first().map_or(self.len, Column::len);
+        if appended.is_ok() && self.columns.iter().all(|column| column.len() == len) {
+            self.len = len;
+            return Ok(());
+        }
+        self.truncate(self.len);
+        appended.and(Err(Error::new("each column needs as many values as the others")))
+    }
+
     fn grow<T>(
         &mut self,
         rows: usize,
@@ -119,6 +133,13 @@ impl Events {
     /// The events' fields.
     pub fn rows(&self) -> &Batch {
         &self.rows
+    }
+
+    /// Gives up the events' fields, to a reader that moves them elsewhere. No events are left.
+    pub fn take_columns(&mut self) -> &mut [Column] {
+        self.origins.clear();
+        self.rows.len = 0;
+        &mut self.rows.columns
     }
 
     /// When the event in a row arrived.

@@ -63,6 +63,7 @@ impl Column {
     }
 
     /// The number of values.
+    #[inline]
     pub fn len(&self) -> usize {
         each_kind!(self, values => values.len())
     }
@@ -84,15 +85,23 @@ impl Column {
     }
 
     /// Appends a value whose kind [fits](Kind::fits).
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: Value) -> Result<()> {
         match (self, value) {
             (Self::Bool(values), Value::Bool(value)) => values.push(value),
             (Self::Int(values), Value::Int(value)) => values.push(value),
             (Self::Float(values), Value::Float(value)) => values.push(value),
             (Self::Text(values), Value::Text(value)) => values.push(value),
-            (Self::Array(values), Value::Array(value)) => values.push(value),
-            (column, value) => column.push(value.cast(column.kind())?)?,
+            (column, value) => column.push_cast(value)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn push_cast(&mut self, value: Value) -> Result<()> {
+        match (value.cast(self.kind())?, self) {
+            (Value::Array(value), Self::Array(values)) => values.push(value),
+            (value, column) => column.push(value)?,
         }
         Ok(())
     }
@@ -110,7 +119,26 @@ impl Column {
         Ok(())
     }
 
+    /// The same as [`extend`](Self::extend), but moves what is dear to copy, and so may empty `other`.
+    #[inline]
+    pub fn absorb(&mut self, other: &mut Self) -> Result<()> {
+        /// Most events come one at a time, and a call to copy one costs more than the copy.
+        fn moved<T>(values: &mut Vec<T>, more: &mut Vec<T>) {
+            if more.len() == 1 { values.extend(more.pop()) } else { values.append(more) }
+        }
+        match (self, other) {
+            (Self::Bool(values), Self::Bool(more)) => moved(values, more),
+            (Self::Int(values), Self::Int(more)) => moved(values, more),
+            (Self::Float(values), Self::Float(more)) => moved(values, more),
+            (Self::Text(values), Self::Text(more)) => moved(values, more),
+            (Self::Array(values), Self::Array(more)) => moved(values, more),
+            (column, other) => column.extend(other)?,
+        }
+        Ok(())
+    }
+
     /// Keeps the first `len` values, and the memory.
+    #[inline]
     pub fn truncate(&mut self, len: usize) {
         each_kind!(self, values => values.truncate(len));
     }

@@ -1,5 +1,6 @@
 //! The `can-bus` component. It wakes only when a frame ends, or when one is due on a free bus.
 
+mod bids;
 mod config;
 mod layout;
 mod node;
@@ -10,8 +11,10 @@ mod wire;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 use std::path::Path;
 
+use bids::Bids;
 pub use config::{CanBusConfig, NodeSettings, QueueOrder, Simulated, Values};
 use layout::Layout;
 use node::{Node, Origin, Queued};
@@ -44,8 +47,7 @@ struct Cycle {
 #[derive(Serialize, Deserialize)]
 struct State {
     nodes: Vec<Node>,
-    /// The nodes that may have frames to send.
-    offering: Vec<usize>,
+    bids: Bids,
     /// Whether any counter of errors may be above zero.
     has_errors: bool,
     cycles: Vec<Cycle>,
@@ -88,7 +90,7 @@ impl CanBus {
         };
         let state = State {
             nodes: layout.nodes.values().map(|node| Node::new(node, config.nm.as_ref(), node.on)).collect(),
-            offering: Vec::new(),
+            bids: Bids::new(layout.nodes.len()),
             has_errors: false,
             cycles: layout.database.messages.iter().zip(&layout.sendings).map(cycle).collect(),
             agenda: BinaryHeap::new(),
@@ -144,9 +146,7 @@ impl CanBus {
     }
 
     fn offer(&mut self, node: usize) {
-        if self.state.nodes[node].has_frames() && !self.state.offering.contains(&node) {
-            self.state.offering.push(node);
-        }
+        self.state.bids.set(node, self.state.nodes[node].offer(self.layout.config.nm.as_ref()));
     }
 
     /// Starts or ends a message's cycles, as its node and the commands have it.
@@ -164,20 +164,29 @@ impl CanBus {
     }
 
     /// Queues the cyclic messages that were due by a time, with the values that they had then.
+    #[inline]
     fn release(&mut self, until: Time) {
-        while let Some(&Reverse((due, message))) = self.state.agenda.peek().filter(|first| first.0.0 <= until) {
-            self.state.agenda.pop();
-            let (cycle, Some(sending)) = (&mut self.state.cycles[message], &self.layout.sendings[message]) else {
-                continue;
-            };
-            let (Some((began, count)), true) = (&mut cycle.running, cycle.due == due) else { continue };
-            *count += 1;
-            let nominal = *count * sending.cycle.unwrap_or_default().nanos();
-            let drift = self.layout.nodes[sending.node].drift.0;
-            cycle.due = *began + Span::from_nanos(nominal - (nominal as f64 * drift / (1.0 + drift)).round() as i64);
-            self.state.agenda.push(Reverse((cycle.due, message)));
-            self.queue_message(message, due);
+        while self.state.agenda.peek().is_some_and(|first| first.0.0 <= until) {
+            self.release_first();
         }
+    }
+
+    fn release_first(&mut self) {
+        let Some(mut first) = self.state.agenda.peek_mut() else { return };
+        let Reverse((due, message)) = *first;
+        let cycle = &mut self.state.cycles[message];
+        let (Some(sending), Some((began, count)), true) = (&self.layout.sendings[message], &mut cycle.running, cycle.due == due)
+        else {
+            PeekMut::pop(first);
+            return;
+        };
+        *count += 1;
+        let (nominal, drift) = (*count * sending.cycle.unwrap_or_default().nanos(), self.layout.nodes[sending.node].drift.0);
+        let gained = if drift == 0.0 { 0 } else { (nominal as f64 * drift / (1.0 + drift)).round() as i64 };
+        cycle.due = *began + Span::from_nanos(nominal - gained);
+        *first = Reverse((cycle.due, message));
+        drop(first);
+        self.queue_message(message, due);
     }
 
     fn queue_message(&mut self, message: usize, since: Time) {

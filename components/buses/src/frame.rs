@@ -148,8 +148,14 @@ pub(crate) fn to_numbers(bytes: &[u8]) -> Value {
 }
 
 pub(crate) fn to_hex(bytes: &[u8]) -> Text {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.map(|digit| char::from(b"0123456789ABCDEF"[usize::from(digit)])).collect()
+    let digits = |byte: &u8| [byte >> 4, byte & 15].map(|digit| b"0123456789ABCDEF"[usize::from(digit)]);
+    let text = |pairs: &[[u8; 2]]| Text::new(str::from_utf8(pairs.as_flattened()).unwrap_or_default());
+    if bytes.len() > 8 {
+        return text(&bytes.iter().map(digits).collect::<Vec<_>>());
+    }
+    let mut pairs = [[0; 2]; 8];
+    pairs.iter_mut().zip(bytes).for_each(|(pair, byte)| *pair = digits(byte));
+    text(&pairs[..bytes.len()])
 }
 
 /// Spaces and dots between bytes are passed over.

@@ -87,11 +87,12 @@ impl Stuffer {
         Self { run: entry & 7, stuffed: self.stuffed + u32::from(entry >> 3) }
     }
 
-    /// The same as [`bits`](Self::bits), by whole bytes where it can.
-    fn field(self, value: u64, count: u32) -> Self {
-        let bytes = &value.to_be_bytes()[8 - count as usize / 8..];
-        bytes.iter().fold(self.bits(value >> (count / 8 * 8), count % 8), Self::byte)
-    }
+}
+
+/// A header's bytes. The bits before it take turns, and end recessive, so they add no stuff bit.
+fn whole_bytes(header: u64, count: u32) -> [u8; 5] {
+    let [.., a, b, c, d, e] = (0x5555_5555_5555_5555 << count | header).to_be_bytes();
+    [a, b, c, d, e]
 }
 
 /// The bits from the start of frame through the data length code, and how many they are.
@@ -126,10 +127,10 @@ pub(crate) fn count(frame: &Frame, stuffing: Stuffing) -> Bits {
     if !frame.fd {
         let stuffed = match stuffing {
             Stuffing::Exact => {
-                data.iter()
-                    .fold(Stuffer::IDLE.field(header, header_bits), Stuffer::byte)
-                    .field(crc(header, data).into(), 15)
-                    .stuffed
+                let (head, crc) = (whole_bytes(header, header_bits), crc(header, data));
+                let before_crc = data.iter().fold(head.iter().fold(Stuffer::IDLE, Stuffer::byte), Stuffer::byte);
+                // A sixteenth bit that differs from the last adds none either.
+                (crc << 1 | !crc & 1).to_be_bytes().iter().fold(before_crc, Stuffer::byte).stuffed
             }
             Stuffing::WorstCase => (content + 15 - 1) / 4,
             Stuffing::None => 0,
@@ -140,7 +141,7 @@ pub(crate) fn count(frame: &Frame, stuffing: Stuffing) -> Bits {
     let slow = header_bits - 5;
     let (early, stuffed) = match stuffing {
         Stuffing::Exact => {
-            let early = Stuffer::IDLE.field(header >> 6, slow - 1);
+            let early = whole_bytes(header >> 6, slow - 1).iter().fold(Stuffer::IDLE, Stuffer::byte);
             // The stuff bit after the last data bit is left to the fixed one that follows, so that bit cannot add any.
             let all = match data.split_last() {
                 Some((last, others)) => {

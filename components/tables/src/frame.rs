@@ -12,7 +12,7 @@ pub(crate) fn to_frame(fields: &[Field], batch: Batch) -> PolarsResult<DataFrame
     DataFrame::new(height, columns.map(|(field, column)| to_series(&field.name, column).into_column()).collect())
 }
 
-fn to_series(name: &str, column: Column) -> Series {
+pub(crate) fn to_series(name: &str, column: Column) -> Series {
     let name = name.into();
     match column {
         Column::Bool(values) => BooleanChunked::from_slice(name, &values).into_series(),

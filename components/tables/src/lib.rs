@@ -4,6 +4,7 @@
 mod frame;
 mod layout;
 mod logger;
+mod pages;
 mod read;
 mod replay;
 mod summary;

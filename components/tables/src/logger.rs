@@ -49,12 +49,13 @@ impl Logger {
     fn log_events(&mut self, io: &mut Io) -> Result<()> {
         let Feed::Events(input, events) = &mut self.feed else { return Ok(()) };
         // A logger reads every instant's events, so these all have the present time.
-        if io.receive(*input, events) && io.now() >= self.from {
-            let rows = events.rows();
-            let buffer = self.store.buffer()?;
-            append(buffer, io.now(), rows.len(), |field| rows.column(field), &self.origins, self.positions.as_ref())?;
+        if !io.receive(*input, events) || io.now() < self.from {
+            return Ok(());
         }
-        Ok(())
+        let (buffer, len) = (self.store.buffer()?, events.rows().len());
+        let places = self.positions.as_ref().map(|it| it.of(|field| events.rows().column(field))).transpose()?;
+        let columns = events.take_columns();
+        append(buffer, io.now(), len, &self.origins, places, |column, field| column.absorb(&mut columns[field]))
     }
 
     fn log_sample(&mut self, io: &mut Io) -> Result<()> {
@@ -69,7 +70,8 @@ impl Logger {
             Feed::Signals(inputs) => io.sample(inputs, buffer)?,
             Feed::Table(input) => {
                 let table = io.table(*input);
-                append(buffer, now, table.len(), |field| table.column(field), &self.origins, self.positions.as_ref())?;
+                let places = self.positions.as_ref().map(|it| it.of(|field| table.column(field))).transpose()?;
+                append(buffer, now, table.len(), &self.origins, places, |column, field| column.extend(table.column(field)))?;
             }
             Feed::Events(..) => {}
         }
@@ -78,28 +80,35 @@ impl Logger {
     }
 }
 
-fn append<'a>(
+impl Positions {
+    /// The latitudes and the longitudes.
+    fn of<'a>(&self, column: impl Fn(usize) -> &'a Column) -> Result<[Column; 2]> {
+        let frame = self.map.frame().ok_or_else(|| Error::new("the map is not placed on the Earth"))?;
+        let points = column(self.x).floats().iter().zip(column(self.y).floats());
+        let (latitudes, longitudes) = points.map(|(&x, &y)| frame.to_geographic(x, y)).unzip();
+        Ok([latitudes, longitudes].map(Column::Float))
+    }
+}
+
+/// `fill` appends the field of this number to a column.
+#[inline]
+fn append(
     buffer: &mut Batch,
     time: Time,
     len: usize,
-    column: impl Fn(usize) -> &'a Column,
     origins: &[Origin],
-    positions: Option<&Positions>,
+    places: Option<[Column; 2]>,
+    mut fill: impl FnMut(&mut Column, usize) -> Result<()>,
 ) -> Result<()> {
-    let (mut latitudes, mut longitudes) = (Vec::new(), Vec::new());
-    if let Some(Positions { x, y, map }) = positions {
-        let frame = map.frame().ok_or_else(|| Error::new("the map is not placed on the Earth"))?;
-        let points = column(*x).floats().iter().zip(column(*y).floats());
-        (latitudes, longitudes) = points.map(|(&x, &y)| frame.to_geographic(x, y)).unzip();
-    }
-    let (times, latitudes, longitudes) =
-        (Column::Float(vec![time.seconds(); len]), Column::Float(latitudes), Column::Float(longitudes));
-    let rest = origins.iter().map(|origin| match *origin {
-        Origin::Field(field) => column(field),
-        Origin::Latitude => &latitudes,
-        Origin::Longitude => &longitudes,
-    });
-    buffer.extend_columns(len, [&times].into_iter().chain(rest))
+    buffer.append_with(|columns| {
+        let [Column::Float(times), others @ ..] = columns else { return Ok(()) };
+        times.resize(times.len() + len, time.seconds());
+        others.iter_mut().zip(origins).try_for_each(|(column, origin)| match (*origin, &places) {
+            (Origin::Field(field), _) => fill(column, field),
+            (Origin::Latitude, Some([place, _])) | (Origin::Longitude, Some([_, place])) => column.extend(place),
+            (_, None) => Ok(()),
+        })
+    })
 }
 
 impl Component for Logger {

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender};
-use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetCompression, ParquetWriter, PolarsResult, SerWriter};
+use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetWriter, PolarsResult, SerWriter};
 use simbraid_engine::{Batch, Column, Error, Field, PARTIAL_SUFFIX, Result, Value};
 
 use crate::frame::to_frame;
 use crate::layout::{Format, Layout};
+use crate::pages::write_row_group;
 use simbraid_engine::sheet::formulas::guard;
 
 /// Writes a whole table at once, as a logger would.
@@ -87,13 +88,10 @@ impl Writer {
 fn stream_parquet(output: impl Write, layout: Layout, batches: &Receiver<Batch>) -> PolarsResult<()> {
     let Layout { fields, metadata, .. } = layout;
     let mut writer = ParquetWriter::new(output)
-        // Simulated floats hardly compress, and Snappy gives up on them fastest.
-        .with_compression(ParquetCompression::Snappy)
         .with_key_value_metadata(Some(KeyValueMetadata::from_static(metadata)))
-        .set_parallel(false)
         .batched(to_frame(&fields, Batch::new(&fields))?.schema())?;
     for batch in batches {
-        writer.write_batch(&to_frame(&fields, batch)?)?;
+        write_row_group(&mut writer, batch)?;
     }
     writer.finish().map(drop)
 }

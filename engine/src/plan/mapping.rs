@@ -65,6 +65,12 @@ impl Mapping {
         matches!(self.0[..], [Origin::Same(0)]) && self.1.is_none()
     }
 
+    /// Whether the `width` fields of events pass unchanged, and in their order.
+    pub fn is_whole(&self, width: usize) -> bool {
+        let stays = |(place, origin): (usize, &Origin)| matches!(origin, Origin::Same(field) if *field == place);
+        self.0.len() == width && self.0.iter().enumerate().all(stays)
+    }
+
     pub fn value(&self, value: Value) -> Result<Value> {
         let value = match &self.0[0] {
             Origin::Changed { kind, conversion: Some(conversion), .. } => value.cast(*kind)?.converted(conversion),

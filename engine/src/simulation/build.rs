@@ -155,6 +155,7 @@ impl Plan {
                 plain: connection.delay == Span::ZERO
                     && connection.fields.is_plain()
                     && readers[input].gate == u32::MAX,
+                whole: connection.delay == Span::ZERO && connection.fields.is_whole(outputs[output].fields.len()),
                 // A ticking component's signals are always on their way, and ticks are not work.
                 is_work: outputs[output].shape == Shape::Events
                     || (writer.interface.source == Source::Finite && writer.interface.timing.period().is_none()),

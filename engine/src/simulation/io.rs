@@ -180,6 +180,13 @@ impl Io<'_> {
         self.stage_events(output, |batch| batch.extend(events))
     }
 
+    /// Publishes the events that `append` adds to the port's columns, as with [`Batch::append_with`].
+    #[inline]
+    pub fn emit_with(&mut self, output: Output, append: impl FnOnce(&mut [Column]) -> Result<()>) -> Result<()> {
+        self.stage_events(output, |batch| batch.append_with(append))
+    }
+
+    #[inline]
     fn stage_events(&mut self, output: Output, append: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
         let Outlet { staged, payload: Payload::Events(batch) } = self.outlet(output, Shape::Events)? else {
             return Ok(());
@@ -199,6 +206,7 @@ impl Io<'_> {
         Ok(())
     }
 
+    #[inline]
     fn outlet(&mut self, output: Output, shape: Shape) -> Result<&mut Outlet> {
         if self.phase == Phase::Observe {
             return Err(self

@@ -58,6 +58,8 @@ pub(super) struct Link {
     pub delay: Span,
     /// Whether it carries a signal with no delay, cast, conversion or gate.
     pub plain: bool,
+    /// Whether it carries events as they are and at once, so that the batch itself can be handed over.
+    pub whole: bool,
     /// Whether a payload on its way keeps a run without a duration going.
     pub is_work: bool,
     pub fields: Mapping,
@@ -254,12 +256,32 @@ impl Wires {
 
     fn publish_payload(&mut self, output: u32) -> Result<()> {
         let mut payload = std::mem::replace(&mut self.contents.outlets[output as usize].payload, Payload::Nothing);
-        let sent = self.fan_out[output as usize].clone().try_for_each(|link| self.send(link, &payload));
+        let links = self.fan_out[output as usize].clone();
+        let sent = links.clone().try_for_each(|link| match link + 1 == links.end && self.hand_over(link, &mut payload) {
+            true => Ok(()),
+            false => self.send(link, &payload),
+        });
         if let Payload::Events(batch) = &mut payload {
             batch.truncate(0);
         }
         self.contents.outlets[output as usize].payload = payload;
         sent
+    }
+
+    /// Swaps staged events for an empty inbox, if the link allows that.
+    #[inline]
+    fn hand_over(&mut self, number: u32, payload: &mut Payload) -> bool {
+        let Link { whole, input, writer, .. } = self.links[number as usize];
+        let is_open = whole && !self.is_cut(input);
+        match (payload, &mut self.contents.inlets[input as usize].held) {
+            (Payload::Events(batch), Held::Events(inbox)) if is_open && inbox.rows.is_empty() => {
+                std::mem::swap(batch, &mut inbox.rows);
+                inbox.origins.resize(inbox.rows.len(), (self.now, number));
+                self.notify(input, writer, true);
+                true
+            }
+            _ => false,
+        }
     }
 
     fn send(&mut self, link: u32, payload: &Payload) -> Result<()> {

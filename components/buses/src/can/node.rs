@@ -155,10 +155,6 @@ impl Node {
         }
     }
 
-    pub fn has_frames(&self) -> bool {
-        !self.queue.is_empty() || self.nm.as_ref().is_some_and(|nm| nm.common.mailbox.is_some())
-    }
-
     /// The frame of its network management, if that goes before its queue.
     fn management(&self, nm: Option<&NmSettings>) -> Option<Queued> {
         let common = &self.nm.as_ref()?.common;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use simbraid_engine::{Build, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger};
+use simbraid_engine::{Build, Column, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger};
 
 use super::CanBusConfig;
 use crate::database::{Database, Message, Payload, SignalId};
@@ -225,24 +225,34 @@ impl SignalPorts {
         &self,
         (number, message): (usize, &Message),
         payload: Payload,
-        labels: bool,
         io: &mut Io,
     ) -> Result<()> {
-        let (outputs, is_logged, mut result) = (&self.read[number], io.is_connected(self.all), Ok(()));
-        if is_logged || !outputs.is_empty() {
+        let mut result = Ok(());
+        if !self.read[number].is_empty() {
             message.decode(payload, |index, signal, raw| {
-                let (value, label) = (signal.physical(raw), labels.then(|| signal.label(raw).into()));
-                let row =
-                    [message.name.clone().into(), signal.name.clone().into(), value.into()].into_iter().chain(label);
-                let logged = if is_logged { io.emit(self.all, row) } else { Ok(()) };
-                let set =
-                    outputs.iter().filter(|output| output.0 == index).try_for_each(|output| io.set(output.1, value));
-                if let Err(error) = logged.and(set) {
+                let mut outputs = self.read[number].iter().filter(|output| output.0 == index);
+                if let Err(error) = outputs.try_for_each(|output| io.set(output.1, signal.physical(raw))) {
                     result = Err(error);
                 }
             });
         }
-        result
+        if !io.is_connected(self.all) {
+            return result;
+        }
+        result.and(io.emit_with(self.all, |columns| {
+            let [Column::Text(messages), Column::Text(signals), Column::Float(values), labels @ ..] = columns else {
+                return Ok(());
+            };
+            message.decode(payload, |_, signal, raw| {
+                signals.push(signal.name.clone());
+                values.push(signal.physical(raw));
+                if let [Column::Text(labels)] = labels {
+                    labels.push(signal.label(raw));
+                }
+            });
+            messages.resize(values.len(), message.name.clone());
+            Ok(())
+        }))
     }
 }
 

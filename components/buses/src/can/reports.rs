@@ -122,20 +122,21 @@ impl CanBus {
                 (it.frames + 1, now, it.least.min(latency), it.most.max(latency), it.sum + latency.seconds());
         }
         if io.is_connected(self.ports.frames) {
-            let row: [Value; 11] = [
-                i64::from(frame.id).into(),
-                frame.extended.into(),
-                to_hex(frame.data()).into(),
-                i64::from(ended.bits).into(),
-                i64::from(frame.len).into(),
-                frame.remote.into(),
-                frame.fd.into(),
-                frame.brs.into(),
-                self.layout.name(ended.node).into(),
-                ended.start.seconds().into(),
-                latency.seconds().into(),
-            ];
-            io.emit(self.ports.frames, row)?;
+            let sender = self.layout.name(ended.node);
+            io.emit_with(self.ports.frames, |columns| {
+                let [id, extended, data, bits, bytes, remote, fd, brs, node, start, waited] = columns else { return Ok(()) };
+                id.push(i64::from(frame.id).into())?;
+                extended.push(frame.extended.into())?;
+                data.push(to_hex(frame.data()).into())?;
+                bits.push(i64::from(ended.bits).into())?;
+                bytes.push(i64::from(frame.len).into())?;
+                remote.push(frame.remote.into())?;
+                fd.push(frame.fd.into())?;
+                brs.push(frame.brs.into())?;
+                node.push(sender.into())?;
+                start.push(ended.start.seconds().into())?;
+                waited.push(latency.seconds().into())
+            })?;
         }
         self.publish_signals(frame, io)
     }
@@ -149,7 +150,7 @@ impl CanBus {
         };
         let message = &database.messages[number];
         tally.short_frames += u64::from(!frame.remote && frame.data().len() < message.bytes);
-        self.ports.signals.publish((number, message), frame.payload(), self.layout.config.labels, io)
+        self.ports.signals.publish((number, message), frame.payload(), io)
     }
 
     /// The busy nanoseconds by now, with those of a frame that is under way.

@@ -5,7 +5,7 @@ use simbraid_engine::{Io, Result, Span, Time};
 
 use super::CanBus;
 use super::layout::ERROR_FRAME;
-use super::node::{Origin, Queued};
+use super::node::{Node, Origin, Queued};
 use crate::frame_bits::{self, AFTER_ACK_SLOT, header_bits};
 use crate::nm::Stimulus;
 
@@ -94,21 +94,11 @@ impl CanBus {
 
     pub(super) fn arbitrate(&mut self, now: Time) {
         let (state, nm) = (&mut self.state, self.layout.config.nm.as_ref());
-        state.offering.retain(|&node| state.nodes[node].has_frames());
-        let (mut best, mut rivals) = (None, Vec::new());
-        for &number in &state.offering {
-            let node = &state.nodes[number];
-            let Some(priority) = node.offer(nm).filter(|_| !node.is_bus_off() && node.suspended_until <= Some(now))
-            else {
-                continue;
-            };
-            match best {
-                Some((least, _)) if priority > least => {}
-                Some((least, _)) if priority == least => rivals.push(number),
-                _ => (best, rivals) = (Some((priority, number)), Vec::new()),
-            }
-        }
-        let Some((_, mut node)) = best else { return };
+        let may_send = |node: &Node| !node.is_bus_off() && node.suspended_until <= Some(now);
+        let mut bids = state.bids.iter().filter(|bid| may_send(&state.nodes[bid.1]));
+        let Some((least, mut node)) = bids.next() else { return };
+        let mut rivals = Vec::new();
+        bids.take_while(|bid| bid.0 == least).for_each(|bid| rivals.push(bid.1));
         if !rivals.is_empty() {
             // The first dominant bit of their length codes and data holds. Equal frames go one after the other.
             let content =
@@ -119,6 +109,7 @@ impl CanBus {
             rivals.retain(|rival| content(rival) != content(&node));
         }
         if let Some(queued) = state.nodes[node].take_offer(nm) {
+            self.offer(node);
             self.transmit(node, queued, rivals, now);
         }
     }

@@ -67,7 +67,8 @@ pub(crate) struct Signal {
     pub first_byte: usize,
     pub end_byte: usize,
     pub(super) order: ByteOrder,
-    /// Where it lies in the 16 bytes from its first.
+    /// Where it lies in its window: 16 bytes from a multiple of 8, since a processor is slow to read bytes that were just
+    /// written in other pieces.
     pub(super) shift: u32,
 }
 
@@ -80,8 +81,8 @@ impl Signal {
         let skipped = if order == ByteOrder::Intel { within } else { 7 - within };
         // One of over 64 bits is no number, and so fits no frame.
         let end_byte = if bits > 64 { usize::MAX } else { first_byte + (skipped + bits).div_ceil(8) as usize };
-        let (bits, shift) =
-            (bits.min(64), if order == ByteOrder::Intel { skipped } else { 128 - skipped - bits.min(64) });
+        let (bits, before) = (bits.min(64), skipped + first_byte as u32 % 8 * 8);
+        let shift = if order == ByteOrder::Intel { before } else { 128 - before - bits };
         Ok(Self { name: name.into(), factor: 1.0, bits, first_byte, end_byte, order, shift, ..Self::default() })
     }
 
@@ -92,7 +93,7 @@ impl Signal {
 
     #[inline]
     fn window(&self, padded: &[u8]) -> u128 {
-        let bytes = *padded[self.first_byte..].first_chunk().expect("data is padded");
+        let bytes = *padded[self.first_byte & !7..].first_chunk().expect("data is padded");
         if self.order == ByteOrder::Intel { u128::from_le_bytes(bytes) } else { u128::from_be_bytes(bytes) }
     }
 
@@ -106,7 +107,7 @@ impl Signal {
         let window = self.window(padded) & !(u128::from(self.mask()) << self.shift)
             | u128::from(raw & self.mask()) << self.shift;
         let bytes = if self.order == ByteOrder::Intel { window.to_le_bytes() } else { window.to_be_bytes() };
-        padded[self.first_byte..][..16].copy_from_slice(&bytes);
+        padded[self.first_byte & !7..][..16].copy_from_slice(&bytes);
     }
 
     #[inline]
@@ -117,6 +118,7 @@ impl Signal {
     #[inline]
     pub fn physical(&self, raw: u64) -> f64 {
         let number = match self.number {
+            Number::Unsigned if self.bits < 64 => raw as i64 as f64,
             Number::Unsigned => raw as f64,
             Number::Signed => self.signed(raw) as f64,
             Number::Float if self.bits == 32 => f32::from_bits(raw as u32).into(),

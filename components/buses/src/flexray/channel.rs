@@ -146,6 +146,6 @@ impl FlexRayBus {
             io.emit(self.frames, row)?;
         }
         let payload = Payload { padded: &data, len: turn.bytes };
-        message.filter(|_| !is_duplicate).map_or(Ok(()), |message| self.signals.publish(message, payload, false, io))
+        message.filter(|_| !is_duplicate).map_or(Ok(()), |message| self.signals.publish(message, payload, io))
     }
 }
