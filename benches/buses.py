@@ -38,25 +38,26 @@ def peer(database: Path) -> float:
         return PEER_FRAMES / (time.process_time() - start)
 
 
-def ours(program: Path, database: Path, folder: Path, ports: list[str]) -> float:
-    """Frames a second of CPU time, for the whole process."""
+def ours(program: Path, database: Path, folder: Path, ports: list[str]) -> tuple[float, float]:
+    """Frames a second of the whole process, by the clock and by CPU time."""
     bus = {"type": "can-bus", "database": str(database), "simulate": "all", "values": "random"}
     components = {"bus": {**bus, "default_cycle": "50ms"}, **{port: {"type": "logger"} for port in ports}}
     connections = [f"bus.{port} -> {port}" for port in ports]
     pipeline = {"version": 1, "duration": "5min", "components": components, "connections": connections}
     (folder / "p.yaml").write_text(json.dumps(pipeline))
-    seconds = measure(program, "run", folder / "p.yaml", "--out", folder / "out", "--overwrite").cpu_seconds
-    return float(json.loads((folder / "out/run.json").read_text())["components"]["bus"]["frames"]) / seconds
+    usage = measure(program, "run", folder / "p.yaml", "--out", folder / "out", "--overwrite")
+    frames = json.loads((folder / "out/run.json").read_text())["components"]["bus"]["frames"]
+    return frames / usage.seconds, frames / usage.cpu_seconds
 
 
 def main(database: Path, program: Path, folder: Path) -> None:
     theirs = max(peer(database) for _ in range(REPEATS))
-    print(header("Job", "Frames a second", "Times as fast"))
-    print(row("python-can with cantools", f"{theirs:,.0f}", "1"))
+    print(header("Job", "Frames a second", "Times as fast", "By CPU time"))
+    print(row("python-can with cantools", f"{theirs:,.0f}", "1", "1"))
     for ports in (["frames", "signals"], ["frames"], []):
-        rate = max(ours(program, database, folder, ports) for _ in range(REPEATS))
+        rate, by_cpu = max(ours(program, database, folder, ports) for _ in range(REPEATS))
         job = f"Logging {' and '.join(ports) or 'nothing'}{'' if 'signals' in ports else ', without decoding'}"
-        print(row(job, f"{rate:,.0f}", f"{rate / theirs:.1f}"))
+        print(row(job, f"{rate:,.0f}", f"{rate / theirs:.1f}", f"{by_cpu / theirs:.1f}"))
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ pub fn write(path: &Path, model: &Model, version: Version, description: &str, li
         add("resources/description.xml", description.as_bytes())?;
     }
     for (name, text) in model.resources {
-        add(&format!("resources/{name}"), text.as_bytes())?;
+        add(name, text.as_bytes())?;
     }
     archive.finish()?;
     Ok(())

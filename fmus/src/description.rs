@@ -191,6 +191,7 @@ impl Writer<'_> {
         let is_port = matches!(variable.causality, Causality::Input | Causality::Output);
         let tag = typed(common(&format!("{:?}", variable.kind), place), variable.start.as_ref().filter(|_| !is_bytes))
             .flag("intermediateUpdate", is_port && variable.variability == Variability::Continuous && !self.model.bare)
+            .maybe("maxSize", (variable.kind == Type::Binary).then_some(255))
             .maybe("clocks", variable.clock.map(|clock| self.number(clock)));
         let tag = match variable.timing {
             _ if variable.kind != Type::Clock => tag,

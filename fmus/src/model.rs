@@ -181,7 +181,7 @@ pub struct Model {
     pub once_per_process: bool,
     /// Its source has the FMI functions itself, for Co-Simulation alone.
     pub bare: bool,
-    /// The name and text of each file.
+    /// The path in the archive and the text of each further file.
     pub resources: &'static [(&'static str, &'static str)],
 }
 

@@ -4,7 +4,7 @@ use crate::model::Type::{Binary, Boolean, Clock, Enumeration, Float32, Float64, 
 use crate::model::{Causality, Model, Shape, Timing, Type, Variable};
 
 pub fn all() -> Vec<Model> {
-    let models = [chassis, wheel, gain, lag, trivial, ball, stair, rotor, stiff, types, clocks, single, faulty];
+    let models = [chassis, wheel, gain, lag, trivial, ball, stair, rotor, stiff, types, clocks, node, single, faulty];
     models.iter().map(|declare| declare()).collect()
 }
 
@@ -179,7 +179,7 @@ fn types() -> Model {
         output("resource_out").of(Int32),
     ]);
     let model = Model::new("types", "Variables of every type", variables);
-    Model { stop_time: 1.0, step: 0.1, resources: &[("data/number.txt", "42\n")], ..model }
+    Model { stop_time: 1.0, step: 0.1, resources: &[("resources/data/number.txt", "42\n")], ..model }
 }
 
 fn clocks() -> Model {
@@ -204,6 +204,24 @@ fn clocks() -> Model {
     variables.extend(["past_ticks", "past_triggers"].map(|name| local(name).of(Int32)));
     variables.extend(["counting", "announced", "rung"].map(|name| local(name).of(Boolean)));
     Model { stop_time: 1.0, step: 0.1, ..Model::new("clocks", "Counts the ticks of its clocks", variables) }
+}
+
+fn node() -> Model {
+    let mut variables = vec![
+        clock("Rx_Clock", Causality::Input, Timing::Triggered),
+        input("Rx_Data").of(Binary).start("").clocked("Rx_Clock"),
+        clock("Tx_Clock", Causality::Output, Timing::Triggered),
+        output("Tx_Data").of(Binary).clocked("Tx_Clock"),
+        parameter("BusNotifications", false).of(Boolean),
+        parameter("single_shot", false).of(Boolean),
+        parameter("bitrate", 500_000).of(Int32),
+        parameter("id", 0x120).of(Int32),
+        parameter("period", 0.01).unit("s"),
+        local("pending").of(Binary),
+    ];
+    variables.extend(["sent", "received", "confirmed", "lost", "errors"].map(|name| output(name).of(Int32).start(0)));
+    let resources = &[("terminalsAndIcons/terminalsAndIcons.xml", include_str!("../models/node.xml"))];
+    Model { step: 0.001, resources, ..Model::new("node", "A CAN node by FMI-LS-BUS", variables) }
 }
 
 fn single() -> Model {

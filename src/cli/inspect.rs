@@ -1,4 +1,4 @@
-//! `simbraid inspect`: facts about a map, an FMU, a system of FMUs, a DBC, a log of CAN or GPS, a table or a result folder.
+//! `simbraid inspect`: facts about a map, an FMU, a system of FMUs, a bus's database, a log of CAN or GPS, a table or a result folder.
 
 mod fmu;
 

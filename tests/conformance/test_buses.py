@@ -2,15 +2,18 @@
 
 import json
 import os
+import random
 import re
 import select
 import subprocess
 import threading
 import tty
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import can
 import cantools
+import isotp
 import polars as pl
 import pytest
 from fmu_experiment import ROOT, simbraid
@@ -19,9 +22,9 @@ DATA = ROOT.parent / "shared/data/buses"
 DATABASES = re.findall(r"\| (\S+\.dbc)( \*)? \| \w+ \| (\d+) \| (\d+) \|", (DATA / "SOURCES.md").read_text())
 
 
-def run(folder, bus, *ports, **top):
-    components = {"bus": {"type": "can-bus", **bus}, **{port: {"type": "logger"} for port in ports}}
-    connections = [f"bus.{port} -> {port}" for port in ports]
+def run(folder, bus, *ports, more=({}, []), **top):
+    components = {"bus": {"type": "can-bus", **bus}, **{port: {"type": "logger"} for port in ports}, **more[0]}
+    connections = [f"bus.{port} -> {port}" for port in ports] + more[1]
     (folder / "p.yaml").write_text(
         json.dumps({"version": 1, "components": components, "connections": connections, **top})
     )
@@ -116,6 +119,8 @@ def test_flexray_from_arxml(tmp_path):
     assert frames.filter(slot=2, channel="A")["start"].to_list() == pytest.approx([66e-6 + 5e-3 * n for n in range(4)])
     assert set(frames.filter(slot=3)["message"]) >= {"EngineMirror", "BodyMirror"}
     assert signals.filter(signal="SpeedFL").height == 4
+    facts = json.loads(simbraid("inspect", bus["database"], "--json"))
+    assert facts["cycle"] == 0.005 and set(frames["message"]) - {""} <= set(facts["contents"])
 
 
 def test_flexray_cluster_from_fibex(tmp_path):
@@ -124,6 +129,7 @@ def test_flexray_cluster_from_fibex(tmp_path):
     (frames,) = run(tmp_path, bus, "frames", duration="5ms")
     assert frames["start"].to_list() == pytest.approx([(61 * 65 + 6) * 1e-6, (62 * 65 + 6 + 62) * 1e-6])
     assert frames["bits"].to_list() == [6 + 1 + 10 * (8 + 42) + 2] * 2
+    assert json.loads(simbraid("inspect", bus["database"], "--json"))["static_slots"] == 62
 
 
 def test_python_can_talks_to_an_adapter(tmp_path):
@@ -152,6 +158,37 @@ def test_python_can_talks_to_an_adapter(tmp_path):
         finally:
             done.set()
     assert rows(frames.filter(sender="tester")) == [facts(message) for message in sent]
+    (tmp_path / "again").mkdir()
+    recorded = {"replay": str(tmp_path / "out/bus.recording"), "messages": bus["messages"]}
+    assert run(tmp_path / "again", recorded, "frames")[0].equals(frames)
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 200, 4095])
+def test_iso_tp_cuts_a_message_as_can_isotp_does(size, tmp_path):
+    message, to_sender, to_receiver, theirs = random.Random(size).randbytes(size), deque(), deque(), []
+
+    def layer(own, other, inbox, outbox):
+        def send(frame):
+            theirs.append((frame.arbitration_id, frame.data.hex().upper()))
+            outbox.append(frame)
+
+        address, settings = isotp.Address(txid=own, rxid=other), {"blocksize": 3, "stmin": 0, "tx_padding": 0xCC}
+        return isotp.TransportLayerLogic(lambda _: inbox.popleft() if inbox else None, send, address, params=settings)
+
+    sender, receiver = layer(1, 2, to_sender, to_receiver), layer(2, 1, to_receiver, to_sender)
+    sender.send(message)
+    for _ in range(size + 1):
+        sender.process()
+        receiver.process()
+    assert receiver.recv() == message
+
+    ends = {"a": {"send_id": 1, "receive_id": 2}, "b": {"send_id": 2, "receive_id": 1, "block_size": 3}}
+    start = f'fn on_start() {{ transfer.emit(#{{ node: "a", data: "{message.hex()}" }}); }}'
+    (tmp_path / "s.rhai").write_text(f"output transfer: events {{ node: text, data: text }};\n{start}")
+    nodes = {name: {"transport": {"t": end}} for name, end in ends.items()}
+    script = {"s": {"type": "script", "file": "s.rhai"}}, ["s.transfer -> bus.transfer"]
+    (frames,) = run(tmp_path, {"nodes": nodes}, "frames", more=script, duration="2s")
+    assert frames.select("id", "data").rows() == theirs
 
 
 def test_a_database_with_carriage_returns_alone(tmp_path):

@@ -4,7 +4,7 @@ use crate::bench::assert_near;
 use crate::project::Project;
 
 /// A `bus` with these settings. Each of `ports` has a logger of its name.
-fn bus(duration: &str, settings: &str, ports: &[&str]) -> Project {
+pub fn bus(duration: &str, settings: &str, ports: &[&str]) -> Project {
     let loggers: String = ports.iter().map(|port| format!("  {port}: {{type: logger, format: csv}}\n")).collect();
     let connections: String = ports.iter().map(|port| format!("  - bus.{port} -> {port}\n")).collect();
     Project::with(&format!(
@@ -22,12 +22,12 @@ fn streams(bitrate: &str, streams: &[(u8, f64)]) -> String {
 
 impl Project {
     /// Adds a script whose output of events feeds the bus's input of the same name.
-    fn commanding(self, port: &str, fields: &str, handlers: &str) -> Self {
+    pub fn commanding(self, port: &str, fields: &str, handlers: &str) -> Self {
         self.write("s.rhai", format!("output {port}: events {{ {fields} }};\n{handlers}"));
         self.and("s: {type: script, file: s.rhai}", &[&format!("s.{port} -> bus.{port}")])
     }
 
-    fn metric(&self, component: &str, name: &str) -> f64 {
+    pub fn metric(&self, component: &str, name: &str) -> f64 {
         self.record()["components"][component][name].as_f64().unwrap()
     }
 }
@@ -139,4 +139,50 @@ fn a_broken_database_is_named_with_its_line() {
     let project = bus("1s", "database: car.dbc", &["frames"]);
     project.write("car.dbc", "BU_: A\n\nBO_ 1 M: 8 A\n SG_ S : 0|x@1+ (1,0) [0|0] \"\" A\n");
     project.simbraid("check p.yaml").exits(2).says("car.dbc:4");
+}
+
+#[test]
+fn a_fifo_queue_keeps_its_order_and_a_full_one_counts_what_it_refuses() {
+    let start = r#"fn on_start() { for id in [3, 1, 2, 4] { send.emit(#{ node: "a", id: id }); } }"#;
+    for (queue, expected) in [("fifo", [3.0, 1.0, 2.0]), ("priority", [1.0, 2.0, 3.0])] {
+        let nodes = format!("nodes: {{a: {{queue: {queue}, queue_length: 3}}, b: {{}}}}");
+        let project = bus("10ms", &nodes, &["frames"]).commanding("send", "node: text, id: int", start).ran();
+        assert_eq!(project.table("frames").column("id"), expected);
+        assert_eq!(project.metric("bus", "overflows"), 1.0);
+    }
+}
+
+#[test]
+fn a_fast_clock_shortens_cycles_and_frames() {
+    let settings = "stuffing: none, acknowledge: true, nodes: {a: {drift: 1000ppm}}, messages: {m: {id: 1, bytes: 0, sender: a, cycle: 1s}}";
+    let frames = bus("10s", settings, &["frames"]).ran().table("frames");
+    assert_near(frames.last("start"), 10.0 / 1.001, 1e-9);
+    assert_near(frames.column("time")[0], 47.0 * 2e-6 / 1.001, 1e-9);
+}
+
+#[test]
+fn a_counter_rolls_over_and_a_checksum_covers_it() {
+    let settings = "counters: [count], checksums: {sum: xor}, messages: {m: {id: 1, data: A50000, cycle: 10ms, \
+        signals: {count: {start: 8, bits: 2}, sum: {start: 16, bits: 8}}}}";
+    let frames = bus("45ms", settings, &["frames"]).ran().table("frames");
+    assert_eq!(frames.texts("data"), ["A500A5", "A501A4", "A502A7", "A503A6", "A500A5"]);
+}
+
+#[test]
+fn a_name_that_the_database_cuts_short_is_known_in_full() {
+    let project = bus("1ms", "database: car.dbc, simulate: all, default_cycle: 1s", &["signals", "frames"]);
+    let lines = [
+        "BO_ 1 M: 1 N",
+        r#"SG_ S : 0|8@1+ (1,0) [0|0] "" N"#,
+        r#"BA_ "SystemNodeLongSymbol" BU_ N "Node";"#,
+        r#"BA_ "SystemMessageLongSymbol" BO_ 1 "Message";"#,
+        r#"BA_ "SystemSignalLongSymbol" SG_ 1 S "Signal";"#,
+    ];
+    project.write("car.dbc", lines.join("\n"));
+    let project = project.ran();
+    let (signals, frames) = (project.table("signals"), project.table("frames"));
+    assert_eq!(
+        [signals.texts("message"), signals.texts("signal"), frames.texts("sender")],
+        [["Message"], ["Signal"], ["Node"]]
+    );
 }

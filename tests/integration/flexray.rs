@@ -66,3 +66,15 @@ fn an_inconsistent_schedule_is_refused_with_its_reason() {
     project.simbraid("check p.yaml --set bus.cluster.static_slot=29").exits(2).says("a frame of 16 bytes needs");
     project.simbraid("check p.yaml --set bus.cluster.macroticks=471").exits(2).says("need 472 macroticks");
 }
+
+#[test]
+fn a_message_on_both_channels_outlives_the_loss_of_one() {
+    let messages = "messages: {one: {slot: 1, sender: a, channels: AB}, two: {slot: 2, sender: b}}";
+    let handlers = r#"fn on_start() { control.emit(#{ command: "corrupt", channel: "B" }); at("cut", 0.004); }
+        fn on_cut() { control.emit(#{ command: "cut", channel: "A" }); }"#;
+    let project = cluster("7ms", messages).commanding("control", "command: text, channel: text", handlers).ran();
+    let frames = project.table("frames");
+    assert_eq!(frames.texts("channel"), ["A", "A", "A", "B", "A", "B"]);
+    assert_eq!(frames.texts("duplicate"), ["false", "false", "false", "true", "false", "false"]);
+    assert_eq!(project.metric("bus", "lost"), 3.0);
+}

@@ -4,6 +4,7 @@ mod bids;
 mod config;
 mod layout;
 mod node;
+mod outside;
 pub(crate) mod ports;
 mod reports;
 mod requests;
@@ -18,6 +19,7 @@ use bids::Bids;
 pub use config::{CanBusConfig, NodeSettings, QueueOrder, Simulated, Values};
 use layout::Layout;
 use node::{Node, Origin, Queued};
+use outside::{Outside, Progress};
 use ports::Ports;
 use reports::Tally;
 use serde::{Deserialize, Serialize};
@@ -27,7 +29,6 @@ use wire::{Injection, Transmission};
 use crate::com::Buffer;
 use crate::logs::{Format, Writer, Written};
 use crate::nm::{Stimulus, millis};
-use crate::slcan::Adapter;
 
 /// How often an adapter is served.
 const POLLING: Span = millis(1);
@@ -50,6 +51,8 @@ struct State {
     bids: Bids,
     /// Whether any counter of errors may be above zero.
     has_errors: bool,
+    /// Whether any node may be single-shot.
+    has_single_shots: bool,
     cycles: Vec<Cycle>,
     agenda: BinaryHeap<Reverse<(Time, usize)>>,
     /// Messages without a cycle that were written in this instant.
@@ -68,7 +71,7 @@ pub(crate) struct CanBus {
     layout: Layout,
     ports: Ports,
     logs: Vec<Writer>,
-    adapter: Option<Adapter>,
+    outside: Option<Outside>,
     inboxes: [Events; 4],
     state: State,
 }
@@ -79,7 +82,10 @@ impl CanBus {
         let (layout, key, start) = (Layout::new(config, &ports, build)?, build.random(), build.clock().start);
         let cycle = |(message, sending): (&crate::database::Message, &Option<layout::Sending>)| {
             let random = (config.values == Values::Random).then(|| key.named(&message.name).stream());
-            let is_enabled = sending.as_ref().is_some_and(|sending| sending.node < layout.real_nodes);
+            // An FMU sends its node's messages itself.
+            let is_enabled = sending
+                .as_ref()
+                .is_some_and(|it| it.node < layout.real_nodes && layout.nodes[it.node].terminal.is_none());
             Cycle {
                 buffer: Buffer::new(message, random),
                 is_enabled,
@@ -88,17 +94,19 @@ impl CanBus {
                 due: Time::NEVER,
             }
         };
+        let outside = Outside::new(config, build)?;
         let state = State {
             nodes: layout.nodes.values().map(|node| Node::new(node, config.nm.as_ref(), node.on)).collect(),
             bids: Bids::new(layout.nodes.len()),
             has_errors: false,
+            has_single_shots: false,
             cycles: layout.database.messages.iter().zip(&layout.sendings).map(cycle).collect(),
             agenda: BinaryHeap::new(),
             written: Vec::new(),
             replayed: (0, layout.logged(0).map_or(Time::NEVER, |first| first.since)),
             current: None,
             idle_since: start,
-            next_poll: if config.adapter.is_some() { start + POLLING } else { Time::NEVER },
+            next_poll: Time::NEVER,
             injections: Vec::new(),
             random: key.named("errors").stream(),
             tally: Tally::new(start, config, build.is_read(ports.load)),
@@ -110,7 +118,7 @@ impl CanBus {
             logs: config.logs.iter().filter_map(log).collect(),
             layout,
             ports,
-            adapter: None,
+            outside,
             inboxes: Default::default(),
             state,
         })
@@ -175,13 +183,15 @@ impl CanBus {
         let Some(mut first) = self.state.agenda.peek_mut() else { return };
         let Reverse((due, message)) = *first;
         let cycle = &mut self.state.cycles[message];
-        let (Some(sending), Some((began, count)), true) = (&self.layout.sendings[message], &mut cycle.running, cycle.due == due)
+        let (Some(sending), Some((began, count)), true) =
+            (&self.layout.sendings[message], &mut cycle.running, cycle.due == due)
         else {
             PeekMut::pop(first);
             return;
         };
         *count += 1;
-        let (nominal, drift) = (*count * sending.cycle.unwrap_or_default().nanos(), self.layout.nodes[sending.node].drift.0);
+        let (nominal, drift) =
+            (*count * sending.cycle.unwrap_or_default().nanos(), self.layout.nodes[sending.node].drift.0);
         let gained = if drift == 0.0 { 0 } else { (nominal as f64 * drift / (1.0 + drift)).round() as i64 };
         cycle.due = *began + Span::from_nanos(nominal - gained);
         *first = Reverse((cycle.due, message));
@@ -223,18 +233,13 @@ impl CanBus {
         Ok(())
     }
 
-    /// The port is opened at the first call, so that neither `check` nor a checkpoint needs it.
-    fn serve_adapter(&mut self, now: Time) -> Result<()> {
-        let Layout { config, database, .. } = &self.layout;
-        if let (None, Some(port)) = (&self.adapter, &config.adapter) {
-            self.adapter =
-                Some(Adapter::open(port, config.bitrate(database)).map_err(|error| error.in_setting("adapter"))?);
-        }
+    fn serve_adapter(&mut self, io: &mut Io) -> Result<()> {
+        let Some(outside) = &mut self.outside else { return Ok(()) };
         let tester = self.layout.node(layout::TESTER)?;
-        for frame in self.adapter.as_mut().map(Adapter::exchange).unwrap_or_default() {
-            self.enqueue(tester, Queued { frame, since: now, origin: Origin::Adapter });
+        for frame in outside.exchange(io)? {
+            self.enqueue(tester, Queued { frame, since: io.now(), origin: Origin::Adapter });
         }
-        self.state.next_poll = now + POLLING;
+        self.state.next_poll = io.now() + POLLING;
         Ok(())
     }
 
@@ -267,10 +272,9 @@ impl Node {
 impl Component for CanBus {
     fn start(&mut self, io: &mut Io) -> Result<()> {
         self.logs.iter_mut().try_for_each(|log| log.open(Written::default()))?;
-        if self.layout.config.adapter.is_some() {
-            self.serve_adapter(io.now())?;
-        }
+        self.outside.iter_mut().try_for_each(|outside| outside.open(Progress::default()))?;
         (0..self.state.nodes.len()).try_for_each(|node| self.change(node, io, |_, _| ()))?;
+        self.serve_adapter(io)?;
         self.ports.signals.start(&self.layout.database, io)?;
         io.await_instant_end();
         Ok(())
@@ -286,7 +290,7 @@ impl Component for CanBus {
             self.recover(io)?;
         }
         if self.state.next_poll <= now {
-            self.serve_adapter(now)?;
+            self.serve_adapter(io)?;
         }
         self.take_requests(io)?;
         self.run_timers(io)?;
@@ -312,6 +316,7 @@ impl Component for CanBus {
         let State { current, nodes, replayed, .. } = &self.state;
         current.as_ref().is_some_and(|current| !current.is_futile)
             || replayed.1 != Time::NEVER
+            || self.outside.is_some()
             || nodes.iter().any(|node| node.transports.iter().any(|transport| transport.timer() != Time::NEVER))
     }
 
@@ -323,23 +328,25 @@ impl Component for CanBus {
         self.report_end(io)
     }
 
-    fn close(&mut self, _: &mut Io) -> Result<()> {
-        self.adapter.iter_mut().for_each(Adapter::close);
-        self.logs.iter_mut().map(Writer::close).fold(Ok(()), Result::and)
+    fn close(&mut self, io: &mut Io) -> Result<()> {
+        let recorded = self.outside.as_mut().map_or(Ok(()), |outside| outside.close(io.now()));
+        self.logs.iter_mut().map(Writer::close).fold(recorded, Result::and)
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        let faults = ("adapter_faults", self.adapter.as_ref().map_or(0, Adapter::faults).into());
+        let faults = ("adapter_faults", self.outside.as_ref().map_or(0, Outside::faults).into());
         self.state.tally.metrics().into_iter().chain([faults]).collect()
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        state::encode(&(&self.state, self.logs.iter_mut().map(Writer::seal).collect::<Result<Vec<_>>>()?))
+        let written = self.logs.iter_mut().map(Writer::seal).collect::<Result<Vec<_>>>()?;
+        state::encode(&(&self.state, written, self.outside.as_mut().map_or(Ok(Progress::default()), Outside::seal)?))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let written: Vec<Written>;
-        (self.state, written) = state::decode(bytes)?;
+        let (written, progress): (Vec<Written>, Progress);
+        (self.state, written, progress) = state::decode(bytes)?;
+        self.outside.as_mut().map_or(Ok(()), |outside| outside.open(progress))?;
         self.logs.iter_mut().zip(written).try_for_each(|(log, written)| log.open(written))
     }
 }

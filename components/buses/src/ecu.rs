@@ -1,14 +1,16 @@
 //! The `ecu` component: one power state over its nodes on several buses, a gateway between them, and an application's view.
 
 mod config;
+mod driver;
 mod power;
 mod routes;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 pub use config::{AwakeWhile, Coordination, EcuConfig, Filter, Route};
 use config::{FROM_BUS, TO_APPLICATION, TO_BUS};
+use driver::Driver;
 use power::Power;
 use routes::{Parcel, Resolved};
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,7 @@ use crate::database::{Database, Payload, SignalId};
 use crate::fields::{Row, rows};
 use crate::flexray::FlexRayConfig;
 use crate::frame::{Frame, from_hex, to_hex, to_numbers};
+use crate::ls_bus::Indication;
 use crate::nm::NmSettings;
 
 /// The places of the ports in [`TO_BUS`] and [`TO_APPLICATION`].
@@ -31,6 +34,8 @@ const CONTROL: usize = 3;
 const FRAME: usize = 0;
 const SIGNAL: usize = 1;
 const MESSAGE: usize = 2;
+/// The inputs of events from each bus, with the two of a driver.
+const INBOXES: usize = FROM_BUS.len() + 2;
 
 struct Bus {
     name: Text,
@@ -40,6 +45,7 @@ struct Bus {
     is_managed: bool,
     filters: Vec<Filter>,
     is_can: bool,
+    driver: Option<Driver>,
     /// FlexRay lacks those of transport.
     inputs: [Option<Input>; 3],
     outputs: [Option<Output>; 4],
@@ -55,6 +61,9 @@ struct State {
     received: BTreeMap<Located, u64>,
     /// Each with when it is due, and its bus.
     parcels: VecDeque<(Time, usize, Parcel)>,
+    /// Each bus and id on which an FMU has sent.
+    driven: BTreeSet<(usize, u32)>,
+    format_errors: u64,
     routed: u64,
     overflows: u64,
     dropped: u64,
@@ -104,6 +113,10 @@ impl Ecu {
                 is_managed: settings.address.is_some(),
                 filters: settings.filters.clone(),
                 is_can: can.is_some(),
+                driver: can
+                    .filter(|_| settings.terminal.is_some())
+                    .map(|bus| Driver::new(name, bus, build))
+                    .transpose()?,
                 inputs: FROM_BUS.map(|port| build.input(&format!("{name}/{port}")).ok()),
                 outputs: TO_BUS.map(|port| build.output(&format!("{name}/{port}")).ok()),
             });
@@ -124,7 +137,7 @@ impl Ecu {
         let named = |name: &str, writer| locate(&buses, |database| database.signal_at(name), writer);
         let written = build.interface().inputs.iter().zip(build.inputs()).filter(|(port, _)| is_named(port));
         let read = build.interface().outputs.iter().zip(build.outputs()).filter(|(port, _)| is_named(port));
-        let (received, parcels) = Default::default();
+        let (received, parcels, driven) = Default::default();
         Ok(Self {
             config: config.clone(),
             node: node.into(),
@@ -136,11 +149,13 @@ impl Ecu {
             line: build.input("line/active").ok().zip(build.output("line/pulls").ok()),
             written: written.map(|(port, input)| Ok((named(&port.name, Some(node))?, input))).collect::<Result<_>>()?,
             read: read.map(|(port, output)| Ok((named(&port.name, None)?, output))).collect::<Result<_>>()?,
-            inboxes: vec![Events::default(); TO_BUS.len() + FROM_BUS.len() * buses.len()],
+            inboxes: vec![Events::default(); TO_BUS.len() + INBOXES * buses.len()],
             state: State {
                 power: Power::new(config.on, buses.len(), build.clock().start),
                 received,
                 parcels,
+                driven,
+                format_errors: 0,
                 routed: 0,
                 overflows: 0,
                 dropped: 0,
@@ -188,7 +203,18 @@ impl Ecu {
             None => return Err(Error::new(format!("`{}` needs a `bus`, since there is not just one", TO_BUS[port]))),
         };
         if port == SEND && !self.buses[bus].is_can {
-            return Err(Error::new("`send` is only for CAN").help("`write` the signals of a FlexRay message"));
+            let mut own = self.buses[bus]
+                .database
+                .messages
+                .iter()
+                .filter(|it| it.sender == self.node && i64::from(it.id) == row.int(1));
+            let (Some(message), None) = (own.next(), own.next()) else {
+                let error = Error::new(format!("`{}` has not just one message in slot {}", self.node, row.int(1)));
+                return Err(
+                    error.help("on FlexRay the `id` is the slot; in a slot that messages share, `write` their signals")
+                );
+            };
+            return self.to_bus(bus, SEND, [message.name.clone().into(), row.value(3), row.value(4)], io);
         }
         self.to_bus(bus, port, row.rest(1), io)
     }
@@ -212,10 +238,14 @@ impl Ecu {
         {
             return Ok(());
         }
-        let name = message.map(|message| bus.database.messages[message].name.clone()).unwrap_or_default();
-        if let Some(frame) = frame.filter(|_| io.is_connected(self.application[FRAME])) {
-            let mut fields = frame.request();
-            fields[3] = to_numbers(&frame.padded()[..frame.len.into()]);
+        frame.map_or(Ok(()), |frame| self.indicate(number, Indication::Received(frame), io))?;
+        let (state, known) = (&mut self.state, message.map(|message| &bus.database.messages[message]));
+        let name = known.map(|message| message.name.clone()).unwrap_or_default();
+        if io.is_connected(self.application[FRAME]) {
+            let slot = || Frame::new(known.map_or(0, |message| message.id.into()), false, &[]);
+            let mut fields = frame.copied().map_or_else(slot, Ok)?.request();
+            let data = &payload.padded[..frame.map_or(payload.len, |frame| frame.len.into())];
+            (fields[2], fields[3]) = (to_hex(data).into(), to_numbers(data));
             io.emit(
                 self.application[FRAME],
                 [bus.name.clone().into()].into_iter().chain(fields).chain([name.clone().into()]),
@@ -249,9 +279,11 @@ impl Ecu {
         let Bus { is_can, database, .. } = &self.buses[bus];
         if *is_can {
             let (frame, sender) = frame_of(row)?;
-            let (content, is_heard) =
-                ((database.identify(&frame), frame.payload()), sender != self.node && self.hears(bus));
-            return if is_heard { self.receive(bus, Some(&frame), content, io) } else { Ok(()) };
+            return match (database.identify(&frame), frame.payload()) {
+                _ if sender == self.node => self.confirm(bus, &frame, io),
+                content if self.hears(bus) => self.receive(bus, Some(&frame), content, io),
+                _ => Ok(()),
+            };
         }
         let (name, sender, is_duplicate) = (row.text(3), row.text(5), row.flag(7));
         if name.is_empty() || *sender == self.node || is_duplicate || !self.hears(bus) {
@@ -264,7 +296,9 @@ impl Ecu {
     }
 
     fn take_from_bus(&mut self, bus: usize, io: &mut Io) -> Result<()> {
-        let (inputs, first) = (self.buses[bus].inputs, TO_BUS.len() + FROM_BUS.len() * bus);
+        let (inputs, first) = (self.buses[bus].inputs, TO_BUS.len() + INBOXES * bus);
+        let errors = self.buses[bus].driver.map(|driver| driver.errors);
+        self.each_row(errors, first + 3, io, |ecu, row, io| ecu.take_error(bus, row, io))?;
         self.each_row(inputs[0], first, io, |ecu, row, io| ecu.take_frame(bus, row, io))?;
         self.each_row(inputs[1], first + 1, io, |ecu, row, io| match *row.text(0) == ecu.node {
             true => ecu.take_state(bus, row.text(1), row.text(2), io),
@@ -312,6 +346,12 @@ impl Component for Ecu {
         (0..CONTROL).try_for_each(|port| {
             self.each_row(self.requests[port], port, io, |ecu, row, io| ecu.request(port, row, io))
         })?;
+        for bus in 0..self.buses.len() {
+            let operations = self.buses[bus].driver.map(|driver| driver.operations);
+            self.each_row(operations, TO_BUS.len() + INBOXES * bus + 4, io, |ecu, row, io| {
+                ecu.take_operations(bus, row, io)
+            })?;
+        }
         for &(signal, input) in &self.written {
             if io.take_changed(input) {
                 self.write(signal, io.float(input), io)?;
@@ -326,9 +366,10 @@ impl Component for Ecu {
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        let State { power, routed, overflows, dropped, .. } = &self.state;
-        let counts = [("routed", *routed), ("overflows", *overflows), ("dropped", *dropped)]
-            .map(|(name, count)| (name, count.into()));
+        let State { power, routed, overflows, dropped, format_errors, .. } = &self.state;
+        let counts =
+            [("routed", *routed), ("overflows", *overflows), ("dropped", *dropped), ("format_errors", *format_errors)]
+                .map(|(name, count)| (name, count.into()));
         [("wake_ups", power.wake_ups.into()), ("awake_time", power.awake_time.seconds().into())]
             .into_iter()
             .chain(counts)

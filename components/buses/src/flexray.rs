@@ -3,19 +3,24 @@
 mod channel;
 mod cluster;
 pub(crate) mod config;
+mod faults;
 mod files;
 mod schedule;
 mod startup;
 
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use channel::{Channel, PADDING};
 pub use cluster::ClusterSettings;
 pub use config::{Channels, FlexRayConfig, ScheduledMessage, Start};
-use schedule::Schedule;
+use faults::{Corruption, Faults};
+use schedule::{CHANNELS, Schedule};
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Cause, Component, Error, Events, Input, Io, Output, Result, Span, Text, Time, Value, state,
+    Build, Cause, Component, Error, Events, Input, InputFile, Io, Output, Result, Span, Text, Time, Value, state,
 };
 use startup::Startup;
 
@@ -36,6 +41,8 @@ struct Outbox {
     is_raw: bool,
     /// For each channel that has not sent it since, when it was last written.
     written: [Option<Time>; 2],
+    /// The number of cycles that had begun when it last got through.
+    delivered: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,6 +50,7 @@ struct State {
     startup: Startup,
     channels: [Channel; 2],
     outboxes: Vec<Outbox>,
+    faults: Faults,
     /// The slots that began before this are over.
     settled: Time,
     /// Each node's state as it was last told.
@@ -85,11 +93,13 @@ impl FlexRayBus {
             filled: None,
             is_raw: false,
             written: [None; 2],
+            delivered: 0,
         });
         let state = State {
             startup,
             channels: Default::default(),
             outboxes: outboxes.collect(),
+            faults: Faults::default(),
             settled: start,
             told: vec![Text::default(); nodes.len()],
             frames: 0,
@@ -112,15 +122,29 @@ impl FlexRayBus {
     }
 
     fn obey(&mut self, row: Row, now: Time) -> Result<()> {
+        let given = |field| Some(row.text(field)).filter(|name| !name.is_empty());
+        let node = |name: &Text| {
+            self.nodes.iter().position(|own| own == name).ok_or_else(|| Error::unknown("node", name, &self.nodes))
+        };
+        let channel = |name: &Text| {
+            CHANNELS.iter().position(|own| own == name).ok_or_else(|| Error::unknown("channel", name, CHANNELS))
+        };
         match row.text(1).as_str() {
             "wake" => self.state.startup.wake(&self.schedule, now),
             "sleep" => self.state.startup.sleep(),
             command @ ("on" | "off") => {
-                let node = self.nodes.iter().position(|name| name == row.text(0));
-                let node = node.ok_or_else(|| Error::unknown("node", row.text(0), &self.nodes))?;
-                self.state.startup.switch(node, command == "on", &self.schedule, now);
+                self.state.startup.switch(node(row.text(0))?, command == "on", &self.schedule, now)
             }
-            other => return Err(Error::unknown("command", other, ["on", "off", "wake", "sleep"])),
+            command @ ("cut" | "mend") => self.state.faults.is_cut[channel(row.text(4))?] = command == "cut",
+            "corrupt" => self.state.faults.add(Corruption {
+                node: given(0).map(node).transpose()?,
+                message: given(2).map(|name| self.schedule.database.message(name)).transpose()?,
+                channel: given(4).map(channel).transpose()?,
+                count: row.float(3).unwrap_or(1.0) as u64,
+            }),
+            other => {
+                return Err(Error::unknown("command", other, ["on", "off", "wake", "sleep", "corrupt", "cut", "mend"]));
+            }
         }
         Ok(())
     }
@@ -209,6 +233,7 @@ impl Component for FlexRayBus {
         vec![
             ("frames", frames.into()),
             ("null_frames", null_frames.into()),
+            ("lost", self.state.faults.lost.into()),
             ("cycles", cycles.into()),
             ("max_latency", max_latency.seconds().into()),
             ("deferred", deferred.into()),
@@ -224,4 +249,24 @@ impl Component for FlexRayBus {
         self.state = state::decode(bytes)?;
         Ok(())
     }
+}
+
+/// Whether a file is ARXML or FIBEX, by its ending or its root element.
+pub(crate) fn is_database(path: &Path) -> bool {
+    let is_fibex = || {
+        let mut head = Vec::new();
+        File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head)).is_ok()
+            && head.windows(6).any(|it| it == b"FIBEX ")
+    };
+    match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("arxml" | "fibex") => true,
+        Some("xml") => is_fibex(),
+        _ => false,
+    }
+}
+
+pub(crate) fn inspect(path: &Path) -> Result<serde_json::Value> {
+    let mut config = FlexRayConfig::default();
+    config.database = Some(InputFile::new(path));
+    Ok(config.schedule()?.facts())
 }

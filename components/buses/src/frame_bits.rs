@@ -86,7 +86,6 @@ impl Stuffer {
         let entry = STUFF_TABLE[usize::from(self.run & 7)][usize::from(*byte)];
         Self { run: entry & 7, stuffed: self.stuffed + u32::from(entry >> 3) }
     }
-
 }
 
 /// A header's bytes. The bits before it take turns, and end recessive, so they add no stuff bit.

@@ -16,6 +16,7 @@ mod frame;
 mod frame_bits;
 mod iso_tp;
 mod logs;
+mod ls_bus;
 mod nm;
 mod slcan;
 mod wake_line;
@@ -38,15 +39,17 @@ fn read_lines(path: &Path, limit: u64) -> Result<String> {
     Ok(read_text(path, limit)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// Whether a file is a DBC or a log of CAN frames.
+/// Whether a file is a DBC, ARXML, FIBEX or a log of CAN frames.
 pub fn can_inspect(path: &Path) -> bool {
-    database::is_dbc(path) || logs::is_log(path)
+    database::is_dbc(path) || flexray::is_database(path) || logs::is_log(path)
 }
 
 /// Facts about such a file.
 pub fn inspect(path: &Path) -> Result<serde_json::Value> {
     if database::is_dbc(path) {
         Ok(database::Database::read(path)?.facts())
+    } else if flexray::is_database(path) {
+        flexray::inspect(path)
     } else {
         Ok(logs::facts(&logs::read(path)?))
     }

@@ -21,7 +21,7 @@ pub(crate) fn bitrate_code(bitrate: f64) -> Result<usize> {
     code.ok_or_else(|| Error::new("SLCAN has 10, 20, 50, 100, 125, 250, 500, 800 and 1000 kbit/s"))
 }
 
-fn encode(frame: &Frame) -> String {
+pub(crate) fn encode(frame: &Frame) -> String {
     let letter = [(frame.remote, 'r'), (frame.brs, 'b'), (frame.fd, 'd')]
         .into_iter()
         .find(|kind| kind.0)
@@ -31,7 +31,7 @@ fn encode(frame: &Frame) -> String {
 }
 
 /// Of a line that begins with the letter of a frame.
-fn decode(line: &str) -> Option<Frame> {
+pub(crate) fn decode(line: &str) -> Option<Frame> {
     let letter = line.chars().next()?;
     let (extended, kind) = (letter.is_ascii_uppercase(), letter.to_ascii_lowercase());
     let end = if extended { 9 } else { 4 };

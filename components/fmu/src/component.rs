@@ -4,6 +4,7 @@ mod config;
 mod messages;
 mod ports;
 mod start;
+mod terminals;
 mod wiring;
 
 use serde::{Deserialize, Serialize};
@@ -142,6 +143,8 @@ impl Fmu {
         self.exchange(call, io)?;
         if let Some(Short::Terminated(_)) = self.outputs.short {
             io.end_run(io.now());
+        } else if self.wiring.has_backlog() {
+            io.wake_at(io.now())?;
         }
         Ok(())
     }
@@ -189,7 +192,7 @@ impl Component for Fmu {
     }
 
     fn begin(&mut self, io: &mut Io) -> Result<()> {
-        self.state.stage = Stage::Running;
+        (self.state.stage, self.wiring.is_running) = (Stage::Running, true);
         self.respond(Call::Begin, io)
     }
 
@@ -248,6 +251,7 @@ impl Component for Fmu {
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
         let saved;
         (self.state, self.wiring.readings, saved) = state::decode(bytes)?;
+        self.wiring.is_running = self.state.stage == Stage::Running;
         match self.state.stage {
             Stage::Built => Ok(()),
             _ => [Call::Start, Call::Restore(saved)].into_iter().try_for_each(|call| self.call(call, self.reached())),

@@ -219,6 +219,10 @@ pub struct Variable {
     pub clocks: Vec<usize>,
     /// When a clock ticks.
     pub ticking: Option<Ticking>,
+    /// A binary's `mimeType`; empty if it has none.
+    pub media_type: Text,
+    /// A binary's `maxSize`, in bytes.
+    pub max_size: Option<i64>,
     /// Whether it can be set in FMI 3's Intermediate Update Mode.
     pub intermediate_update: bool,
     /// Whether it is a continuous state, or the derivative of one.
@@ -240,6 +244,10 @@ impl Description {
     /// Likewise, with the `binaries` of its archive in words, for an FMU that cannot be imported.
     pub(crate) fn parse_packaged(bytes: Vec<u8>, file: &Path, binaries: Option<&str>) -> Result<Self> {
         reader::read(crate::xml::Document::parse(bytes, file)?.root(), binaries)
+    }
+
+    pub(crate) fn has_clocks(&self) -> bool {
+        self.variables.iter().any(|variable| variable.kind == Type::Clock)
     }
 
     /// The variable with this name or alias.

@@ -2,6 +2,7 @@
 
 mod platform;
 mod scratch;
+mod terminals;
 
 use std::env::consts::DLL_SUFFIX;
 use std::fs;
@@ -12,6 +13,7 @@ use simbraid_engine::{Error, Result};
 
 use self::scratch::Scratch;
 pub use self::scratch::remove_unpacked;
+pub use self::terminals::Terminal;
 use crate::archive::{Archive, unwritable};
 use crate::description::Description;
 use crate::place::{Cache, Place};
@@ -24,6 +26,8 @@ static PACKAGES: Cache<Package> = Cache::new();
 pub struct Package {
     /// What it says of itself.
     pub description: Description,
+    /// Its connections to buses.
+    pub terminals: Vec<Terminal>,
     path: PathBuf,
     /// The archive, or an unpacked FMU's description.
     place: Place,
@@ -78,7 +82,10 @@ impl Package {
         let folder = path.canonicalize().map_err(|error| Error::file(&path, error))?;
         let contents = Contents::of_folder(&folder);
         let description = Description::parse_packaged(place.read()?, &place.file, Some(&contents.in_words()))?;
-        Ok(Self { description, path, place, contents, files: Files::Unpacked(folder) })
+        let file = path.join(terminals::FILE);
+        let read = || terminals::read(Place::find(&file)?.read()?, &file, &description);
+        let terminals = if description.has_clocks() && file.is_file() { read()? } else { Vec::new() };
+        Ok(Self { description, terminals, path, place, contents, files: Files::Unpacked(folder) })
     }
 
     fn read_archive(path: &Path, place: Place) -> Result<Self> {
@@ -93,8 +100,11 @@ impl Package {
         };
         let bytes = archive.read(DESCRIPTION)?;
         let description = Description::parse_packaged(bytes, &path.join(DESCRIPTION), Some(&contents.in_words()))?;
+        let read = || terminals::read(archive.read(terminals::FILE)?, &path.join(terminals::FILE), &description);
+        let terminals =
+            if description.has_clocks() && archive.has_file(terminals::FILE) { read()? } else { Vec::new() };
         let files = Files::Zipped { scratch: OnceLock::new(), _holders: holders };
-        Ok(Self { description, path: path.to_owned(), place, contents, files })
+        Ok(Self { description, terminals, path: path.to_owned(), place, contents, files })
     }
 
     /// The archive or folder, as it was first named.

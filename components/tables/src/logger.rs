@@ -71,7 +71,9 @@ impl Logger {
             Feed::Table(input) => {
                 let table = io.table(*input);
                 let places = self.positions.as_ref().map(|it| it.of(|field| table.column(field))).transpose()?;
-                append(buffer, now, table.len(), &self.origins, places, |column, field| column.extend(table.column(field)))?;
+                append(buffer, now, table.len(), &self.origins, places, |column, field| {
+                    column.extend(table.column(field))
+                })?;
             }
             Feed::Events(..) => {}
         }

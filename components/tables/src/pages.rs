@@ -30,7 +30,8 @@ pub(crate) fn write_row_group(writer: &mut BatchedWriter<impl Write>, batch: Bat
 fn pages(column: Column, parquet_type: ParquetType) -> PolarsResult<Vec<CompressedPage>> {
     let (array, encoding) = match (dictionary(column.texts()), column) {
         (Some((keys, texts)), _) => {
-            let array = DictionaryArray::try_from_keys(PrimitiveArray::from_vec(keys), to_array(Column::Text(texts)), false)?;
+            let array =
+                DictionaryArray::try_from_keys(PrimitiveArray::from_vec(keys), to_array(Column::Text(texts)), false)?;
             (array.boxed(), Encoding::RleDictionary)
         }
         (None, column @ Column::Int(_)) => (to_array(column), Encoding::RleDictionary),

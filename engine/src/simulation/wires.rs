@@ -257,10 +257,11 @@ impl Wires {
     fn publish_payload(&mut self, output: u32) -> Result<()> {
         let mut payload = std::mem::replace(&mut self.contents.outlets[output as usize].payload, Payload::Nothing);
         let links = self.fan_out[output as usize].clone();
-        let sent = links.clone().try_for_each(|link| match link + 1 == links.end && self.hand_over(link, &mut payload) {
-            true => Ok(()),
-            false => self.send(link, &payload),
-        });
+        let sent =
+            links.clone().try_for_each(|link| match link + 1 == links.end && self.hand_over(link, &mut payload) {
+                true => Ok(()),
+                false => self.send(link, &payload),
+            });
         if let Payload::Events(batch) = &mut payload {
             batch.truncate(0);
         }

@@ -41,6 +41,7 @@ pub(super) fn model(package: &Package) -> Json {
         "fmi_version": version(model),
         "tool": model.tool,
         "interfaces": interfaces.iter().map(|(name, it)| (*name, interface(it))).collect::<Json>(),
+        "bus_terminals": package.terminals.iter().map(|it| (it.name.as_str(), it.bus.as_str())).collect::<Json>(),
         "platforms": package.platforms(),
         "has_binary_for_this_platform": interfaces.iter().any(|(_, it)| package.library_entry(&it.identifier).is_ok()),
         "has_sources": package.has_sources(),

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Component, Config, DataRate, Describe, Drift, Error, InputFile, Interface, Result, Source, Span,
+    Build, Component, Config, DataRate, Describe, Drift, Error, InputFile, Interface, Recorder, Result, Source, Span,
 };
 
 use super::{CanBus, ports};
@@ -58,7 +58,7 @@ pub struct CanBusConfig {
     pub bit_error_rate: f64,
     /// Network management, among the nodes that have an `address`.
     pub nm: Option<NmSettings>,
-    /// A log of candump, ASC or BLF, whose frames are put on the bus.
+    /// A log of candump, ASC or BLF, whose frames are put on the bus; or the `.recording` of a run with an `adapter`.
     pub replay: Option<InputFile>,
     /// The channel of that log, such as `1` or `can0`. Without it, all.
     pub channel: Option<String>,
@@ -137,6 +137,8 @@ pub struct NodeSettings {
     pub transport: BTreeMap<String, TransportChannel>,
     /// The frames that an ECU's application gets. Without any, all.
     pub filters: Vec<Filter>,
+    /// The terminal by which an ECU's application, an FMU of FMI-LS-BUS, sends and receives this bus's frames.
+    pub terminal: Option<String>,
 }
 
 impl Default for NodeSettings {
@@ -152,6 +154,7 @@ impl Default for NodeSettings {
             address: None,
             transport,
             filters,
+            terminal: None,
         }
     }
 }
@@ -189,8 +192,16 @@ impl CanBusConfig {
         self.loaded.get_or_init(|| self.load().map(Arc::new)).as_ref().map_err(Error::clone)
     }
 
-    pub(super) fn bitrate(&self, database: &Database) -> f64 {
+    pub(crate) fn bitrate(&self, database: &Database) -> f64 {
         self.bitrate.map_or(database.bitrate.unwrap_or(5e5), |rate| rate.0)
+    }
+
+    pub(super) fn recording(&self) -> Option<&InputFile> {
+        self.replay.as_ref().filter(|file| file.path().extension().is_some_and(|ending| ending == "recording"))
+    }
+
+    pub(super) fn log(&self) -> Option<&InputFile> {
+        self.replay.as_ref().filter(|_| self.recording().is_none())
     }
 
     fn load(&self) -> Result<Database> {
@@ -237,7 +248,12 @@ impl CanBusConfig {
         }
         let rules = [
             ("bit_error_rate", (0.0..=1.0).contains(&self.bit_error_rate), "a probability is from 0 to 1"),
-            ("channel", self.channel.is_none() || self.replay.is_some(), "only a `replay` has channels"),
+            ("channel", self.channel.is_none() || self.log().is_some(), "only a `replay` of a log has channels"),
+            (
+                "replay",
+                self.adapter.is_none() || self.recording().is_none(),
+                "a recording stands in for the `adapter`, so leave that out",
+            ),
             ("interval", self.interval.is_none_or(|interval| interval >= SHORTEST_CYCLE), "it must be at least 10us"),
             (
                 "simulate",
@@ -254,8 +270,10 @@ impl CanBusConfig {
             node.mistakes(self)
                 .into_iter()
                 .for_each(|(setting, rule)| refuse(&format!("nodes.{name}.{setting}"), rule));
-            if !node.filters.is_empty() {
-                refuse(&format!("nodes.{name}.filters"), "only an `ecu` has an application to filter for");
+            for (setting, is_given) in [("filters", !node.filters.is_empty()), ("terminal", node.terminal.is_some())] {
+                if is_given {
+                    refuse(&format!("nodes.{name}.{setting}"), "this is for an application, which only an `ecu` has");
+                }
             }
         }
         for (number, log) in self.logs.iter().enumerate() {
@@ -295,13 +313,15 @@ impl Config for CanBusConfig {
         let is_cyclic = self.messages.values().any(|message| message.cycle.is_some());
         let source =
             match self.simulate.is_all() || !self.simulate.named().is_empty() || is_cyclic || self.adapter.is_some() {
+                _ if self.recording().is_some() => Source::Finite,
                 true => Source::Endless,
                 false if self.replay.is_some() => Source::Finite,
                 false => Source::No,
             };
         let interface =
             Interface { live: self.adapter.is_some(), ..ports::interface(self, database, describe).source(source) };
-        Some(self.logs.iter().fold(interface, |interface, log| interface.attaches(log.clone())))
+        let recording = self.adapter.as_ref().map(|_| Recorder::file_name(describe.path()));
+        Some(self.logs.iter().cloned().chain(recording).fold(interface, Interface::attaches))
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {

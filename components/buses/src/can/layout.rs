@@ -184,7 +184,7 @@ fn declared_nodes(config: &CanBusConfig, build: &Build) -> Result<IndexMap<Text,
 }
 
 fn replayed(config: &CanBusConfig) -> Result<Vec<Record>> {
-    let Some(file) = &config.replay else { return Ok(Vec::new()) };
+    let Some(file) = config.log() else { return Ok(Vec::new()) };
     let mut log = logs::read(file.path()).map_err(|error| error.in_setting("replay"))?;
     if let Some(channel) = &config.channel {
         let channels: std::collections::BTreeSet<Text> = log.iter().map(|record| record.channel.clone()).collect();

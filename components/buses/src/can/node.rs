@@ -51,6 +51,8 @@ pub(super) struct Node {
     pub transports: Vec<Transport>,
     /// Whether its cyclic messages run.
     pub is_cycling: bool,
+    /// Whether it gives up a frame that loses arbitration or fails.
+    pub is_single_shot: bool,
 }
 
 impl Node {
@@ -65,6 +67,7 @@ impl Node {
             nm: nm.zip(settings.address).map(|(nm, address)| Nm::new(nm, address)),
             transports: settings.transport.values().map(|_| Transport::default()).collect(),
             is_cycling: false,
+            is_single_shot: false,
         }
     }
 
@@ -147,7 +150,7 @@ impl Node {
             }
             (Origin::Management, _) => {}
             (Origin::Message(_), _) if self.queue.iter().any(|queued| queued.origin == failed.origin) => {}
-            _ if !talks => {}
+            _ if !talks || self.is_single_shot => {}
             _ if settings.queue == QueueOrder::Fifo => self.queue.push_front(failed),
             _ => self
                 .queue

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use simbraid_engine::{Build, Column, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger};
+use simbraid_engine::{
+    Build, Column, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger,
+};
 
 use super::CanBusConfig;
 use crate::database::{Database, Message, Payload, SignalId};
@@ -41,7 +43,7 @@ pub(crate) fn control() -> Port {
     let fields = [
         text(
             "command",
-            "`on`, `off`, `request`, `release`, `wake`, `repeat`, `recover`, `corrupt`, `stop` or `start`.",
+            "`on`, `off`, `request`, `release`, `wake`, `repeat`, `recover`, `single-shot`, `retry`, `corrupt`, `stop` or `start`.",
         ),
         text("message", "The message to `corrupt`, `stop` or `start`.").optional(),
         optional("count", "How many frames to `corrupt`, in place of any earlier such order. Without it, one."),
@@ -105,18 +107,22 @@ pub(crate) fn transfers() -> Port {
     Port::events("transfers", fields).doc("The end of each message by ISO-TP.")
 }
 
-fn reports() -> [Port; 3] {
+pub(crate) fn errors() -> Port {
     let errors = [
         text("node", "The sender."),
         of(Kind::Int, "id", "The frame's identifier."),
         text(
             "cause",
-            "`bit`, `ack`, `clash` or `logged` for an error frame; or `overflow`, `overwritten`, `not-running` or `out-of-range`.",
+            "`bit`, `ack`, `clash` or `logged` for an error frame; or `overflow`, `overwritten`, `arbitration`, `not-running` or `out-of-range`.",
         ),
         text("signal", "The signal that was out of range."),
         of(Kind::Int, "transmit_errors", "The sender's counter afterwards."),
         of(Kind::Int, "receive_errors", "Likewise."),
     ];
+    Port::events("errors", errors).doc("Each error frame, and each frame or value that was lost.")
+}
+
+fn reports() -> [Port; 3] {
     let messages = [
         of(Kind::Int, "id", "Its identifier."),
         of(Kind::Bool, "extended", "Whether that has 29 bits."),
@@ -130,7 +136,7 @@ fn reports() -> [Port; 3] {
         seconds("worst_case", "The bound on the latency of a cyclic message, if there is one."),
     ];
     [
-        Port::events("errors", errors).doc("Each error frame, and each frame or value that was lost."),
+        errors(),
         Port::events("messages", messages).doc("Each id's latency and jitter, at the run's end."),
         Port::events("load", [of(Kind::Float, "load", "The share of it in which the bus was busy.")])
             .doc("The load in each `interval`."),
@@ -181,6 +187,7 @@ pub(super) fn interface(config: &CanBusConfig, database: &Database, describe: &D
         .metric("bus_offs", "", "Times that a node went bus-off.")
         .metric("overflows", "", "Frames that found their queue full.")
         .metric("overwritten", "", "Frames of a message that the next replaced while they waited.")
+        .metric("lost_arbitration", "", "Frames that a single-shot node gave up, since another won.")
         .metric("unsent", "", "Frames of a node that was off, asleep or only listening.")
         .metric("out_of_range", "", "Values that were cut to their signal's range.")
         .metric("unknown_frames", "", "Frames of no message of the database, if there is one.")
@@ -221,12 +228,7 @@ impl SignalPorts {
     }
 
     /// Decodes a frame of the message with this number.
-    pub fn publish(
-        &self,
-        (number, message): (usize, &Message),
-        payload: Payload,
-        io: &mut Io,
-    ) -> Result<()> {
+    pub fn publish(&self, (number, message): (usize, &Message), payload: Payload, io: &mut Io) -> Result<()> {
         let mut result = Ok(());
         if !self.read[number].is_empty() {
             message.decode(payload, |index, signal, raw| {

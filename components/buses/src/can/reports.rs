@@ -79,6 +79,7 @@ impl Tally {
             ("bus_offs", self.bus_offs),
             ("overflows", lost("overflow")),
             ("overwritten", lost("overwritten")),
+            ("lost_arbitration", lost("arbitration")),
             ("unsent", lost("not-running")),
             ("out_of_range", lost("out-of-range")),
             ("unknown_frames", self.unknown_frames),
@@ -124,7 +125,9 @@ impl CanBus {
         if io.is_connected(self.ports.frames) {
             let sender = self.layout.name(ended.node);
             io.emit_with(self.ports.frames, |columns| {
-                let [id, extended, data, bits, bytes, remote, fd, brs, node, start, waited] = columns else { return Ok(()) };
+                let [id, extended, data, bits, bytes, remote, fd, brs, node, start, waited] = columns else {
+                    return Ok(());
+                };
                 id.push(i64::from(frame.id).into())?;
                 extended.push(frame.extended.into())?;
                 data.push(to_hex(frame.data()).into())?;

@@ -11,8 +11,20 @@ use crate::fields::{Row, rows};
 use crate::frame::{Frame, data_of, to_hex};
 use crate::nm::Stimulus;
 
-const COMMANDS: [&str; 10] =
-    ["on", "off", "request", "release", "wake", "repeat", "recover", "corrupt", "stop", "start"];
+const COMMANDS: [&str; 12] = [
+    "on",
+    "off",
+    "request",
+    "release",
+    "wake",
+    "repeat",
+    "recover",
+    "single-shot",
+    "retry",
+    "corrupt",
+    "stop",
+    "start",
+];
 
 impl CanBus {
     /// Commands go first, so that a node which is switched on can send in the same instant.
@@ -143,6 +155,11 @@ impl CanBus {
                 self.update_cycle(message, now);
                 return Ok(());
             }
+            "single-shot" | "retry" => {
+                self.state.nodes[node.ok_or_else(|| needs("a `node`"))?].is_single_shot = command == "single-shot";
+                self.state.has_single_shots = true;
+                return Ok(());
+            }
             "request" | "release" => Some(Stimulus::Request(command == "request")),
             "wake" => Some(Stimulus::Wake),
             "repeat" => Some(Stimulus::Repeat),
@@ -162,6 +179,7 @@ impl CanBus {
             None => {
                 *node = Node {
                     is_cycling: node.is_cycling,
+                    is_single_shot: node.is_single_shot,
                     ..Node::new(&layout.nodes[number], layout.config.nm.as_ref(), command == "on")
                 }
             }

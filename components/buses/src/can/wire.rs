@@ -112,6 +112,20 @@ impl CanBus {
             self.offer(node);
             self.transmit(node, queued, rivals, now);
         }
+        if self.state.has_single_shots {
+            self.drop_losers(node);
+        }
+    }
+
+    fn drop_losers(&mut self, winner: usize) {
+        for number in (0..self.state.nodes.len()).filter(|&number| number != winner) {
+            let node = &mut self.state.nodes[number];
+            let gives_up = node.is_single_shot && !node.is_bus_off();
+            if let Some(lost) = node.queue.pop_front_if(|_| gives_up) {
+                self.state.tally.note_loss(number, lost.frame.id, "arbitration", "");
+                self.offer(number);
+            }
+        }
     }
 
     fn transmit(&mut self, node: usize, mut queued: Queued, rivals: Vec<usize>, now: Time) {
@@ -203,10 +217,10 @@ impl CanBus {
                 }
             })?;
         }
-        if let Some(adapter) =
-            self.adapter.as_mut().filter(|_| ended.fault.is_none() && ended.queued.origin != Origin::Adapter)
+        if let Some(outside) =
+            self.outside.as_mut().filter(|_| ended.fault.is_none() && ended.queued.origin != Origin::Adapter)
         {
-            adapter.send(&ended.queued.frame);
+            outside.send(&ended.queued.frame);
         }
         self.publish(&ended, io)?;
         if ended.fault.is_some_and(|fault| fault != Fault::Logged) {

@@ -53,6 +53,7 @@ struct Reader<'a> {
     floats: FxHashMap<Owner<'a>, u8>,
     conditions: FxHashMap<Owner<'a>, (&'a str, Vec<RangeInclusive<u64>>)>,
     senders: FxHashMap<u64, &'a str>,
+    long_nodes: FxHashMap<&'a str, &'a str>,
 }
 
 pub(super) fn parse(text: &str, file: &Path) -> Result<Database> {
@@ -66,12 +67,18 @@ pub(super) fn parse(text: &str, file: &Path) -> Result<Database> {
         }
     }
     let bitrate = reader.number((None, ""), "Baudrate").filter(|rate| *rate > 0.0);
-    let mut database = Database { nodes: std::mem::take(&mut reader.nodes), bitrate, ..Database::default() };
+    let mut database =
+        Database { nodes: reader.nodes.iter().map(|name| reader.node(name)).collect(), bitrate, ..Database::default() };
     for draft in std::mem::take(&mut reader.drafts).into_iter().filter(|draft| draft.message.name != NO_MESSAGE) {
         let place = draft.place;
         database.add(reader.complete(draft).map_err(|error| place.place(error))?);
     }
     Ok(database)
+}
+
+/// A name of over 32 characters is cut short, and stands in full in an attribute.
+fn full_name(short: &str, long: &str) -> Text {
+    if long.is_empty() { short } else { long }.into()
 }
 
 fn is_keyword(token: Token) -> bool {
@@ -167,6 +174,9 @@ impl<'a> Reader<'a> {
             ("BA_", [Quoted(name), Word("SG_"), Word(id), Word(signal), value]) => {
                 self.attributes.insert(((id.parse().ok(), signal), name), *value);
             }
+            ("BA_", [Quoted("SystemNodeLongSymbol"), Word("BU_"), Word(node), Quoted(long)]) => {
+                self.long_nodes.insert(node, long);
+            }
             ("SIG_VALTYPE_", [Word(id), Word(signal), .., Word(kind)]) => {
                 self.floats.insert((id.parse().ok(), signal), kind.parse().unwrap_or(0));
             }
@@ -243,15 +253,21 @@ impl<'a> Reader<'a> {
         let names: Vec<Text> = message.signals.iter().map(|signal| signal.name.clone()).collect();
         let root = multiplexing.iter().position(|it| *it == (true, None)).or(multiplexing.iter().position(|it| it.0));
         for (signal, (_, selector)) in message.signals.iter_mut().zip(&multiplexing) {
-            self.refine(written_id, signal)?;
             signal.condition = match self.conditions.get(&(Some(written_id), signal.name.as_str())) {
                 Some((multiplexer, ranges)) => {
                     names.iter().position(|name| name == multiplexer).map(|it| (it, ranges.clone()))
                 }
                 None => root.zip(*selector).map(|(root, value)| (root, vec![value..=value])),
             };
+            self.refine(written_id, signal)?;
         }
+        message.sender = self.node(&message.sender);
+        message.name = full_name(&message.name, self.text(owner, "SystemMessageLongSymbol"));
         message.sort_signals().map(|()| message)
+    }
+
+    fn node(&self, name: &str) -> Text {
+        full_name(name, self.long_nodes.get(name).unwrap_or(&""))
     }
 
     fn refine(&self, written_id: u64, signal: &mut Signal) -> Result<()> {
@@ -264,6 +280,7 @@ impl<'a> Reader<'a> {
             Some(1 | 2) => return Err(Error::new(format!("the float `{name}` has neither 32 nor 64 bits"))),
             _ => {}
         }
+        signal.name = full_name(&name, reader.text(owner, "SystemSignalLongSymbol"));
         signal.labels = reader.labels.get(&owner).cloned().unwrap_or_default();
         // Tools write the start of a signed signal as a number or as its bits.
         signal.initial = match reader.number(owner, "GenSigStartValue").unwrap_or(0.0) {

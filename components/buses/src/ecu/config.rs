@@ -143,7 +143,10 @@ fn application_ports() -> Interface {
         .chain([text("message", "Its name, if it is known.")]);
     let message = [bus(), text("channel", "The connection."), text("outcome", "`received`, `sent`, or how it failed.")];
     interface
-        .output(Port::events("frame", frame).doc("Each CAN frame of another node that passes its filters."))
+        .output(
+            Port::events("frame", frame)
+                .doc("Each frame of another node that passes its filters. On FlexRay its `id` is its slot."),
+        )
         .output(
             Port::events("signal", [bus()].into_iter().chain(ports::signal_fields()))
                 .doc("Each signal of those and of FlexRay, when its value is new."),
@@ -160,6 +163,11 @@ fn application_ports() -> Interface {
         .metric("routed", "", "Frames and values that it passed on.")
         .metric("overflows", "", "Those that found its queue full.")
         .metric("dropped", "", "Those for a bus that was asleep, and those that it held when it lost power.")
+        .metric("format_errors", "", "Operations of FMI-LS-BUS that it or its FMU could not read.")
+}
+
+fn of_bus(bus: &str, port: Port) -> Port {
+    Port { name: format!("{bus}/{}", port.name).into(), minor: true, ..port.trigger(Trigger::React) }
 }
 
 impl EcuConfig {
@@ -178,13 +186,24 @@ impl EcuConfig {
         for Port { name, .. } in &outputs {
             describe.join(&setting, &format!("{own}.{bus}/{name}"), &format!("{bus}.{name}"));
         }
-        let named = |port: Port| Port {
-            name: format!("{bus}/{}", port.name).into(),
-            minor: true,
-            ..port.trigger(Trigger::React)
-        };
+        let named = |port| of_bus(bus, port);
         interface.inputs.extend(inputs.into_iter().map(named));
         interface.outputs.extend(outputs.into_iter().map(named));
+    }
+
+    /// Likewise those by which a bus serves a terminal of the application.
+    fn attach_terminal(&self, bus: &str, terminal: &str, interface: &mut Interface, describe: &mut Describe) {
+        let (own, setting) = (describe.path().to_owned(), format!("buses.{bus}.terminal"));
+        let Some(application) = &self.application else {
+            return describe
+                .problem(&setting, Error::new("a terminal belongs to an FMU, which must be the `application`"));
+        };
+        let stream = |name: &str| Port::events(name, [text("can", "")]);
+        interface.inputs.extend([stream("tx"), ports::errors()].map(|port| of_bus(bus, port)));
+        interface.outputs.push(of_bus(bus, stream("rx")));
+        describe.join(&setting, &format!("{bus}.errors"), &format!("{own}.{bus}/errors"));
+        describe.join(&setting, &format!("{application}.{terminal}.tx"), &format!("{own}.{bus}/tx"));
+        describe.join(&setting, &format!("{own}.{bus}/rx"), &format!("{application}.{terminal}.rx"));
     }
 }
 
@@ -223,9 +242,13 @@ impl Config for EcuConfig {
         }
         interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &databases));
         interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &databases));
-        self.buses
-            .keys()
-            .for_each(|bus| Self::attach(bus, known.iter().any(|can| can.0 == bus), &mut interface, describe));
+        for (bus, node) in &self.buses {
+            let is_can = known.iter().any(|can| can.0 == bus);
+            Self::attach(bus, is_can, &mut interface, describe);
+            if let Some(terminal) = node.terminal.as_ref().filter(|_| is_can) {
+                self.attach_terminal(bus, terminal, &mut interface, describe);
+            }
+        }
         if let Some(line) = &self.wake_line {
             interface
                 .inputs
@@ -234,7 +257,10 @@ impl Config for EcuConfig {
             describe.join("wake_line", &format!("{line}.active"), &format!("{own}.line/active"));
             describe.join("wake_line", &format!("{own}.line/pulls"), &format!("{line}.pulls"));
         }
-        if let Some(application) = &self.application {
+        // An FMU's variables have nothing to do with these ports, whatever their names.
+        if let Some(application) =
+            self.application.as_ref().filter(|_| self.buses.values().all(|it| it.terminal.is_none()))
+        {
             let mut join = |from: &str, to: &str, port| {
                 describe.join_if_present("application", &format!("{from}.{port}"), &format!("{to}.{port}"))
             };

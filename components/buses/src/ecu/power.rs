@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Io, Result, Span, Text, Time};
 
 use super::{CONTROL, Coordination, Ecu};
+use crate::ls_bus::Indication;
 use crate::nm::{ASLEEP, is_going_to_sleep};
 
 const COMMANDS: [&str; 7] = ["on", "off", "request", "release", "pull", "let-go", "recover"];
@@ -65,11 +66,11 @@ impl Power {
 }
 
 impl Ecu {
-    fn command(&self, bus: usize, command: &str, io: &mut Io) -> Result<()> {
+    pub(super) fn command(&self, bus: usize, command: &str, io: &mut Io) -> Result<()> {
         match self.buses[bus].is_can {
             true => self.to_bus(bus, CONTROL, [command.into(), "".into(), f64::NAN.into(), f64::NAN.into()], io),
             false if command == "recover" => Ok(()),
-            false => self.to_bus(bus, CONTROL, [command.into()], io),
+            false => self.to_bus(bus, CONTROL, [command.into(), "".into(), f64::NAN.into(), "".into()], io),
         }
     }
 
@@ -91,6 +92,9 @@ impl Ecu {
             "nm" => {
                 let has_woken =
                     is_going_to_sleep(&std::mem::replace(&mut view.nm, state.clone())) && !is_going_to_sleep(state);
+                if has_woken {
+                    self.indicate(bus, Indication::WakeUp, io)?;
+                }
                 if has_woken && self.config.coordination == Coordination::ForwardWakeUp {
                     self.managed()
                         .filter(|(other, _)| *other != bus)

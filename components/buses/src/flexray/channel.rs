@@ -125,10 +125,15 @@ impl FlexRayBus {
         io: &mut Io,
     ) -> Result<()> {
         let (schedule, state, latency) = (&*self.schedule, &mut self.state, written.map(|written| turn.end - written));
+        if state.faults.destroy(turn.node, turn.message, channel) {
+            return Ok(());
+        }
         *if turn.message.is_some() { &mut state.frames } else { &mut state.null_frames } += 1;
         state.max_latency = state.max_latency.max(latency.unwrap_or_default());
         let message = turn.message.map(|number| (number, &schedule.database.messages[number]));
-        let is_duplicate = channel == 1 && turn.message.is_some_and(|number| schedule.places[number].channels.has(0));
+        let is_duplicate = turn.message.is_some_and(|number| {
+            std::mem::replace(&mut state.outboxes[number].delivered, state.cycles) == state.cycles
+        });
         if io.is_connected(self.frames) {
             let row: [Value; 11] = [
                 i64::from(schedule.slots[channel][turn.place].0).into(),

@@ -111,12 +111,12 @@ pub(crate) fn frames() -> Port {
         text("data", "Two hexadecimal digits for each byte."),
         text("sender", "Its node."),
         of(Kind::Bool, "startup", "Whether it is in a cold starter's key slot."),
-        of(Kind::Bool, "duplicate", "Whether channel A has the same message."),
+        of(Kind::Bool, "duplicate", "Whether its message has already come on the other channel in this cycle."),
         of(Kind::Int, "bits", "Its length."),
         seconds("start", "When it began."),
         seconds("latency", "The time since its latest value was written, if that is new."),
     ];
-    Port::events("frames", fields).doc("Each frame, at its end.")
+    Port::events("frames", fields).doc("Each frame that got through, at its end.")
 }
 
 /// `send`, `write` and `control`.
@@ -127,8 +127,17 @@ pub(crate) fn inputs() -> [Port; 3] {
         input("send", node(), [message].into_iter().chain(data_fields()))
             .doc("The data of messages, in place of their signals."),
         write.doc("Values for signals."),
-        input("control", node(), [text("command", "`on`, `off`, `wake` or `sleep`.")])
-            .doc("Commands to nodes and the cluster."),
+        input(
+            "control",
+            node(),
+            [
+                text("command", "`on`, `off`, `wake`, `sleep`, `corrupt`, `cut` or `mend`."),
+                text("message", "The message to `corrupt`.").optional(),
+                of(Kind::Float, "count", "How many frames to `corrupt`. Without it, one.").optional(),
+                text("channel", "The channel to `cut`, `mend` or `corrupt`.").optional(),
+            ],
+        )
+        .doc("Commands to nodes and the cluster."),
     ]
 }
 
@@ -153,6 +162,7 @@ impl Config for FlexRayConfig {
             interface
                 .metric("frames", "", "Frames on both channels, without null frames.")
                 .metric("null_frames", "", "Frames of a slot's owner that had nothing to send.")
+                .metric("lost", "", "Frames that were corrupted, or sent on a channel that is cut.")
                 .metric("cycles", "", "Cycles that have begun.")
                 .metric("max_latency", "s", "The longest from a value's writing to the end of its frame.")
                 .metric("deferred", "", "Times that a dynamic frame found too few minislots left.")

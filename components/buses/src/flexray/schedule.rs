@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Result, Text};
 
 use super::cluster::Cluster;
@@ -141,6 +142,33 @@ impl Schedule {
                 .ok_or_else(|| Error::new(format!("`{name}` has no static slot")))
         };
         named.iter().map(key).collect()
+    }
+
+    pub(super) fn facts(&self) -> Json {
+        let row = |(message, place): (&Message, &Place)| {
+            let signals: Vec<&str> = message.signals.iter().map(|signal| signal.name.as_str()).collect();
+            let channels: String =
+                (0..2).filter(|&channel| place.channels.has(channel)).map(|it| CHANNELS[it]).collect();
+            let when = format!("slot {} of {channels}, cycle {} of {}", message.id, place.base_cycle, place.repetition);
+            (
+                message.name.to_string(),
+                format!("{when}, {} bytes from `{}`: {}", message.bytes, message.sender, signals.join(" ")),
+            )
+        };
+        let (cluster, messages) = (&self.cluster, &self.database.messages);
+        json!({
+            "messages": messages.len(),
+            "signals": messages.iter().map(|message| message.signals.len()).sum::<usize>(),
+            "cycle": cluster.ticks(cluster.macroticks).seconds(),
+            "static_slots": cluster.static_slots,
+            "static_slot": cluster.ticks(cluster.static_slot).seconds(),
+            "static_payload": cluster.payload(1, 0),
+            "minislots": cluster.minislots,
+            "minislot": cluster.ticks(cluster.minislot).seconds(),
+            "nodes": self.nodes.iter().collect::<Vec<_>>(),
+            "cold_starters": self.cold_starters.iter().map(|starter| &self.nodes[starter.0]).collect::<Vec<_>>(),
+            "contents": messages.iter().zip(&self.places).map(row).collect::<Json>(),
+        })
     }
 
     pub(super) fn node(&self, name: &str) -> Result<usize> {

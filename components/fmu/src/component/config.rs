@@ -16,7 +16,7 @@ use super::start::StartValues;
 use super::wiring::Wiring;
 use super::{Fmu, Instance};
 use crate::Package;
-use crate::description::{Capabilities, Description, Type};
+use crate::description::{Capabilities, Description};
 use crate::protocol::{Setup, Solver};
 use crate::schedule::exact_step;
 
@@ -29,6 +29,7 @@ const DEFAULT_TIMEOUT: Span = Span::from_nanos(30_000_000_000);
 ///
 /// Its ports are its variables, by name: inputs and tunable parameters can be set, and any variable
 /// can be read. `x[2]` is an element of an array, a clock is an event stream, and `messages` is its log.
+/// A bus terminal of FMI-LS-BUS has the streams `NAME.rx` and `NAME.tx`.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FmuConfig {
@@ -140,7 +141,7 @@ impl FmuConfig {
                 }
             };
         self.package()?.library_entry(&capabilities.identifier)?;
-        let has_clocks = description.variables.iter().any(|variable| variable.kind == Type::Clock);
+        let has_clocks = description.has_clocks();
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
         // Some exporters' results are wrong in Event Mode, so it is used only where it is needed.
         let event_mode = self.event_mode.unwrap_or(offered && (needed || self.early_return == Some(true)));
@@ -210,7 +211,11 @@ impl Config for FmuConfig {
         interface.equations = true;
         interface.rolls_back =
             usage.capabilities.saves_state && (usage.is_exchange || usage.capabilities.variable_step);
-        Ports { usage, starts: &starts }.declare(&self.metrics, describe, &mut interface);
+        Ports { usage, starts: &starts, terminals: &package.terminals }.declare(
+            &self.metrics,
+            describe,
+            &mut interface,
+        );
         Some(interface)
     }
 
@@ -223,8 +228,11 @@ impl Config for FmuConfig {
         let package = self.package()?;
         let usage = self.usage(&package.description)?;
         let Usage { description, capabilities, is_exchange, event_mode, early_return } = usage;
-        let (starts, _) = StartValues::read(&self.start, description);
-        let (wiring, exchanged) = Wiring::new(&Ports { usage, starts: &starts }, &self.metrics, build)?;
+        let (mut starts, terminals) = (StartValues::read(&self.start, description).0, &package.terminals[..]);
+        for terminal in terminals.iter().filter(|terminal| terminal.is_on_a_bus(build)) {
+            terminal.notifications.into_iter().for_each(|flag| starts.suggest(flag, true.into()));
+        }
+        let (wiring, exchanged) = Wiring::new(&Ports { usage, starts: &starts, terminals }, &self.metrics, build)?;
         let folder =
             std::path::absolute(package.unpacked().map_err(|error| error.in_setting("file"))?).map_err(Error::new)?;
         let clock = build.clock();

@@ -9,6 +9,7 @@ use super::config::Usage;
 use super::messages::MESSAGES;
 use super::start::StartValues;
 use crate::description::{Causality, Description, Interval, Type, Variability, Variable};
+use crate::package::Terminal;
 use crate::values::{gathered, kind_of};
 
 /// A variable's number, and the place of one of its elements if not all are meant.
@@ -33,6 +34,7 @@ pub(super) fn resolve(name: &str, description: &Description, starts: &StartValue
 pub(super) struct Ports<'a> {
     pub usage: Usage<'a>,
     pub starts: &'a StartValues,
+    pub terminals: &'a [Terminal],
 }
 
 fn is_triggered(variable: &Variable) -> bool {
@@ -88,9 +90,12 @@ impl Ports<'_> {
     }
 
     pub fn declare(&self, metrics: &[String], describe: &mut Describe, interface: &mut Interface) {
-        let inputs = self.chosen(Causality::Input, describe.named_inputs().iter().copied(), is_settable);
+        let streams: Vec<String> = self.terminals.iter().flat_map(Terminal::port_names).collect();
+        let is_variable = |name: &&str| streams.iter().all(|stream| stream != name);
+        let inputs =
+            self.chosen(Causality::Input, describe.named_inputs().iter().copied().filter(is_variable), is_settable);
         let is_log = |name: &&str| *name == MESSAGES && self.resolve(name).is_none();
-        let named = describe.named_outputs().iter().copied().filter(|name| !is_log(name));
+        let named = describe.named_outputs().iter().copied().filter(|name| !is_log(name) && is_variable(name));
         for (name, target) in &inputs {
             interface.inputs.extend(describe.check("start", self.input(name, *target)));
         }
@@ -101,6 +106,7 @@ impl Ports<'_> {
         for (name, target) in self.chosen(Causality::Output, named, |_| true) {
             interface.outputs.push(self.output(&name, target, &names));
         }
+        self.terminals.iter().for_each(|terminal| terminal.declare(describe, interface));
         if describe.named_outputs().iter().any(is_log) {
             interface.outputs.push(super::messages::port());
         }

@@ -44,6 +44,11 @@ impl StartValues {
         (starts, mistakes)
     }
 
+    /// Gives a variable a start value, unless it has been given one.
+    pub fn suggest(&mut self, index: usize, value: Value) {
+        self.0.entry(index).or_insert(vec![value]);
+    }
+
     fn add(&mut self, name: &str, written: &Json, description: &Description) -> Result<()> {
         let Some((index, place)) = resolve(name, description, self) else {
             let settable = description.variables.iter().filter(|variable| obstacle(variable).is_none());

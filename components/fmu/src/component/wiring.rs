@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use simbraid_engine::{Build, Conversion, Error, Events, Input, Io, Output, Result, Text, Value};
 
 use super::ports::{Ports, Target};
+use super::terminals::Receiver;
 use crate::description::{Causality, Type, Variability};
 use crate::protocol::{ClockSlot, Exchanged, Inputs, Outputs, Slot};
 use crate::values::{element, elements, gathered};
@@ -21,6 +22,7 @@ struct OtherInput {
 enum Sink {
     Port(Output),
     Metric(usize),
+    Terminal(Output),
 }
 
 /// Each with the place of its element, or none for the whole variable.
@@ -38,6 +40,9 @@ pub(super) struct Wiring {
     extrapolates: bool,
     other_inputs: Vec<OtherInput>,
     triggers: Vec<(usize, Input, Events)>,
+    receivers: Vec<Receiver>,
+    /// Operations wait until it is, since a clock cannot tick sooner.
+    pub is_running: bool,
     real_outputs: Vec<Output>,
     real_names: Vec<Text>,
     other_outputs: Vec<(Slot, Sinks)>,
@@ -102,6 +107,15 @@ impl Wiring {
                 ports: inputs,
             });
         }
+        for terminal in ports.terminals {
+            let (input, data) = (build.input(&terminal.port_names()[0])?, &description.variables[terminal.rx_data]);
+            let Some(&clock) = clocks.get(&terminal.rx_clock).filter(|_| build.is_fed(input)) else { continue };
+            let most_bytes = data.max_size.and_then(|size| size.try_into().ok()).unwrap_or(usize::MAX);
+            let (slot, (inbox, waiting)) = (ports.starts.slot(data, description)?, Default::default());
+            self.receivers.push(Receiver { input, clock, slot: self.other_inputs.len(), most_bytes, inbox, waiting });
+            exchanged.other_inputs.push(slot.clone());
+            self.other_inputs.push(OtherInput { slot, start: Vec::new(), ports: Vec::new() });
+        }
         Ok(())
     }
 
@@ -126,6 +140,14 @@ impl Wiring {
                 }
                 None => others.entry(index).or_default().push((place, Sink::Port(output))),
             }
+        }
+        for terminal in ports.terminals {
+            // An array of one binary stands for that binary.
+            let place = (!description.variables[terminal.tx_data].dimensions.is_empty()).then_some(0);
+            others
+                .entry(terminal.tx_data)
+                .or_default()
+                .push((place, Sink::Terminal(build.output(&terminal.port_names()[1])?)));
         }
         for (name, target) in metrics.iter().filter_map(|name| Some((name, ports.resolve(name)?))) {
             let field = ports.field(name, target);
@@ -174,7 +196,19 @@ impl Wiring {
         for (clock, input, events) in &mut self.triggers {
             inputs.ticks.extend(io.receive(*input, events).then_some(*clock));
         }
+        for receiver in self.receivers.iter_mut().filter(|_| self.is_running) {
+            let slot = &self.other_inputs[receiver.slot].slot;
+            if let Some(digits) = receiver.next(io).map_err(|error| error.context(format!("input `{}`", slot.name)))? {
+                inputs.others.push((receiver.slot, gathered(slot.kind, slot.len, vec![digits.into()])?));
+                inputs.ticks.push(receiver.clock);
+            }
+        }
         Ok(())
+    }
+
+    /// Whether operations are left that did not fit into the last exchange.
+    pub fn has_backlog(&self) -> bool {
+        self.receivers.iter().any(|receiver| !receiver.waiting.is_empty())
     }
 
     #[inline(always)]
@@ -205,6 +239,8 @@ impl Wiring {
                 match sink {
                     Sink::Port(_) if !allow_nan && has_nan(&value) => return Err(not_a_number(&slot.name)),
                     Sink::Port(output) => io.set(output, value)?,
+                    Sink::Terminal(_) if value.as_text() == Some("") => {}
+                    Sink::Terminal(output) => io.emit(output, [value])?,
                     Sink::Metric(gauge) => self.readings[gauge] = value,
                 }
             }

@@ -198,6 +198,8 @@ impl<'a> Reader<'a> {
             dimensions: Vec::new(),
             clocks: Vec::new(),
             ticking: (kind == Type::Clock).then(|| ticking(attributes)).transpose()?,
+            media_type: attributes.get("mimeType", Element::text).into(),
+            max_size: attributes.get("maxSize", Element::integer)?,
             intermediate_update: element.flag("intermediateUpdate")?,
             is_state_or_derivative: false,
             is_state: false,
