@@ -55,6 +55,10 @@ impl Registry {
             .with::<simbraid_tables::ReplayConfig>("replay", "{file: drive.csv, interpolate: true, step: 100ms}")
             .with::<simbraid_roads::RoadMapConfig>("road-map", "{file: helsinki.osm.pbf}")
             .with::<simbraid_script::ScriptConfig>("script", "{file: road_closure.rhai, step: 10s}")
+            .with::<simbraid_swarm::SwarmConfig>(
+                "swarm",
+                "{size: [10m, 10m], groups: {scouts: {count: 7, sensors: {eye: {model: ideal}}}}}",
+            )
             .with::<simbraid_traffic::TrafficConfig>("traffic", "{map: city, step: 500ms}")
             .with::<simbraid_script::TransformConfig>("transform", "{filter: speed > 10}")
             .with::<simbraid_traffic::TripListConfig>("trip-list", "{map: city, file: trips.csv}")

@@ -109,6 +109,7 @@ impl Batch {
     }
 
     /// Keeps the first `len` rows, and the memory.
+    #[inline]
     pub fn truncate(&mut self, len: usize) {
         self.columns.iter_mut().for_each(|column| column.truncate(len));
         self.len = self.len.min(len);
@@ -135,11 +136,20 @@ impl Events {
         &self.rows
     }
 
-    /// Gives up the events' fields, to a reader that moves them elsewhere. No events are left.
-    pub fn take_columns(&mut self) -> &mut [Column] {
-        self.origins.clear();
-        self.rows.len = 0;
-        &mut self.rows.columns
+    /// Lets `take` move the events' fields elsewhere. No events are left.
+    #[inline]
+    pub fn drain<T>(&mut self, take: impl FnOnce(&mut [Column]) -> T) -> T {
+        let taken = take(&mut self.rows.columns);
+        self.clear();
+        taken
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        if !self.origins.is_empty() {
+            self.rows.truncate(0);
+            self.origins.clear();
+        }
     }
 
     /// When the event in a row arrived.
@@ -148,6 +158,7 @@ impl Events {
     }
 
     /// Orders the events by time and source, keeping each source's own order.
+    #[inline]
     pub(crate) fn sort(&mut self) {
         if !self.origins.is_sorted() {
             let mut order: Vec<usize> = (0..self.origins.len()).collect();

@@ -123,8 +123,13 @@ impl Column {
     #[inline]
     pub fn absorb(&mut self, other: &mut Self) -> Result<()> {
         /// Most events come one at a time, and a call to copy one costs more than the copy.
+        #[inline(always)]
         fn moved<T>(values: &mut Vec<T>, more: &mut Vec<T>) {
-            if more.len() == 1 { values.extend(more.pop()) } else { values.append(more) }
+            let is_alone = more.len() == 1;
+            match more.pop_if(|_| is_alone) {
+                Some(value) => values.push(value),
+                None => values.append(more),
+            }
         }
         match (self, other) {
             (Self::Bool(values), Self::Bool(more)) => moved(values, more),

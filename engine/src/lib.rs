@@ -115,8 +115,8 @@ pub use interface::{Interface, Metric, Source, Stepping, Timing};
 pub use plan::{Place, Plan, PlannedComponent, PlannedConnection, Problem, Problems};
 pub use port::{Field, Port, Shape, Trigger};
 pub use quantity::{
-    Acceleration, Angle, DataRate, DataSize, Decibels, Drift, Frequency, Length, Mass, Power, Rate, Share, Speed,
-    parse_quantity, si_quantity,
+    Acceleration, Angle, Current, DataRate, DataSize, Decibels, Drift, Energy, Frequency, Length, Mass, Power, Rate,
+    Share, Speed, TurnAcceleration, TurnRate, Voltage, parse_quantity, si_quantity,
 };
 pub use random::{Random, RandomKey};
 pub use recording::{Playback, Recorder};

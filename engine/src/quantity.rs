@@ -176,6 +176,11 @@ quantity!(Rate, "/s" or "/h", "a rate, such as 1200/h", false);
 quantity!(Frequency, "Hz" or "GHz", "a frequency, such as 5.9GHz", false);
 quantity!(Angle, "rad" or "deg", "an angle, such as 90deg", false);
 quantity!(Power, "W" or "dBm", "a power, such as 20dBm or 100mW", false);
+quantity!(TurnRate, "rad/s" or "deg/s", "a rate of turning, such as 90deg/s", false);
+quantity!(TurnAcceleration, "rad/s2" or "deg/s2", "an angular acceleration, such as 180deg/s2", false);
+quantity!(Energy, "J" or "Wh", "an energy, such as 500J or 7.2Wh", true);
+quantity!(Current, "A", "a current, such as 200mA", true);
+quantity!(Voltage, "V", "a voltage, such as 6V", true);
 quantity!(DataSize, "bit" or "B", "an amount of data, such as 300B", false);
 quantity!(DataRate, "bit/s", "a data rate, such as 500kbit/s", true);
 

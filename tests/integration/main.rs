@@ -28,4 +28,5 @@ mod results;
 mod snapshots;
 mod ssp;
 mod sumo;
+mod swarm;
 mod sweep;

@@ -54,8 +54,9 @@ impl Logger {
         }
         let (buffer, len) = (self.store.buffer()?, events.rows().len());
         let places = self.positions.as_ref().map(|it| it.of(|field| events.rows().column(field))).transpose()?;
-        let columns = events.take_columns();
-        append(buffer, io.now(), len, &self.origins, places, |column, field| column.absorb(&mut columns[field]))
+        events.drain(|columns| {
+            append(buffer, io.now(), len, &self.origins, places, |column, field| column.absorb(&mut columns[field]))
+        })
     }
 
     fn log_sample(&mut self, io: &mut Io) -> Result<()> {

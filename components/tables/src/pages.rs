@@ -15,8 +15,8 @@ use simbraid_engine::{Batch, Column, Text};
 
 use crate::frame::to_series;
 
-/// Texts are written out if, from this row on, most of them so far are new.
-const TRIAL_ROWS: usize = 1 << 14;
+/// Texts are written out if most up to this row are distinct, and the one there never comes again.
+const TRIAL_ROWS: usize = 512;
 
 pub(crate) fn write_row_group(writer: &mut BatchedWriter<impl Write>, batch: Batch) -> PolarsResult<()> {
     if batch.is_empty() {
@@ -65,7 +65,10 @@ fn dictionary(texts: &[Text]) -> Option<(Vec<u32>, Vec<Text>)> {
         } else if text != last {
             let number = *numbers.entry(text.as_str()).or_insert(entries.len() as u32);
             if number as usize == entries.len() {
-                if keys.len() >= TRIAL_ROWS && entries.len() > keys.len() / 4 * 3 {
+                if keys.len() == TRIAL_ROWS
+                    && entries.len() > TRIAL_ROWS / 4 * 3
+                    && !texts[TRIAL_ROWS + 1..].contains(text)
+                {
                     return None;
                 }
                 entries.push((text, number));

@@ -7,6 +7,7 @@ mod disc;
 mod edca;
 pub(crate) mod ofdm;
 mod physics;
+mod sinr;
 mod wifi;
 
 use std::cmp::Reverse;
@@ -16,10 +17,10 @@ use std::ops::Range;
 use edca::Edca;
 pub(crate) use physics::{Bins, Emission, Physics};
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{RandomKey, Span, Time};
+use simbraid_engine::{RandomKey, Span, Text, Time, Value};
 use simbraid_roads::Point;
 
-use crate::config::Priority;
+use crate::config::{Model, Priority};
 use crate::field::{Field, Mover, placed, slots};
 use crate::nodes::{Pose, put};
 
@@ -37,10 +38,25 @@ pub(crate) struct Packet {
     /// In bytes.
     pub payload: u32,
     pub priority: Priority,
-    /// Of an alert; a beacon has none.
+    /// An alert has the one, an application's packet the other, and a beacon neither.
     pub hop: Option<Hop>,
+    pub data: Option<Box<Data>>,
     pub is_measured: bool,
     pub key: RandomKey,
+}
+
+impl Packet {
+    /// Its place among the [kinds](crate::ports::KINDS).
+    pub fn kind(&self) -> usize {
+        if self.data.is_some() { 2 } else { self.hop.is_some().into() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Data {
+    /// Empty for all.
+    pub to: Text,
+    pub content: [Value; 2],
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -63,18 +79,25 @@ pub(crate) enum Outcome {
     Open,
 }
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Receiver {
+    Wifi,
+    Disc,
+    Sinr,
+}
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub node: u32,
     pub outcome: Outcome,
-    is_disc: bool,
+    receiver: Receiver,
     pub distance: f64,
     pub power: f64,
 }
 
 impl Attempt {
     fn is_open_wifi(&self) -> bool {
-        self.outcome == Outcome::Open && !self.is_disc
+        self.outcome == Outcome::Open && self.receiver == Receiver::Wifi
     }
 }
 
@@ -116,6 +139,8 @@ enum Event {
     Header(u32),
     Detection(u32),
     Turn(u32),
+    /// A node of `sinr` has sent its frame.
+    Free(u32),
 }
 
 /// The time for which a node has found the medium busy.
@@ -175,6 +200,7 @@ pub(crate) struct AirState {
     access: Vec<Edca>,
     /// Of discs: until when each channel is taken, and when a frame last began on it while it was.
     channels: Vec<[(Time, Option<Time>); disc::CHANNELS]>,
+    transceivers: Vec<sinr::Transceiver>,
     /// One is out of its place while it is worked on.
     frames: Vec<Option<Box<Frame>>>,
     spare_frames: Vec<u32>,
@@ -211,6 +237,7 @@ impl Air {
         };
         put(&mut self.state.stations, node, station);
         put(&mut self.state.access, node, Edca::new(key.named("backoff").stream()));
+        put(&mut self.state.transceivers, node, sinr::Transceiver::default());
         put(&mut self.state.channels, node, [(now, None); disc::CHANNELS]);
     }
 
@@ -248,7 +275,11 @@ impl Air {
     /// Sends a packet of a placed node, as soon as its model allows.
     pub fn send(&mut self, packet: Packet, now: Time) {
         let radio = &self.physics.radios[self.state.stations[packet.sender as usize].radio as usize];
-        if radio.emission.is_wifi { self.wifi_send(packet, now) } else { self.transmit(packet, now) }
+        match radio.model {
+            Model::Wifi => self.wifi_send(packet, now),
+            Model::Sinr => self.sinr_send(packet, now),
+            Model::Disc | Model::Collision => self.transmit(packet, now),
+        }
     }
 
     /// Starts a frame from a node that is not placed.
@@ -266,6 +297,7 @@ impl Air {
         let Some(Reverse((now, event))) = self.state.agenda.pop() else { return };
         let number = match event {
             Event::Turn(node) => return self.take_turn(node as usize, now),
+            Event::Free(node) => return self.send_next(node, now),
             Event::End(number) | Event::Header(number) | Event::Detection(number) => number,
         };
         let mut frame = self.take(number);
@@ -328,6 +360,9 @@ impl Air {
         if self.physics.has_wifi() {
             self.wifi_start(&mut frame, number, now);
         }
+        if self.physics.has_sinr() {
+            self.sinr_start(&mut frame, now);
+        }
         self.schedule(frame.end, Event::End(number));
         self.put_back(number, frame);
         self.news.push_back(News::Started(number));
@@ -339,6 +374,9 @@ impl Air {
         }
         if self.physics.has_wifi() {
             self.wifi_end(frame, now);
+        }
+        if self.physics.has_sinr() {
+            self.sinr_end(frame);
         }
         if self.has_barriers(&frame.emission) {
             frame.attempts.retain(|attempt| !self.ignores(attempt.node, &frame.emission));

@@ -37,7 +37,8 @@ impl Buildings {
         Self::new(solid.flat_map(|place| place.outline.iter().flatten()), settings)
     }
 
-    fn new<'a>(rings: impl Iterator<Item = &'a Vec<Point>>, settings: &Shadowing) -> Option<Self> {
+    /// Each ring is closed, and has the indoors on its left.
+    pub fn new<'a>(rings: impl Iterator<Item = &'a Vec<Point>>, settings: &Shadowing) -> Option<Self> {
         let all: Vec<Wall> =
             rings.flat_map(|ring| ring.array_windows().map(|&[start, end]| Wall { start, end })).collect();
         let extreme = |pick: fn(f64, f64) -> f64| {

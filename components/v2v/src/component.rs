@@ -2,6 +2,7 @@
 
 mod alerting;
 mod frames;
+mod packets;
 mod reports;
 
 use std::cmp::Reverse;
@@ -71,7 +72,9 @@ pub(crate) struct V2v {
     measured_region: Option<Region>,
     bins: Option<Bins>,
     ports: Ports,
-    inboxes: [Events; 2],
+    inboxes: [Events; 3],
+    /// Whether the input `walls` is still to be read, as it is after a restore.
+    must_read_walls: bool,
     /// Working space, by node.
     audience_places: Vec<u32>,
     air: Air,
@@ -103,8 +106,15 @@ impl V2v {
             let cause = "`policy: script` and a connection from `forward` need each other";
             return Err(Error::new(cause).in_setting("forwarding"));
         }
+        if build.is_fed(ports.transmit) && build.is_read(ports.on_air) {
+            return Err(Error::new("the packets of `transmit` cannot reach another process through `on_air`"));
+        }
+        let must_read_walls = build.is_fed(ports.walls);
+        if config.shadowing.is_some() && map.is_none() && !must_read_walls {
+            return Err(Error::new("shadowing needs a `map` for its buildings").in_setting("shadowing"));
+        }
         let no_buildings = || Error::new("the map has no buildings").in_setting("shadowing");
-        let buildings = config.shadowing.as_ref().zip(map.as_deref());
+        let buildings = config.shadowing.as_ref().zip(map.as_deref()).filter(|_| !must_read_walls);
         let buildings =
             buildings.map(|(settings, map)| Buildings::of(map, settings).ok_or_else(no_buildings)).transpose()?;
         let (width, measured_region) = (config.measure.bin.0, config.measure.region.as_ref());
@@ -124,6 +134,7 @@ impl V2v {
             bins,
             ports,
             inboxes: Default::default(),
+            must_read_walls,
             audience_places: Vec::new(),
             state: State::default(),
         })
@@ -286,20 +297,26 @@ impl Component for V2v {
     }
 
     fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
+        self.read_walls(io)?;
         if self.read_tables(io)? {
             self.nodes_have_changed(io)?;
         } else if self.air.is_stale(io.now()) {
             self.place_nodes(io.now());
         }
-        if io.take_changed(self.ports.from_air) | io.take_changed(self.ports.send) {
+        if io.take_changed(self.ports.from_air)
+            | io.take_changed(self.ports.send)
+            | io.take_changed(self.ports.transmit)
+        {
             self.catch_up(io, false)?;
-            let [mut frames, mut alerts] = std::mem::take(&mut self.inboxes);
+            let [mut frames, mut alerts, mut packets] = std::mem::take(&mut self.inboxes);
             io.receive(self.ports.from_air, &mut frames);
             self.take_remote(frames.rows(), io.now());
             self.catch_up(io, false)?;
             io.receive(self.ports.send, &mut alerts);
             (0..alerts.rows().len()).try_for_each(|row| self.send_row(alerts.rows(), row, io))?;
-            self.inboxes = [frames, alerts];
+            io.receive(self.ports.transmit, &mut packets);
+            (0..packets.rows().len()).try_for_each(|row| self.transmit_row(packets.rows(), row, io))?;
+            self.inboxes = [frames, alerts, packets];
         }
         self.catch_up(io, true)?;
         io.wake_at(

@@ -39,7 +39,7 @@ const MOST_BINS: f64 = 1000.0;
 pub struct V2vConfig {
     /// The name of a `road-map` component, for addresses, buildings, latitudes and longitudes.
     pub map: Option<String>,
-    /// `802.11p`; `disc`, which gets every frame within its `range`; or `collision`, which loses those that overlap.
+    /// `802.11p`; `disc`, which gets every frame within its `range`; `collision`, which loses those that overlap; or `sinr`.
     pub model: Model,
     /// How far a `disc` or `collision` receiver hears. Without it, 200 m.
     pub range: Option<Length>,
@@ -49,7 +49,7 @@ pub struct V2vConfig {
     pub from_roadside: Option<RoadsideReceiver>,
     /// The power that is sent, with the antennas' gains.
     pub tx_power: Power,
-    /// For 802.11p 3, 4.5, 6, 9, 12, 18, 24 or 27 Mbit/s. Without it 6 Mbit/s, and 3 Mbit/s for the discs.
+    /// For 802.11p 3, 4.5, 6, 9, 12, 18, 24 or 27 Mbit/s. Without it 6 Mbit/s, and 3 Mbit/s for the other models.
     pub bitrate: Option<DataRate>,
     /// The least power of a frame that 802.11p tries to receive.
     pub sensitivity: Power,
@@ -57,10 +57,12 @@ pub struct V2vConfig {
     pub carrier_sense: Power,
     /// How much noise the receiver adds to that of 290 K.
     pub noise_figure: Decibels,
-    /// The least ratio to noise and interference at which 802.11p detects a preamble.
+    /// The least ratio to noise and interference at which 802.11p detects a preamble, and `sinr` reads a bit.
     pub min_sinr: Decibels,
-    /// When and how nodes tell where they are.
-    pub beacons: Beacons,
+    /// The share of a frame that may be corrupt when `sinr` receives it.
+    pub max_corrupt: Share,
+    /// When and how nodes tell where they are. Without it, those of `sinr` do not.
+    pub beacons: Option<Beacons>,
     /// How nodes pass alerts on.
     pub forwarding: Forwarding,
     /// Whether vehicles exchange frames with roadside units.
@@ -73,7 +75,7 @@ pub struct V2vConfig {
     pub path_loss: PathLoss,
     /// How it varies from frame to frame and between receivers.
     pub fading: Fading,
-    /// Losses in the map's buildings; `{}` takes the usual ones.
+    /// Losses in the map's buildings, or in `walls`; `{}` takes the usual ones.
     pub shadowing: Option<Shadowing>,
     /// A weaker signal does not even interfere.
     pub weakest: Power,
@@ -98,6 +100,14 @@ pub enum Model {
     /// Carrier sense, EDCA backoff, interference and frame errors.
     #[serde(rename = "802.11p")]
     Wifi,
+    /// No carrier sense. A frame arrives unless too much of it is below a ratio to noise and interference.
+    Sinr,
+}
+
+impl Model {
+    pub(crate) fn is_disc(self) -> bool {
+        matches!(self, Self::Disc | Self::Collision)
+    }
 }
 
 /// What the statistics cover.
@@ -146,7 +156,8 @@ impl Default for V2vConfig {
             carrier_sense: power("-85.01dBm"),
             noise_figure: Decibels(9.0),
             min_sinr: Decibels(4.0),
-            beacons: Beacons::default(),
+            max_corrupt: Share(0.0),
+            beacons: None,
             forwarding: Forwarding::default(),
             gateway: true,
             equipped: Share(1.0),
@@ -206,12 +217,16 @@ impl<'d> Checker<'_, 'd> {
 }
 
 impl V2vConfig {
+    pub(crate) fn beacons(&self) -> Beacons {
+        let trigger = if self.model == Model::Sinr { BeaconTrigger::None } else { BeaconTrigger::Periodic };
+        self.beacons.clone().unwrap_or_else(|| Beacons { trigger, ..Beacons::default() })
+    }
+
     fn check(&self, check: &mut Checker) {
         self.check_groups(check);
         self.path_loss.check(&mut check.under("path_loss"));
         self.fading.check(&mut check.under("fading"));
         if let Some(shadowing) = &self.shadowing {
-            check.require("shadowing", self.map.is_some(), "shadowing needs a `map` for its buildings");
             check.require(
                 "shadowing",
                 shadowing.per_wall.0.min(shadowing.per_metre.0) >= 0.0,
@@ -243,6 +258,7 @@ impl Config for V2vConfig {
             describe.resource("map", map, Some(RoadMap::KIND));
         }
         self.check(&mut Checker { describe, prefix: String::new() });
+        describe.fill_in("beacons", serde_json::json!(self.beacons()));
         let source = match self.alerts.iter().any(|alert| alert.every.is_some() && alert.until.is_none()) {
             true => Source::Endless,
             false if self.alerts.is_empty() => Source::No,

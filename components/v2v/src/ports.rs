@@ -6,9 +6,8 @@ use crate::config::V2vConfig;
 use crate::remote;
 
 /// Groups cannot have these names.
-pub(crate) const INPUTS: [&str; 4] = ["nodes", "send", "remote", "from_air"];
-/// By whether a frame is an alert.
-pub(crate) const KINDS: [&str; 2] = ["beacon", "alert"];
+pub(crate) const INPUTS: [&str; 6] = ["nodes", "send", "transmit", "walls", "remote", "from_air"];
+pub(crate) const KINDS: [&str; 3] = ["beacon", "alert", "packet"];
 
 pub(crate) fn text(name: &str, doc: &str) -> Field {
     Field::text(name).doc(doc)
@@ -73,10 +72,27 @@ fn send() -> Port {
     Port::events("send", fields).strict().trigger(Trigger::React).doc("Alerts to send.")
 }
 
+/// `transmit` and `packets`.
+fn packets() -> [Port; 2] {
+    let content =
+        [text("text", "What it says."), Field::new("values", Kind::Array).doc("The numbers that it carries.")];
+    let ends =
+        [text("id", "The node that sends it."), text("to", "The one node that takes it. Without it, all.").optional()];
+    let size = number("bytes", "Its size. Without it, its text, 8 for each number, and 8 more.").optional();
+    let sent = ends.into_iter().chain(content.clone().map(Field::optional)).chain([size]);
+    let ends = [text("id", "The node that received it."), text("sender", "The node that sent it.")];
+    let [power, _] = signal();
+    let received = ends.into_iter().chain(content).chain([power, float("airtime", "s", "How long it lasted.")]);
+    [
+        Port::events("transmit", sent).strict().trigger(Trigger::React).doc("Packets to send, which nobody forwards."),
+        Port::events("packets", received).doc("Each of those at each node that takes it."),
+    ]
+}
+
 fn frames() -> [Port; 3] {
     let packet = || int("packet", "The frame's number.");
     let sender = || text("sender", "The node that sent the frame.");
-    let kind = || text("kind", "`beacon` or `alert`.");
+    let kind = || text("kind", "`beacon`, `alert` or `packet`.");
     let distance = || float("distance", "m", "Between the two, at the frame's start.");
     let latency = || float("latency", "s", "The time since the sender made the packet.");
     let [x, y, ..] = pose("the sender");
@@ -88,8 +104,8 @@ fn frames() -> [Port; 3] {
         y,
         float("airtime", "s", "How long it lasts."),
         float("access_delay", "s", "How long it has waited for the medium."),
-        int("alert", "The alert's number; 0 for a beacon."),
-        int("hops", "1 for an alert from its originator; 0 for a beacon."),
+        int("alert", "The alert's number; otherwise 0."),
+        int("hops", "1 for an alert from its originator; 0 for anything but an alert."),
     ];
     let received = [packet(), sender(), text("receiver", "The node that received it."), distance(), kind()];
     let beacons =
@@ -155,7 +171,7 @@ fn reports() -> [Port; 3] {
         float("age", "s", "The time since then."),
     ];
     let delivery = [
-        text("kind", "`beacon` or `alert`."),
+        text("kind", "`beacon`, `alert` or `packet`."),
         float("from", "m", "Where the bin begins."),
         float("to", "m", "Where the next begins."),
         int("pairs", "Pairs of a packet and another node at that distance."),
@@ -210,8 +226,12 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
     let mut interface = Interface::new(Timing::OnEvents);
     let groups = config.groups.keys().filter(|name| !INPUTS.contains(&name.as_str()));
     let remote = Port::table("remote", []).merged().trigger(Trigger::React);
+    let ([transmit, packets], outline) =
+        (packets(), Field::new("outline", Kind::Array).doc("As x, y, x, y and so on."));
     let others = [
         send(),
+        transmit,
+        Port::table("walls", [outline]).merged().doc("Polygons that cast shadows, in place of the map's buildings."),
         remote.doc("Other processes' nodes, which have no radio here even if they are in `nodes`."),
         remote::input(),
     ];
@@ -220,10 +240,16 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
     interface.inputs.extend(others.map(|port| Port { minor: true, ..port }));
     let equipped =
         Port::table("equipped", pose("the node").into_iter().chain([text("group", "Its group, if it has one.")]))
-            .feedthrough(interface.inputs.iter().filter(|port| port.merged).map(|port| port.name.clone()))
+            .feedthrough(
+                interface
+                    .inputs
+                    .iter()
+                    .filter(|port| port.merged && port.name != "walls")
+                    .map(|port| port.name.clone()),
+            )
             .doc("The nodes that have a radio.");
     interface.outputs.extend(frames().into_iter().chain(alerts()).chain(reports()));
-    interface.outputs.extend([equipped, forward(), remote::output()]);
+    interface.outputs.extend([packets, equipped, forward(), remote::output()]);
     for port in interface.outputs.iter_mut().filter(|port| port.field("x").is_some()) {
         port.frame = config.map.as_deref().map(Into::into);
     }
@@ -231,7 +257,7 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
         .metric("nodes", "", "Nodes that have had a radio.")
         .metric("frames_sent", "", "Frames that have started.")
         .metric("frames_received", "", "Receptions of a frame by a node.")
-        .metric("frames_dropped", "", "Packets that found a queue full, or grew stale in it.")
+        .metric("frames_dropped", "", "Packets that found no radio or a full queue, or grew stale in that.")
         .metric("delivery_ratio", "", "The share that was received, of the frames that were strong enough at a node.")
         .metric(
             "busy_ratio",
@@ -257,6 +283,9 @@ pub(crate) struct Ports {
     /// `nodes`, and then each group's input.
     pub tables: Vec<Input>,
     pub send: Input,
+    pub transmit: Input,
+    pub walls: Input,
+    pub packets: Output,
     pub remote: Input,
     pub from_air: Input,
     pub sent: Output,
@@ -280,6 +309,9 @@ impl Ports {
         Ok(Self {
             tables: tables.map(|name| build.input(name)).collect::<Result<_>>()?,
             send: build.input("send")?,
+            transmit: build.input("transmit")?,
+            walls: build.input("walls")?,
+            packets: build.output("packets")?,
             remote: build.input("remote")?,
             from_air: build.input("from_air")?,
             sent: build.output("sent")?,

@@ -49,9 +49,9 @@ pub(crate) struct Statistics {
     pub sent: u64,
     pub received: u64,
     pub dropped: u64,
-    /// Of the measured ones: at any distance, and in each bin for beacons and for alerts.
+    /// Of the measured ones: at any distance, and in each bin for each kind.
     all: Tally,
-    bins: [Vec<Tally>; 2],
+    bins: [Vec<Tally>; 3],
     frames: u64,
     access_delay: f64,
     /// Sums over the measured nodes.
@@ -62,7 +62,7 @@ pub(crate) struct Statistics {
 impl Statistics {
     /// Counts the pairs of a measured frame that has ended, or was dropped.
     pub fn add_frame(&mut self, frame: &Frame, was_dropped: bool) {
-        let bins = &mut self.bins[usize::from(frame.packet.hop.is_some())];
+        let bins = &mut self.bins[frame.packet.kind()];
         bins.resize(frame.census.len(), Tally::default());
         for (tally, &nodes) in bins.iter_mut().zip(&frame.census) {
             tally.pairs += u64::from(nodes);
@@ -84,7 +84,7 @@ impl Statistics {
         gap: Option<Span>,
     ) {
         self.all.add(attempt.outcome, latency, gap);
-        let tallies = &mut self.bins[usize::from(frame.packet.hop.is_some())];
+        let tallies = &mut self.bins[frame.packet.kind()];
         if let Some(tally) = bins.and_then(|bins| tallies.get_mut((attempt.distance / bins.width) as usize)) {
             tally.add(attempt.outcome, latency, gap);
         }

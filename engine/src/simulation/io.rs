@@ -112,8 +112,7 @@ impl Io<'_> {
     /// Moves the events that have arrived since the last call into `events`, in place of what it
     /// held, and says whether there are any. Use each `Events` for one input only.
     pub fn receive(&mut self, input: Input, events: &mut Events) -> bool {
-        events.rows.truncate(0);
-        events.origins.clear();
+        events.clear();
         let inlet = &mut self.wires.contents.inlets[input.0 as usize];
         let Held::Events(inbox) = &mut inlet.held else { return false };
         if events.rows.columns.len() != inbox.rows.columns.len() {

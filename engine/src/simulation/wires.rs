@@ -262,7 +262,9 @@ impl Wires {
                 true => Ok(()),
                 false => self.send(link, &payload),
             });
-        if let Payload::Events(batch) = &mut payload {
+        if let Payload::Events(batch) = &mut payload
+            && !batch.is_empty()
+        {
             batch.truncate(0);
         }
         self.contents.outlets[output as usize].payload = payload;

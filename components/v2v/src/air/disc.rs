@@ -3,8 +3,7 @@
 use simbraid_engine::Time;
 
 use super::physics::Radio;
-use super::{Air, Attempt, Frame, Outcome};
-use crate::config::Model;
+use super::{Air, Attempt, Frame, Outcome, Receiver};
 use crate::field::slots;
 
 /// Beacons and alerts, from vehicles and from roadside units.
@@ -35,7 +34,7 @@ impl Air {
             let station = &mut self.state.stations[node as usize];
             let radio = &self.physics.radios[station.radio as usize];
             let (disc, channel) = radio.disc_for(frame);
-            if radio.model == Model::Wifi
+            if !radio.model.is_disc()
                 || power <= frame.emission.power * disc.least_gain
                 || radio.ignores(&frame.emission)
             {
@@ -48,14 +47,22 @@ impl Air {
             }
             *taken_until = frame.end.max(*taken_until);
             let outcome = Outcome::Open;
-            frame.attempts.push(Attempt { node, is_disc: true, outcome, distance: self.squares[place].sqrt(), power });
+            frame.attempts.push(Attempt {
+                node,
+                receiver: Receiver::Disc,
+                outcome,
+                distance: self.squares[place].sqrt(),
+                power,
+            });
         }
     }
 
     /// A frame is lost if it, or another while it lasted, began on a taken channel.
     pub(super) fn discs_end(&mut self, frame: &mut Frame) {
         for place in 0..frame.attempts.len() {
-            let Attempt { node, is_disc: true, outcome: Outcome::Open, .. } = frame.attempts[place] else { continue };
+            let Attempt { node, receiver: Receiver::Disc, outcome: Outcome::Open, .. } = frame.attempts[place] else {
+                continue;
+            };
             let (disc, channel) =
                 self.physics.radios[self.state.stations[node as usize].radio as usize].disc_for(frame);
             let has_clashed = self.state.channels[node as usize][channel].1 >= Some(frame.start);

@@ -37,6 +37,7 @@ pub(crate) struct Radio {
     pub(super) sensitivity: f64,
     pub(super) carrier_sense: f64,
     pub(super) min_sinr: f64,
+    pub(super) max_corrupt: f64,
     pub(super) disc: Disc,
     pub(super) from_roadside: Option<Disc>,
     pub(super) separate_channels: bool,
@@ -63,6 +64,7 @@ impl Radio {
             sensitivity: if_wifi(profile.sensitivity.0),
             carrier_sense: if_wifi(profile.carrier_sense.0),
             min_sinr: profile.min_sinr.factor(),
+            max_corrupt: profile.max_corrupt.0,
             disc: disc(profile.model, profile.range.0),
             from_roadside: profile.from_roadside.map(|own| disc(own.model, own.range.0)),
             separate_channels: profile.separate_channels,
@@ -87,12 +89,14 @@ pub(crate) struct Physics {
     pub radios: Vec<Radio>,
     pub(super) gain: Gain,
     pub(super) fades: Option<Fades>,
-    pub(super) buildings: Option<Buildings>,
+    pub buildings: Option<Buildings>,
     pub(super) bins: Option<Bins>,
     pub(super) weakest: f64,
     /// Of all radios of 802.11p, and of all discs. Each is infinite if there is none.
     pub(super) least_sensitivity: f64,
     pub(super) least_disc_gain: f64,
+    /// The least power that any receiver of `sinr` can read; likewise.
+    pub(super) least_readable: f64,
     errors: [OnceLock<Errors>; 8],
 }
 
@@ -100,10 +104,13 @@ impl Physics {
     pub fn new(config: &V2vConfig, profiles: &[Profile], buildings: Option<Buildings>, bins: Option<Bins>) -> Self {
         let gain = Gain::new(&config.path_loss);
         let radios: Vec<Radio> = profiles.iter().map(|profile| Radio::new(profile, &gain)).collect();
-        let discs = radios.iter().filter(|radio| radio.model != Model::Wifi);
+        let discs = radios.iter().filter(|radio| radio.model.is_disc());
+        let readable =
+            radios.iter().filter(|radio| radio.model == Model::Sinr).map(|radio| radio.noise * radio.min_sinr);
         let discs = discs.flat_map(|radio| radio.from_roadside.into_iter().chain([radio.disc]));
         let mut physics = Self {
             least_disc_gain: discs.map(|disc| disc.least_gain).fold(f64::INFINITY, f64::min),
+            least_readable: readable.fold(f64::INFINITY, f64::min),
             least_sensitivity: radios.iter().map(|radio| radio.sensitivity).fold(f64::INFINITY, f64::min),
             radios,
             gain,
@@ -123,6 +130,15 @@ impl Physics {
         self.least_sensitivity.is_finite()
     }
 
+    pub(super) fn has_sinr(&self) -> bool {
+        self.least_readable.is_finite()
+    }
+
+    /// The least power that interferes with anything.
+    pub(super) fn least_interfering(&self) -> f64 {
+        if self.has_wifi() || self.has_sinr() { self.weakest.min(self.least_readable) } else { f64::INFINITY }
+    }
+
     pub(super) fn has_discs(&self) -> bool {
         self.least_disc_gain.is_finite()
     }
@@ -134,14 +150,14 @@ impl Physics {
 
     /// The least power of a frame sent with `power` that matters to any radio.
     pub(super) fn least_power(&self, power: f64) -> f64 {
-        (power * self.least_disc_gain).min(if self.has_wifi() { self.weakest } else { f64::INFINITY })
+        (power * self.least_disc_gain).min(self.least_interfering())
     }
 
     /// How far a frame matters.
     pub(super) fn reach(&self, power: f64) -> f64 {
         let fade = |share| self.fades.as_ref().map_or(1.0, |fades| fades.quantile(share));
-        let decoded = self.least_disc_gain.min(self.least_sensitivity / power) / fade(1.0);
-        let interfering = if self.has_wifi() { self.weakest / power / fade(INTERFERING_SHARE) } else { f64::INFINITY };
+        let decoded = self.least_disc_gain.min(self.least_sensitivity.min(self.least_readable) / power) / fade(1.0);
+        let interfering = self.least_interfering() / power / fade(INTERFERING_SHARE);
         self.gain.reach(decoded.min(interfering)).max(1.0)
     }
 

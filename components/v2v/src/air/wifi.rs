@@ -166,7 +166,7 @@ impl Air {
                 let outcome = occupation(station.is_sending, is_locked);
                 frame.attempts.push(Attempt {
                     node,
-                    is_disc: false,
+                    receiver: super::Receiver::Wifi,
                     outcome,
                     distance: self.squares[place].sqrt(),
                     power,

@@ -9,7 +9,7 @@ use crate::ports::KINDS;
 use crate::remote::{self, RemoteAlert, RemoteFrame};
 
 fn kind(frame: &Frame) -> Value {
-    KINDS[usize::from(frame.packet.hop.is_some())].into()
+    KINDS[frame.packet.kind()].into()
 }
 
 impl V2v {
@@ -57,15 +57,15 @@ impl V2v {
     fn frame_ended(&mut self, frame: &Frame, io: &mut Io) -> Result<()> {
         let (packet, state, now) = (&frame.packet, &mut self.state, io.now());
         let (audience, is_alert) = (&mut state.audiences[packet.sender as usize], packet.hop.is_some());
-        let latency = (now - packet.created).seconds();
+        let (latency, is_beacon) = ((now - packet.created).seconds(), packet.kind() == 0);
         if packet.is_measured {
             state.statistics.add_frame(frame, false);
         }
-        if !is_alert {
+        if is_beacon {
             self.audience_places.resize(state.counters.len(), 0);
             audience.open(&mut self.audience_places, now);
         }
-        if !is_alert && io.is_connected(self.ports.neighbour_table) {
+        if is_beacon && io.is_connected(self.ports.neighbour_table) {
             audience.add_beacon(packet.pose, self.config.neighbour_timeout, now);
         }
         if io.is_connected(self.ports.neighbours) {
@@ -77,7 +77,7 @@ impl V2v {
         for attempt in &frame.attempts {
             let (is_received, receiver) = (attempt.outcome == Outcome::Received, state.nodes.handle(attempt.node));
             state.statistics.received += u64::from(is_received);
-            let gap = if is_received && !is_alert {
+            let gap = if is_received && is_beacon {
                 audience.add_receiver(receiver, &self.audience_places, now)
             } else {
                 None
@@ -86,9 +86,10 @@ impl V2v {
                 state.statistics.add_attempt(frame, attempt, self.bins, latency, gap);
             }
         }
-        if io.is_connected(self.ports.received) || (!is_alert && io.is_connected(self.ports.beacons)) {
+        if io.is_connected(self.ports.received) || (is_beacon && io.is_connected(self.ports.beacons)) {
             self.publish_receptions(frame, latency, io)?;
         }
+        packet.data.as_ref().map_or(Ok(()), |data| self.deliver_packet(frame, data, io))?;
         packet.hop.map_or(Ok(()), |hop| self.alert_arrived(frame, hop, io))
     }
 
@@ -116,7 +117,7 @@ impl V2v {
                 ];
                 io.emit(self.ports.received, row)?;
             }
-            if frame.packet.hop.is_none() && io.is_connected(self.ports.beacons) {
+            if frame.packet.kind() == 0 && io.is_connected(self.ports.beacons) {
                 let [x, y, heading, speed] = frame.packet.pose.values();
                 io.emit(
                     self.ports.beacons,

@@ -49,6 +49,8 @@ pub struct Group {
     /// As for the component.
     pub min_sinr: Option<Decibels>,
     /// As for the component.
+    pub max_corrupt: Option<Share>,
+    /// As for the component.
     pub beacons: Option<GroupBeacons>,
     /// As for the component. With another `policy` it takes none of the component's.
     pub forwarding: Option<Forwarding>,
@@ -80,6 +82,7 @@ pub(crate) struct Profile {
     pub carrier_sense: Power,
     pub noise_figure: Decibels,
     pub min_sinr: Decibels,
+    pub max_corrupt: Share,
     pub beacons: Beacons,
     pub forwarding: Forwarding,
     pub gateway: bool,
@@ -107,7 +110,8 @@ impl V2vConfig {
             carrier_sense: group.carrier_sense.unwrap_or(self.carrier_sense),
             noise_figure: group.noise_figure.unwrap_or(self.noise_figure),
             min_sinr: group.min_sinr.unwrap_or(self.min_sinr),
-            beacons: group.beacons.clone().unwrap_or_default().over(&self.beacons),
+            max_corrupt: group.max_corrupt.unwrap_or(self.max_corrupt),
+            beacons: group.beacons.clone().unwrap_or_default().over(&self.beacons()),
             forwarding: group.forwarding.clone().unwrap_or_default().over(&self.forwarding),
             gateway: group.gateway.unwrap_or(self.gateway),
         }
@@ -115,9 +119,15 @@ impl V2vConfig {
 
     pub(super) fn check_groups(&self, check: &mut Checker) {
         let profiles = self.profiles();
-        let has_discs = profiles.iter().any(|profile| profile.model != Model::Wifi);
-        check.only_for("`disc` and `collision`; 802.11p goes by power", has_discs, &[("range", self.range.is_some())]);
-        self.beacons.check(&mut check.under("beacons"));
+        let has_discs = profiles.iter().any(|profile| profile.model.is_disc());
+        let has_sinr = profiles.iter().any(|profile| profile.model == Model::Sinr);
+        check.only_for("`sinr`", has_sinr, &[("max_corrupt", profiles.iter().any(|it| it.max_corrupt.0 > 0.0))]);
+        check.only_for(
+            "`disc` and `collision`, since the others go by power",
+            has_discs,
+            &[("range", self.range.is_some())],
+        );
+        self.beacons().check(&mut check.under("beacons"));
         self.forwarding.check(&mut check.under("forwarding"));
         let common: Vec<_> = profiles[0].mistakes(self.weakest).collect();
         common.iter().for_each(|(setting, rule)| check.require(setting, false, rule));
@@ -135,7 +145,7 @@ impl V2vConfig {
                 format_args!("the group needs `ids`, `share`, `places`, or a table connected to `{name}`"),
             );
             let of_discs = [("range", group.range.is_some()), ("from_roadside", group.from_roadside.is_some())];
-            check.only_for("`disc` and `collision`; 802.11p goes by power", profile.model != Model::Wifi, &of_discs);
+            check.only_for("`disc` and `collision`, since the others go by power", profile.model.is_disc(), &of_discs);
             group.beacons.iter().for_each(|_| profile.beacons.check(&mut check.under("beacons")));
             group.forwarding.iter().for_each(|_| profile.forwarding.check(&mut check.under("forwarding")));
             let own = profile.mistakes(self.weakest).filter(|mistake| !common.contains(mistake));
@@ -147,7 +157,7 @@ impl V2vConfig {
 impl Profile {
     fn mistakes(&self, weakest: Power) -> impl Iterator<Item = (&'static str, &'static str)> {
         let (is_wifi, is_range) = (self.model == Model::Wifi, |range: Length| range.0 > 1.0 && range.0 < FARTHEST);
-        let is_disc = |own: RoadsideReceiver| own.model != Model::Wifi && is_range(own.range);
+        let is_disc = |own: RoadsideReceiver| own.model.is_disc() && is_range(own.range);
         let rules = [
             ("range", is_range(self.range), "a range must be above 1m and below 1000km"),
             (

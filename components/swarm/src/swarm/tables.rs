@@ -1,0 +1,130 @@
+//! The tables of a step: the truth, and what each group's robots know. Columns are made only if they are read.
+
+use std::sync::Arc;
+
+use simbraid_engine::{Column, Io, LazyColumn, Result, Table};
+
+use super::Swarm;
+use crate::config::SensorModel;
+use crate::geometry::bearing;
+use crate::layout::Layout;
+use crate::ports::MOST_RAY_COLUMNS;
+
+/// The robots of a table. A robot's key is its number.
+pub(super) struct Roster {
+    keys: Arc<Vec<u64>>,
+    ids: LazyColumn,
+}
+
+impl Roster {
+    pub fn new(robots: impl Iterator<Item = usize>, layout: &Layout) -> Self {
+        let (keys, ids) = robots.map(|robot| (robot as u64, layout.ids[robot].clone())).unzip();
+        Self { keys: Arc::new(keys), ids: Column::Text(ids).into() }
+    }
+
+    pub fn robots(&self) -> impl Iterator<Item = usize> {
+        self.keys.iter().map(|&key| key as usize)
+    }
+
+    pub fn table(&self, columns: impl IntoIterator<Item = LazyColumn>) -> Table {
+        Table::new(self.keys.clone(), [self.ids.clone()].into_iter().chain(columns))
+    }
+
+    /// A column that is made from the robots' numbers.
+    fn column(&self, make: impl FnOnce(&[u64]) -> Column + Send + 'static) -> LazyColumn {
+        let keys = self.keys.clone();
+        LazyColumn::new(move || make(&keys))
+    }
+}
+
+pub(super) fn columns<const WIDTH: usize>(rows: Vec<[f64; WIDTH]>) -> [LazyColumn; WIDTH] {
+    let rows = Arc::new(rows);
+    std::array::from_fn(|field| {
+        let rows = rows.clone();
+        LazyColumn::new(move || Column::Float(rows.iter().map(|row| row[field]).collect()))
+    })
+}
+
+impl Swarm {
+    fn battery(&self, robot: usize) -> f64 {
+        (1.0 - self.state.world.robots[robot].used / self.layout.kits[self.group(robot)].capacity).max(0.0)
+    }
+
+    fn truth(&self, io: &Io) -> Table {
+        let (world, robots) = (&self.state.world, || self.everyone.robots());
+        let [radius, used, battery] =
+            columns(robots().map(|it| [world.bodies[it].radius, world.robots[it].used, self.battery(it)]).collect());
+        let sizes: Vec<_> = self.layout.kits.iter().map(|kit| (kit.name.clone(), kit.robots.len())).collect();
+        let group = LazyColumn::new(|| {
+            Column::Text(sizes.into_iter().flat_map(|(name, size)| std::iter::repeat_n(name, size)).collect())
+        });
+        let alive = Column::Bool(robots().map(|robot| self.is_alive(robot)).collect()).into();
+        self.everyone.table(
+            columns(robots().map(|it| world.motion(it, io.now())).collect())
+                .into_iter()
+                .chain([radius, group, alive, used, battery]),
+        )
+    }
+
+    fn knowledge(&self, group: usize, roster: &Roster, io: &Io) -> Table {
+        let row = |number: usize| {
+            let robot = &self.state.world.robots[number];
+            let ([speed, turn_rate, remaining], pose) = (robot.felt(io.now()), robot.odometry);
+            [pose.position.x, pose.position.y, pose.heading, speed, turn_rate, remaining, self.battery(number)]
+        };
+        let mut all = vec![roster.column(|keys| Column::Int(keys.iter().map(|&key| key as i64 + 1).collect()))];
+        all.extend(columns(roster.robots().map(row).collect()));
+        let kit = &self.layout.kits[group];
+        for (sensor, latest) in kit.instruments.iter().zip(&self.state.latest[group]).filter(|it| it.0.steps.is_some())
+        {
+            let (width, first) = (sensor.width, kit.robots.start);
+            let start = move |key: &u64| (*key as usize - first) * width;
+            if sensor.model == SensorModel::Rays {
+                let latest = latest.clone();
+                all.push(roster.column(move |keys| {
+                    Column::Array(keys.iter().map(|key| latest[start(key)..][..width].into()).collect())
+                }));
+            }
+            for place in (0..width).filter(|_| width <= MOST_RAY_COLUMNS) {
+                let latest = latest.clone();
+                all.push(
+                    roster
+                        .column(move |keys| Column::Float(keys.iter().map(|key| latest[start(key) + place]).collect())),
+                );
+            }
+        }
+        roster.table(all)
+    }
+
+    fn target_table(&self, io: &Io) -> Table {
+        let (tracks, seconds) = (&self.layout.tracks, (io.now() - self.layout.start).seconds());
+        let rows = tracks
+            .iter()
+            .map(|track| track.at(seconds))
+            .map(|(at, velocity)| [at.x, at.y, bearing(velocity, 0.0), velocity.norm()]);
+        let ids = Column::Text(tracks.iter().map(|track| track.name.clone()).collect());
+        Table::new(
+            (0..tracks.len() as u64).collect::<Vec<_>>(),
+            [ids.into()].into_iter().chain(columns(rows.collect())),
+        )
+    }
+
+    pub(super) fn publish_tables(&mut self, io: &mut Io) -> Result<()> {
+        if io.is_connected(self.robots) {
+            io.publish(self.robots, self.truth(io))?;
+        }
+        if io.is_connected(self.targets) {
+            io.publish(self.targets, self.target_table(io))?;
+        }
+        for group in 0..self.minds.len() {
+            if io.is_connected(self.minds[group].table) {
+                let roster = self.minds[group].roster.take();
+                let living = self.layout.kits[group].robots.clone().filter(|&robot| self.is_alive(robot));
+                let roster = roster.unwrap_or_else(|| Roster::new(living, &self.layout));
+                io.publish(self.minds[group].table, self.knowledge(group, &roster, io))?;
+                self.minds[group].roster = Some(roster);
+            }
+        }
+        Ok(())
+    }
+}
