@@ -64,6 +64,7 @@ pub(crate) struct Named<'a> {
 pub(crate) struct Report {
     pub read_incoming: bool,
     pub problems: Vec<(String, Error)>,
+    pub warnings: Vec<String>,
     pub files: Vec<PathBuf>,
     pub filled: Vec<(String, serde_json::Value)>,
     /// The setting, the provider and the kind of resource.
@@ -102,6 +103,11 @@ impl<'a> Describe<'a> {
     /// Reports a mistake in a setting.
     pub fn problem(&mut self, setting: &str, error: Error) {
         self.report.problems.push((setting.into(), error));
+    }
+
+    /// Tells of something that is legal, but may not give the results that were meant.
+    pub fn warn(&mut self, warning: impl std::fmt::Display) {
+        self.report.warnings.push(format!("`{}`: {warning}", self.path));
     }
 
     /// Reports the error, if there is one.

@@ -175,7 +175,7 @@ impl System {
             changes: Vec::new(),
             loops: Vec::new(),
             couplings: BTreeMap::new(),
-            warnings: Vec::new(),
+            warnings: described.warnings,
         };
         connect::connect(self, &described.connections, &mut plan, &mut problems);
         loops::report_unsolvable(&plan, &mut problems);

@@ -75,7 +75,7 @@ def test_written_logs_read_back(tmp_path):
 def test_logs_replay_as_python_can_reads_them(log, tmp_path):
     clean = tmp_path / log.name
     clean.write_bytes(re.sub(rb"(?m)^#.*\n", b"", log.read_bytes()) if log.suffix == ".log" else log.read_bytes())
-    messages = sorted(can.LogReader(clean), key=lambda message: message.timestamp)
+    messages = list(can.LogReader(clean))
     (frames,) = run(tmp_path, {"replay": str(log)}, "frames")
     for ours, theirs in zip(rows(frames), [facts(it) for it in messages if not it.is_error_frame], strict=True):
         # No bus has remote frames of CAN FD, but two of the logs do, so only their ids can agree.

@@ -123,12 +123,18 @@ fn can_nm_sleeps_after_its_timeout_and_its_wait() {
 #[test]
 fn a_gateway_that_forwards_wake_ups_never_sleeps_and_a_synchronised_one_does_at_any_timing() {
     let (project, example) = (Project::new(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/gateway-sleep.yaml"));
-    let run = |setting: &str| {
-        let mut command = project.command("run --out out --overwrite");
-        command.args([example, "--set", setting]).output().unwrap().status.code()
+    let run = |settings: &str| {
+        let mut command = project.command(&format!("run --out out --overwrite --set {settings}"));
+        command.arg(example).output().unwrap().status.code()
     };
     for millis in (1600..4200).step_by(130) {
         assert_eq!(run(&format!("ignition_off={millis}ms")), Some(0), "{millis}");
+    }
+    // The door opens again while the buses agree to sleep, wait, and sleep.
+    for millis in (1000..6000).step_by(230) {
+        let door =
+            format!("handle.parameters.opens_at={millis}ms --set handle.parameters.shuts_at={}ms", millis + 1500);
+        assert_eq!(run(&format!("ignition_off=2s --set {door}")), Some(0), "{millis}");
     }
     assert_eq!(run("coordination=forward-wake-up"), Some(1));
     assert!(project.metric("checker", "violations") > 10.0 && project.metric("gateway", "awake_time") > 28.0);
@@ -185,4 +191,29 @@ fn a_name_that_the_database_cuts_short_is_known_in_full() {
         [signals.texts("message"), signals.texts("signal"), frames.texts("sender")],
         [["Message"], ["Signal"], ["Node"]]
     );
+}
+
+#[test]
+fn an_odd_database_gets_a_warning_and_a_damaged_log_an_error() {
+    let project = bus("1s", "database: car.dbc", &["frames"]);
+    project.write("car.dbc", "BU_: A\nBO_ 1 M: 1 A\n SG_ S : 4|8@1+ (1,0) [0|0] \"\" A\n");
+    project.simbraid("check p.yaml").exits(0).says("car.dbc:2").says("`M.S` does not fit");
+    for (name, text, cause) in [
+        ("a.asc", "0.1 1 123 Rx d 1 11\n0.2 1 124\n", "a.asc:2"),
+        ("a.asc", "0.1x 1 123 Rx d 1 11\n", "`0.1x` is not a time"),
+        ("a.log", "(9.0) can0 001#\n(5.0) can0 002#\n", "jumps back from 9.000000 s to 5.000000 s at frame 2"),
+        ("a.log", "can0 123 [1] 11\n", "has no time"),
+    ] {
+        project.write(name, text);
+        project.simbraid(&format!("inspect {name}")).exits(2).says(cause);
+    }
+    bus("1s", "messages: {m: {id: 1, data: 0x11}}", &["frames"]).simbraid("check p.yaml").exits(2).says("in quotes");
+}
+
+#[test]
+fn no_bound_is_given_behind_frames_that_the_analysis_does_not_know() {
+    let project = bus("20ms", &streams("500kbit/s", &[(8, 5.0), (8, 5.0), (8, 5.0)]), &["messages"])
+        .commanding("send", "id: int", "fn on_start() { send.emit(#{ id: 2 }); }")
+        .ran();
+    assert_eq!(project.table("messages").texts("worst_case"), ["0.00054", "", ""]);
 }

@@ -102,3 +102,25 @@ fn a_script_sends_and_receives_whole_flexray_frames() {
     let seen = project.ran().table("seen");
     assert_eq!((seen.column("id"), seen.texts("data")), (vec![7.0], vec!["BEEF"]));
 }
+
+#[test]
+fn a_routed_message_takes_its_targets_form_and_is_not_also_sent_by_its_cycle() {
+    let project = bus(
+        "250ms",
+        "acknowledge: true, messages: {n: {id: 2, bytes: 2, fd: true, cycle: 100ms, sender: gateway}}",
+        &["frames"],
+    )
+    .and("near: {type: can-bus, messages: {m: {id: 1, cycle: 100ms, data: '55'}}}", &[])
+    .and("gateway: {type: ecu, buses: {near: {}, bus: {}}, routes: [{from: near.m, to: bus.n}]}", &[]);
+    project.simbraid("check p.yaml --set near.messages.m.bytes=3").exits(2).says("3 bytes do not fit");
+    let frames = project.ran().table("frames");
+    assert_eq!([frames.texts("data"), frames.texts("fd")], [["5500"; 3], ["true"; 3]]);
+}
+
+#[test]
+fn a_misspelt_node_or_application_port_gets_a_warning() {
+    let project = bus("1s", "messages: {m: {id: 1, sender: MOTOR}}", &["frames"])
+        .and("motor: {type: ecu, application: s, buses: {bus: {}}}", &[])
+        .and("s: {type: script, code: 'output sends: events { id: int };'}", &[]);
+    project.simbraid("check p.yaml").exits(0).says("`node: MOTOR`").says("`motor.application` connects nothing");
+}

@@ -28,6 +28,7 @@ fn each_way_to_break_a_ring_is_named() {
         (vec![(0.2, 0x402, "0303")], "0.3s", &["bad-opcode"]),
         (asleep.to_vec(), "2s", &[]),
         ([&asleep[..], &[(1.0, 0x100, "0000")]].concat(), "2s", &["traffic-in-sleep"]),
+        ([&asleep[..], &[(1.0, 0x100, "0000"), (1.001, 0x401, "0101")]].concat(), "1.2s", &[]),
         ([&asleep[..], &[(1.0, 0x401, "0111"), (1.1, 0x401, "0132")]].concat(), "2s", &["needless-wake-up"]),
     ] {
         assert_eq!(broken("osek", duration, &[&ring[..], &rest].concat()), expected);

@@ -5,14 +5,16 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use crate::bench::assert_near;
 use crate::project::Project;
 
-const OUTPUTS: &str = "output move: events { turn: rad, distance: m }; output steer: events { speed: m/s, turn_rate: rad/s };
+const OUTPUTS: &str =
+    "output move: events { turn: rad, distance: m }; output steer: events { speed: m/s, turn_rate: rad/s };
     output sense: events { sensor: text }; output send: events { text: text, bytes: float };
     fn go(degrees, distance) { move.emit(#{ turn: to_radians(degrees), distance: distance }); }";
 
 /// A field of 10 by 10 m with the group `a`, whose mind has these handlers. Each of `ports` has a logger of its last name.
 fn field(duration: &str, settings: &str, group: &str, handlers: &str, ports: &[&str]) -> Project {
     let name = |port: &str| port.rsplit('.').next().unwrap().to_owned();
-    let loggers: String = ports.iter().map(|port| format!("  {}: {{type: logger, format: csv}}\n", name(port))).collect();
+    let loggers: String =
+        ports.iter().map(|port| format!("  {}: {{type: logger, format: csv}}\n", name(port))).collect();
     let connections: String = ports.iter().map(|port| format!("  - swarm.{port} -> {}\n", name(port))).collect();
     let project = Project::with(&format!(
         "version: 1\nduration: {duration}\ncomponents:\n  swarm: {{type: swarm, size: [10, 10], groups: {{a: {{mind: mind, {group}}}}}, {settings}}}\n  \
@@ -32,7 +34,8 @@ fn assert_all_near(found: &[f64], expected: &[f64], tolerance: f64) {
     found.iter().zip(expected).for_each(|(&found, &expected)| assert_near(found, expected, tolerance));
 }
 
-const WHEELS: &str = "drives: {w: {model: differential, speed: 0.25, wheel_base: 0.2, error: 0, motor_current: 300mA, voltage: 5V}}";
+const WHEELS: &str =
+    "drives: {w: {model: differential, speed: 0.25, wheel_base: 0.2, error: 0, motor_current: 300mA, voltage: 5V}}";
 
 #[test]
 fn a_move_takes_its_turning_and_driving_time_and_their_energy() {
@@ -41,7 +44,11 @@ fn a_move_takes_its_turning_and_driving_time_and_their_energy() {
     // Each wheel goes a quarter of a circle of 0.1 m radius.
     let time = FRAC_PI_2 * 0.1 / 0.25 + 1.03 / 0.25;
     assert_all_near(&project.table("done").column("time"), &[time], 1e-8);
-    assert_all_near(&["x", "y", "heading"].map(|name| project.table("robots").last(name)), &[1.0, 2.03, FRAC_PI_2], 1e-9);
+    assert_all_near(
+        &["x", "y", "heading"].map(|name| project.table("robots").last(name)),
+        &[1.0, 2.03, FRAC_PI_2],
+        1e-9,
+    );
     assert_all_near(&["x", "y"].map(|name| project.table("done").last(name)), &[0.0, 1.03], 1e-9);
     assert_near(project.metric("swarm", "energy"), 2.0 * 0.3 * 5.0 * time + 0.5 * 10.0, 1e-7);
 }
@@ -59,7 +66,14 @@ fn errors_stay_within_their_share_and_odometry_does_not_know_of_them() {
 #[test]
 fn steering_ramps_up_and_follows_an_arc() {
     let steer = |speed, turn_rate| start(&format!("steer.emit(#{{ speed: {speed}, turn_rate: {turn_rate} }});"));
-    let ramp = field("2s", "", "positions: [{x: 1, y: 1}], drives: {w: {speed: 1, acceleration: 0.8}}", &steer(1.0, 0.0), &["robots"]).ran();
+    let ramp = field(
+        "2s",
+        "",
+        "positions: [{x: 1, y: 1}], drives: {w: {speed: 1, acceleration: 0.8}}",
+        &steer(1.0, 0.0),
+        &["robots"],
+    )
+    .ran();
     assert_near(ramp.table("robots").last("x"), 1.0 + 0.8 * 1.25 * 1.25 / 2.0 + 0.75, 1e-9);
     let arc = field("1s", "", "positions: [{x: 5, y: 5}], drives: {w: {speed: 1}}", &steer(1.0, PI), &["robots"]).ran();
     assert_all_near(&["x", "y"].map(|name| arc.table("robots").last(name)), &[5.0, 5.0 + 2.0 / PI], 1e-9);
@@ -81,7 +95,9 @@ fn robots_that_would_cross_within_a_step_collide_at_the_exact_time() {
 #[test]
 fn a_robot_that_pushes_against_a_wall_collides_once_and_can_back_away() {
     let handlers = r#"input done: events; fn on_start() { go(0, 5); } fn on_done(done) { go(0, if time < 15 { 1 } else { -1 }); }"#;
-    let project = field("20s", "obstacles: [[[2, 0], [2, 9]]]", "positions: [{x: 1, y: 5}]", handlers, &["collisions", "robots"]).ran();
+    let project =
+        field("20s", "obstacles: [[[2, 0], [2, 9]]]", "positions: [{x: 1, y: 5}]", handlers, &["collisions", "robots"])
+            .ran();
     assert_eq!(project.table("collisions").texts("other"), ["obstacle 1"]);
     assert_near(project.table("collisions").last("time"), 9.5, 1e-5);
     assert!(project.table("robots").column("x").iter().all(|x| *x < 1.95));
@@ -111,7 +127,9 @@ fn a_crowd_that_drives_blindly_never_overlaps_anything() {
 
 /// The readings of the first robot, after it has asked all its sensors.
 fn readings(settings: &str, group: &str) -> crate::bench::Log {
-    field("50ms", settings, group, &start(r#"if me.number == 1 { sense.emit(#{ sensor: "" }); }"#), &["a.reading"]).ran().table("reading")
+    field("50ms", settings, group, &start(r#"if me.number == 1 { sense.emit(#{ sensor: "" }); }"#), &["a.reading"])
+        .ran()
+        .table("reading")
 }
 
 #[test]
@@ -120,7 +138,10 @@ fn a_sonar_hears_the_nearest_point_within_its_lobe() {
     let sensors = [sonar("ahead", 0), sonar("behind", 180), sonar("left", 90), sonar("right", -90)].join(", ");
     // Ahead is a wall. Of two robots that are 30 degrees off an axis, where it reaches 1.31 m, one is 1 m from its sonar and one 1.5 m.
     let others = "{x: 5.525, y: 5.95932667397}, {x: 5.775, y: 3.60766062413}";
-    let heard = readings("obstacles: [[[7, 4], [7, 6]]]", &format!("positions: [{{x: 5, y: 5}}, {others}], sensors: {{{sensors}}}"));
+    let heard = readings(
+        "obstacles: [[[7, 4], [7, 6]]]",
+        &format!("positions: [{{x: 5, y: 5}}, {others}], sensors: {{{sensors}}}"),
+    );
     assert_eq!(heard.texts("sensor"), ["left", "ahead", "behind", "right"]);
     assert_all_near(&heard.column("value"), &[1.0, 1.95, 3.0, 3.0], 1e-9);
     assert_all_near(&heard.column("time"), &[2e-4 + 2.0 / 343.0, 2e-4 + 3.9 / 343.0, 0.036, 0.036], 1e-8);
@@ -128,9 +149,11 @@ fn a_sonar_hears_the_nearest_point_within_its_lobe() {
 
 #[test]
 fn obstacles_hide_what_is_behind_them() {
-    let sensors = "sensors: {eye: {identifies: true}, rays: {model: rays, count: 4, range: 4}, spot: {detects: [targets]}}";
+    let sensors =
+        "sensors: {eye: {identifies: true}, rays: {model: rays, count: 4, range: 4}, spot: {detects: [targets]}}";
     let group = format!("positions: [{{x: 5, y: 3, heading: 90deg}}, {{x: 5, y: 7}}, {{x: 7, y: 3}}], {sensors}");
-    let seen = readings("obstacles: [[[4, 5], [6, 5], [5, 6]]], targets: {t: {path: [[2, 3], [9, 3]], speed: 100}}", &group);
+    let seen =
+        readings("obstacles: [[[4, 5], [6, 5], [5, 6]]], targets: {t: {path: [[2, 3], [9, 3]], speed: 100}}", &group);
     let list = |row: usize, name| serde_json::from_str::<Vec<f64>>(seen.texts(name)[row]).unwrap();
     assert_eq!([list(0, "ranges"), list(0, "bearings"), list(0, "numbers")], [[2.0], [-FRAC_PI_2], [3.0]]);
     assert_all_near(&list(1, "ranges"), &[1.95, 4.0, 2.95, 1.9], 1e-9);
@@ -140,8 +163,10 @@ fn obstacles_hide_what_is_behind_them() {
 
 #[test]
 fn a_flat_battery_stops_a_robot_which_stays_in_the_way() {
-    let group = format!("positions: [{{x: 1, y: 1}}, {{x: 3, y: 1, heading: 180deg}}], battery: {{capacity: 10J, threshold: 24%}}, {WHEELS}, \
-        sensors: {{ray: {{model: rays, count: 1, power: 0W}}}}");
+    let group = format!(
+        "positions: [{{x: 1, y: 1}}, {{x: 3, y: 1, heading: 180deg}}], battery: {{capacity: 10J, threshold: 24%}}, {WHEELS}, \
+        sensors: {{ray: {{model: rays, count: 1, power: 0W}}}}"
+    );
     let project = field("5s", "", &group, &start("if me.number == 1 { go(0, 1); }"), &["deaths", "a"]).ran();
     assert_all_near(&project.table("deaths").column("time"), &[7.6 / 3.0], 1e-8);
     assert_eq!(project.table("a").texts("id").iter().rev().take(2).collect::<Vec<_>>(), [&"a_2"; 2]);
@@ -155,13 +180,21 @@ fn overlapping(third: f64, delay: f64, settings: &str, swarm: &str) -> Project {
         fn on_talk() {{ send.emit(#{{ text: me.id, bytes: 100 }}); }}"#
     );
     let group = format!("positions: [{{x: 1, y: 5}}, {{x: 3, y: 5}}, {{x: {third}, y: 5}}], radios: {{radio: {{}}}}");
-    let radio = format!("radio: {{type: v2v, model: sinr, bitrate: 100kbit/s, min_sinr: 6dB, path_loss: {{exponent: 2}}, {settings}}}");
+    let radio = format!(
+        "radio: {{type: v2v, model: sinr, bitrate: 100kbit/s, min_sinr: 6dB, path_loss: {{exponent: 2}}, {settings}}}"
+    );
     field("100ms", swarm, &group, &handlers, &["a.message"]).and(&radio, &[]).ran()
 }
 
 fn heard_by_second(project: &Project) -> Vec<String> {
     let messages = project.table("message");
-    messages.texts("id").into_iter().zip(messages.texts("text")).filter(|it| it.0 == "a_2").map(|it| it.1.into()).collect()
+    messages
+        .texts("id")
+        .into_iter()
+        .zip(messages.texts("text"))
+        .filter(|it| it.0 == "a_2")
+        .map(|it| it.1.into())
+        .collect()
 }
 
 #[test]
@@ -210,7 +243,8 @@ fn scripts_stand_in_for_a_drive_a_sensor_and_a_battery() {
         fn on_energy(asked) { 2 * asked.used }";
     let group = "positions: [{x: 1, y: 1}], drives: {w: {scripted: true}}, sensors: {light: {model: point, power: 0W}}";
     let links = ["locomotion", "sensing", "energy"].map(|port| format!("swarm.{port} -> models.{port}"));
-    let project = field("6s", "", group, &start("go(0, 1);"), &["a"]).and("models: {type: script, file: m.rhai}", &links.each_ref().map(String::as_str));
+    let project = field("6s", "", group, &start("go(0, 1);"), &["a"])
+        .and("models: {type: script, file: m.rhai}", &links.each_ref().map(String::as_str));
     project.write("m.rhai", models);
     let project = project.ran();
     assert_all_near(&["x", "light"].map(|name| project.table("a").last(name)), &[1.0, 15.0], 1e-9);
@@ -234,15 +268,16 @@ fn a_mistake_names_its_robot_and_its_cause() {
 }
 
 #[test]
-fn nearly_every_connected_start_ends_in_a_circle() {
-    let project = Project::with(&format!(
-        "version: 1\nextends: '{}/pipelines/circle-formation.yaml'\nsweep: {{seeds: {:?}}}\n",
-        env!("CARGO_MANIFEST_DIR"),
-        (1..=100).collect::<Vec<_>>()
-    ));
-    project.simbraid("sweep p.yaml --out out --set swarm.groups.ring.sensors.near.every=0s");
-    let runs = project.inspect("out");
-    let share = |name: &str| runs["columns"][name]["mean"].as_f64().unwrap_or_else(|| panic!("{runs}"));
-    let failed = 1.0 - share("passed");
-    assert!(share("judge.connected") > 0.7 && failed <= 0.03 * share("judge.connected"), "{runs}");
+fn at_least_97_in_100_connected_starts_end_in_a_circle() {
+    let (project, example) =
+        (Project::new(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/circle-formation.yaml"));
+    let (mut connected, mut converged) = (0, 0);
+    for seed in 1..=100 {
+        let quiet = "--set swarm.groups.ring.sensors.near.every=0s --set judge.step=2s";
+        project.command(&format!("run --out out --overwrite --seed {seed} {quiet}")).arg(example).output().unwrap();
+        let judge = &project.record()["components"]["judge"];
+        connected += i32::from(judge["connected"] == true);
+        converged += i32::from(judge["connected"] == true && judge["converged"] == true);
+    }
+    assert!(connected >= 75 && 100 * converged >= 97 * connected, "{converged} of {connected}");
 }

@@ -257,7 +257,9 @@ impl CanBus {
                 .min(self.next_chance(now))
                 .min(Some(replayed.1).filter(|due| *due > now).unwrap_or(Time::NEVER)),
         };
-        of_wire.min(self.node_timer()).min(tally.next_report).min(self.state.next_poll)
+        // What was lost as the instant ended could not be told then.
+        let of_losses = if tally.has_untold() { now + Span::from_nanos(1) } else { Time::NEVER };
+        of_wire.min(of_losses).min(self.node_timer()).min(tally.next_report).min(self.state.next_poll)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use simbraid_engine::Random;
 
-use crate::database::{Message, Number, Role};
+use crate::database::{Message, Number, Role, Signal};
 use crate::frame::Frame;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -71,9 +71,10 @@ impl Buffer {
         }
     }
 
-    /// Lets a counter, a checksum or a multiplexer run by itself again.
-    pub fn release(&mut self, signal: usize) {
-        self.signals[signal].is_written = false;
+    /// Lets a counter, a checksum, a multiplexer or a random value run by itself again, and says whether it is one.
+    pub fn release(&mut self, number: usize, signal: &Signal, pages: &Pages) -> bool {
+        self.signals[number].is_written = false;
+        signal.role != Role::Plain || !pages.0[number].is_empty() || self.random.is_some()
     }
 
     pub fn next_frame(&mut self, message: &Message, form: &Form) -> Frame {

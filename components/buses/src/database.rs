@@ -55,6 +55,8 @@ pub(crate) struct Database {
     pub nodes: Vec<Text>,
     pub messages: Vec<Message>,
     pub bitrate: Option<f64>,
+    /// What is wrong with it, but is found in real files and does not keep it from working.
+    pub oddities: Vec<String>,
     by_key: FxHashMap<u32, usize>,
     by_group: FxHashMap<u32, usize>,
     by_name: FxHashMap<Text, usize>,
@@ -83,6 +85,15 @@ impl Message {
         match writer.is_empty() || self.sender.is_empty() || self.sender == writer {
             true => Ok(()),
             false => Err(Error::new(format!("`{writer}` writes into `{}`, which `{}` sends", self.name, self.sender))),
+        }
+    }
+
+    pub fn check_fit(&self, signal: usize) -> Result<()> {
+        match &self.signals[signal] {
+            it if it.end_byte > self.bytes => {
+                Err(Error::new(format!("`{}` does not fit into `{}`", it.name, self.name)))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -126,6 +137,24 @@ impl Database {
             self.by_group.insert(parameter_group(message.id), number);
         }
         self.messages.push(message);
+    }
+
+    /// What is odd about a message that is to be added, if anything is.
+    pub fn oddity(&self, new: &Message) -> Option<String> {
+        let (name, mut names) = (&new.name, rustc_hash::FxHashSet::default());
+        let twin = self.by_key.get(&(new.id | u32::from(new.extended) << 31)).map(|&it| &self.messages[it].name);
+        let of_signal = new.signals.iter().find_map(|signal| match &signal.name {
+            own if signal.end_byte > new.bytes => {
+                Some(format!("`{name}.{own}` does not fit into its message, and is left out"))
+            }
+            own if !names.insert(own) => Some(format!("`{name}` has two signals `{own}`")),
+            own if signal.factor == 0.0 => Some(format!("`{name}.{own}` has the factor 0, and so only one value")),
+            _ => None,
+        });
+        let of_twin = twin
+            .filter(|twin| *twin != name)
+            .map(|twin| format!("`{name}` has the id of `{twin}`, whose frames are decoded as its own"));
+        of_twin.or(of_signal)
     }
 
     /// The message of a frame: by its id, or else by its parameter group.
@@ -190,6 +219,7 @@ impl Database {
             "too_long_for_a_frame": count(|message| message.bytes > 64),
             "bitrate": self.bitrate,
             "nodes": self.nodes,
+            "warnings": self.oddities,
             "contents": self.messages.iter().map(row).collect::<Json>(),
         })
     }

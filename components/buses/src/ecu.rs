@@ -122,7 +122,7 @@ impl Ecu {
             });
         }
         let route = |(number, route)| {
-            Resolved::new(route, &buses).map_err(|error| error.in_setting(&format!("routes.{number}")))
+            Resolved::new(route, &buses, node).map_err(|error| error.in_setting(&format!("routes.{number}")))
         };
         let awake_while = config.awake_while.as_ref().map(|rule| {
             let located @ (bus, signal) = locate(&buses, |database| database.signal_at(&rule.signal), None)?;
@@ -335,6 +335,11 @@ impl Component for Ecu {
     fn start(&mut self, io: &mut Io) -> Result<()> {
         for &((bus, signal), output) in &self.read {
             io.set(output, self.buses[bus].database[signal].physical(self.buses[bus].database[signal].initial))?;
+        }
+        for route in &self.routes {
+            for message in route.brings(&self.buses, &self.node) {
+                self.to_bus(route.to, CONTROL, ["stop".into(), message.into(), f64::NAN.into(), f64::NAN.into()], io)?;
+            }
         }
         self.update_power(io)
     }

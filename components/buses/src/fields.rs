@@ -1,6 +1,6 @@
 //! Short ways to declare the fields of ports, and to read a row of them.
 
-use simbraid_engine::{Batch, Field, Kind, Text, Value};
+use simbraid_engine::{Batch, Error, Field, Kind, Result, Text, Value};
 
 pub(crate) fn text(name: &str, doc: &str) -> Field {
     Field::text(name).doc(doc)
@@ -38,6 +38,12 @@ impl<'a> Row<'a> {
     /// `None` for NaN.
     pub fn float(self, field: usize) -> Option<f64> {
         Some(self.0.column(field).floats()[self.1]).filter(|number| !number.is_nan())
+    }
+
+    /// One if it is not given.
+    pub fn count(self, field: usize) -> Result<u64> {
+        let count = self.float(field).unwrap_or(1.0);
+        if count >= 0.0 { Ok(count as u64) } else { Err(Error::new(format!("a `count` cannot be {count}"))) }
     }
 
     pub fn value(self, field: usize) -> Value {

@@ -59,6 +59,7 @@ struct State {
     null_frames: u64,
     cycles: u64,
     deferred: u64,
+    overwritten: u64,
     out_of_range: u64,
     max_latency: Span,
 }
@@ -106,6 +107,7 @@ impl FlexRayBus {
             null_frames: 0,
             cycles: 0,
             deferred: 0,
+            overwritten: 0,
             out_of_range: 0,
             max_latency: Span::ZERO,
         };
@@ -140,7 +142,7 @@ impl FlexRayBus {
                 node: given(0).map(node).transpose()?,
                 message: given(2).map(|name| self.schedule.database.message(name)).transpose()?,
                 channel: given(4).map(channel).transpose()?,
-                count: row.float(3).unwrap_or(1.0) as u64,
+                count: row.count(3)?,
             }),
             other => {
                 return Err(Error::unknown("command", other, ["on", "off", "wake", "sleep", "corrupt", "cut", "mend"]));
@@ -160,7 +162,10 @@ impl FlexRayBus {
         let id = self.schedule.database.signal(row.text(1), row.text(2))?;
         self.schedule.database.messages[id.0].check_writer(row.text(0))?;
         match (row.float(3), row.text(4).as_str()) {
-            (None, "") => self.state.outboxes[id.0].buffer.release(id.1),
+            (None, "") => {
+                let (signal, pages) = (&self.schedule.database[id], &self.schedule.places[id.0].pages);
+                self.state.out_of_range += u64::from(!self.state.outboxes[id.0].buffer.release(id.1, signal, pages));
+            }
             (Some(value), "") => self.write(id, self.schedule.database[id].raw(value), now),
             (_, label) => self.write(id, (self.schedule.database[id].labelled(label)?, false), now),
         }
@@ -179,6 +184,8 @@ impl FlexRayBus {
                 data.len()
             )));
         }
+        let channels = self.schedule.places[number].channels;
+        self.state.overwritten += u64::from((0..2).all(|it| !channels.has(it) || outbox.written[it].is_some()));
         outbox.data.fill(0);
         outbox.data[..data.len()].copy_from_slice(&data);
         (outbox.written, outbox.is_raw) = ([Some(now); 2], true);
@@ -237,6 +244,7 @@ impl Component for FlexRayBus {
             ("cycles", cycles.into()),
             ("max_latency", max_latency.seconds().into()),
             ("deferred", deferred.into()),
+            ("overwritten", self.state.overwritten.into()),
             ("out_of_range", out_of_range.into()),
         ]
     }

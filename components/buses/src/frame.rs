@@ -74,6 +74,11 @@ impl Frame {
         self.id | u32::from(self.extended) << 31
     }
 
+    /// Without data.
+    pub fn of_key(key: u32) -> Self {
+        Self { id: key & LARGEST_ID, extended: key >> 31 != 0, ..Self::default() }
+    }
+
     /// The bits of its arbitration field. The least wins.
     pub fn priority(&self) -> u32 {
         match self.extended {

@@ -54,9 +54,9 @@ pub(crate) fn is_log(path: &Path) -> bool {
         || (is_read && candump::is_start(&String::from_utf8_lossy(&start)))
 }
 
-/// In the order of their times.
+/// In the order of the file, whose times may be a little out of order.
 pub(crate) fn read(path: &Path) -> Result<Vec<Record>> {
-    let mut records = match Format::of(path) {
+    let records = match Format::of(path) {
         Some(Format::Blf) => blf::read(path)?,
         Some(Format::Asc) => asc::read(&crate::read_lines(path, SIZE_LIMIT)?, path)?,
         Some(Format::Pcapng) => {
@@ -67,7 +67,16 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Record>> {
     if records.is_empty() {
         return Err(Error::file(path, "it has no CAN frames"));
     }
-    records.sort_by_key(|record| record.time);
+    if let Some((pair, number)) =
+        records.array_windows().zip(2..).find(|([before, after], _)| after.time + SECOND < before.time)
+    {
+        let cause = format!(
+            "its clock jumps back from {} s to {} s at frame {number}",
+            seconds(pair[0].time),
+            seconds(pair[1].time)
+        );
+        return Err(Error::file(path, cause).help("split the log there"));
+    }
     Ok(records)
 }
 

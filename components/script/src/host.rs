@@ -1,6 +1,7 @@
 //! Rhai as scripts and expressions have it: its settings and its functions.
 
 mod arrays;
+mod bits;
 pub(crate) mod columns;
 pub(crate) mod convert;
 pub(crate) mod fault;
@@ -44,6 +45,7 @@ pub(crate) fn configured(new: fn() -> Engine) -> Engine {
 pub(crate) fn engine() -> Engine {
     let mut engine = configured(Engine::new);
     arrays::register(&mut engine);
+    bits::register(&mut engine);
     register_kernels(&mut engine);
     engine
 }

@@ -14,6 +14,7 @@ pub(super) struct Described {
     /// The declared connections, and those that settings imply.
     pub connections: Vec<(Place, Connection)>,
     pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 type Known = BTreeMap<Text, (Option<Interface>, Report)>;
@@ -33,7 +34,7 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
         spelled_out(&known, one).into_iter().map(move |one| (Place::Connection { index, part: "" }, one))
     };
     let connections = declared.flat_map(placed).collect();
-    let mut described = Described { components: Vec::new(), connections, files: Vec::new() };
+    let mut described = Described { components: Vec::new(), connections, files: Vec::new(), warnings: Vec::new() };
     let (mut first_input, mut first_output) = (0, 0);
     for (path, (interface, report)) in &known {
         for (setting, error) in &report.problems {
@@ -44,11 +45,23 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
                 problems.add(Place::setting(path, setting), error);
             }
         }
-        for (setting, from, to, is_optional) in &report.connections {
-            if !is_optional || !(lacks(&known, from, |it| &it.outputs) || lacks(&known, to, |it| &it.inputs)) {
-                described.connections.push((Place::setting(path, setting), Connection::new(from, to)));
+        for of_setting in report.connections.chunk_by(|a, b| a.0 == b.0) {
+            let (setting, before) = (&of_setting[0].0, described.connections.len());
+            for (_, from, to, is_optional) in of_setting {
+                if !is_optional || !(lacks(&known, from, |it| &it.outputs) || lacks(&known, to, |it| &it.inputs)) {
+                    described.connections.push((Place::setting(path, setting), Connection::new(from, to)));
+                }
+            }
+            if described.connections.len() == before {
+                let ends =
+                    of_setting.iter().map(|(_, from, to, _)| if split_endpoint(from).0 == path { to } else { from });
+                let ends = ends.map(String::as_str).collect::<Vec<_>>().join(", ");
+                described
+                    .warnings
+                    .push(format!("`{path}.{setting}` connects nothing, since none of these ports exists: {ends}"));
             }
         }
+        described.warnings.extend(report.warnings.iter().cloned());
         described.files.extend(report.files.iter().cloned());
         if let (Some(interface), Some(config)) = (interface.clone(), system.components[path].clone()) {
             check_names(path, &interface, problems);

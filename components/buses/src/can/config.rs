@@ -212,7 +212,9 @@ impl CanBusConfig {
                 let setting = format!("messages.{name}.{}", error.setting().unwrap_or_default());
                 error.in_setting(setting.trim_end_matches('.'))
             };
-            database.add(written.message(name).map_err(placed)?);
+            let message = written.message(name).map_err(placed)?;
+            database.oddities.extend(database.oddity(&message));
+            database.add(message);
         }
         for (name, cycle) in &self.cycles {
             let message = database.message(name).map_err(|error| error.in_setting(&format!("cycles.{name}")))?;
@@ -282,7 +284,22 @@ impl CanBusConfig {
                     &format!("logs.{number}"),
                     "a log is a name without a folder that ends in `.log`, `.asc`, `.blf` or `.pcapng`",
                 );
+            } else if self.logs[..number].contains(log) {
+                refuse(&format!("logs.{number}"), "this log is listed twice");
             }
+        }
+        match &database.oddities[..] {
+            [] => {}
+            [only] => describe.warn(only),
+            [first, more @ ..] => {
+                describe.warn(format!("{first}; `simbraid inspect` lists {} more such messages", more.len()))
+            }
+        }
+        let is_silent = self.default_cycle.is_none() && database.messages.iter().all(|message| message.cycle.is_none());
+        if self.simulate.is_all() && is_silent && !database.messages.is_empty() {
+            describe.warn(
+                "no message has a cycle, so `simulate: all` sends only what is written; `default_cycle` gives them one",
+            );
         }
         let known = || database.nodes.iter().chain(database.messages.iter().map(|message| &message.sender));
         for name in self.simulate.named().iter().filter(|name| known().all(|node| node != *name)) {

@@ -85,6 +85,11 @@ impl Layout {
         {
             return Err(Error::new(format!("`{}` is too long for a frame", database.messages[*message].name)));
         }
+        ports
+            .signals
+            .written
+            .iter()
+            .try_for_each(|((message, signal), _)| database.messages[*message].check_fit(*signal))?;
         nodes.entry(TESTER.into()).or_insert(NodeSettings {
             queue: QueueOrder::Fifo,
             queue_length: u16::MAX,

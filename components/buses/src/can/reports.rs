@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Io, Result, Span, Text, Time, Value};
 
+use super::node::Origin;
 use super::wire::{Fault, Transmission};
-use super::{CanBus, CanBusConfig};
+use super::{CanBus, CanBusConfig, QueueOrder};
 use crate::analysis::{Stream, response_time};
-use crate::frame::{Frame, LARGEST_ID, to_hex};
+use crate::frame::{Frame, to_hex};
 use crate::frame_bits::Stuffing;
 use crate::nm::millis;
 
@@ -20,6 +21,9 @@ struct Timing {
     least: Span,
     most: Span,
     sum: f64,
+    /// The nanoseconds of its longest frame, and whether any was not its message's own.
+    longest: i64,
+    is_foreign: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -65,6 +69,10 @@ impl Tally {
     pub fn note_loss(&mut self, node: usize, id: u32, cause: &'static str, signal: &str) {
         *self.losses.entry(Text::new_static(cause)).or_default() += 1;
         self.untold.push((node, id, Text::new_static(cause), signal.into()));
+    }
+
+    pub fn has_untold(&self) -> bool {
+        !self.untold.is_empty()
     }
 
     pub fn note_sleep(&mut self, was_asleep: bool, is_asleep: bool) {
@@ -117,8 +125,19 @@ impl CanBus {
         let latency = now - ended.queued.since.max(tally.start);
         (tally.frames, tally.max_latency) = (tally.frames + 1, tally.max_latency.max(latency));
         if io.is_connected(self.ports.messages) {
-            let new = Timing { frames: 0, first: now, last: now, least: latency, most: latency, sum: 0.0 };
+            let new = Timing {
+                frames: 0,
+                first: now,
+                last: now,
+                least: latency,
+                most: latency,
+                sum: 0.0,
+                longest: 0,
+                is_foreign: false,
+            };
             let it = tally.timings.entry(frame.key()).or_insert(new);
+            it.longest = it.longest.max(nanos);
+            it.is_foreign |= !matches!(ended.queued.origin, Origin::Message(_));
             (it.frames, it.last, it.least, it.most, it.sum) =
                 (it.frames + 1, now, it.least.min(latency), it.most.max(latency), it.sum + latency.seconds());
         }
@@ -182,7 +201,7 @@ impl CanBus {
         (self.state.tally.busy, self.state.tally.now) = (self.busy_nanos(io.now()), io.now());
         let bounds = if io.is_connected(self.ports.messages) { self.worst_cases() } else { BTreeMap::new() };
         for (key, it) in &self.state.tally.timings {
-            let frame = Frame::new((key & LARGEST_ID).into(), key >> 31 != 0, &[])?;
+            let frame = Frame::of_key(*key);
             let name = self
                 .layout
                 .database
@@ -200,22 +219,26 @@ impl CanBus {
         Ok(())
     }
 
-    /// In seconds, by key, among the cyclic messages that are sent.
+    /// In seconds, by key. The analysis holds for the cyclic messages that win over all other frames of the run, as long as
+    /// there are no errors, and none of them waits in a queue that is first in, first out.
     fn worst_cases(&self) -> BTreeMap<u32, f64> {
         let stuffing = if self.layout.config.stuffing == Stuffing::None { Stuffing::None } else { Stuffing::WorstCase };
-        let sent = self
-            .layout
-            .sendings
+        let (tally, cycles) = (&self.state.tally, self.layout.sendings.iter().zip(&self.state.cycles));
+        let own = cycles.filter(|(_, cycle)| cycle.is_enabled).filter_map(|it| it.0.as_ref()).filter_map(|it| {
+            let period = it.cycle.filter(|_| self.layout.nodes[it.node].queue == QueueOrder::Priority);
+            let is_sent = period.is_some() || tally.timings.contains_key(&it.form.blank.key());
+            is_sent.then(|| (it.form.blank, self.layout.length(&it.form.blank, stuffing), period))
+        });
+        let foreign = tally
+            .timings
             .iter()
-            .zip(&self.state.cycles)
-            .filter(|(_, cycle)| cycle.is_enabled)
-            .filter_map(|it| it.0.as_ref());
-        let mut sent: Vec<_> =
-            sent.map(|it| (it.form.blank, self.layout.length(&it.form.blank, stuffing), it.cycle)).collect();
-        sent.sort_by_key(|(frame, ..)| frame.priority());
+            .filter(|(_, it)| it.is_foreign)
+            .map(|(key, it)| (Frame::of_key(*key), it.longest, None));
+        let mut sent: Vec<_> = own.chain(foreign).collect();
+        sent.sort_by_key(|(frame, _, period)| (frame.priority(), period.is_some()));
         let (mut streams, mut bounds) = (Vec::new(), BTreeMap::new());
         for (place, (frame, length, cycle)) in sent.iter().enumerate() {
-            let Some(period) = cycle else { continue };
+            let Some(period) = cycle.filter(|_| tally.error_frames == 0) else { break };
             streams.push(Stream { length: *length, period: period.nanos() });
             let blocking = sent[place + 1..].iter().map(|lower| lower.1).max().unwrap_or(0);
             let bound = response_time(&streams, blocking, self.layout.bit.round() as i64);

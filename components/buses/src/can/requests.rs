@@ -3,7 +3,7 @@
 use simbraid_engine::{Error, Io, Result};
 
 use super::CanBus;
-use super::layout::TESTER;
+use super::layout::{Sending, TESTER};
 use super::node::{Node, Origin, Queued, RECOVERY_SEQUENCES};
 use super::wire::Injection;
 use crate::database::SignalId;
@@ -68,8 +68,15 @@ impl CanBus {
             return Err(Error::new(format!("`{message}` is too long for a frame")));
         }
         self.layout.database.messages[id.0].check_writer(row.text(0))?;
+        self.layout.database.messages[id.0].check_fit(id.1)?;
         match (row.float(3), row.text(4).as_str()) {
-            (None, "") => self.state.cycles[id.0].buffer.release(id.1),
+            (None, "") => {
+                let mut is_released =
+                    |it: &&Sending| self.state.cycles[id.0].buffer.release(id.1, signal, &it.form.pages);
+                if let Some(sending) = self.layout.sendings[id.0].as_ref().filter(|it| !is_released(it)) {
+                    self.state.tally.note_loss(sending.node, sending.form.blank.id, "out-of-range", &signal.name);
+                }
+            }
             (Some(value), "") => self.write(id, signal.raw(value), io),
             (_, label) => self.write(id, (signal.labelled(label)?, false), io),
         }
@@ -143,7 +150,7 @@ impl CanBus {
                 self.state.injections.push(Injection {
                     node,
                     message,
-                    count: row.float(3).unwrap_or(1.0) as u64,
+                    count: row.count(3)?,
                     bit: row.float(4).map(|bit| bit as u32),
                 });
                 return Ok(());

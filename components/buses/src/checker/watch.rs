@@ -42,7 +42,9 @@ pub(super) struct Watch {
     pub is_awake: bool,
     /// When the bus last agreed to sleep, if that was seen.
     slept: Option<Time>,
-    has_told_of_traffic: bool,
+    /// The time and id of the first other frame since then. A node that wakes the bus may well get one out before its
+    /// message of network management, so it is told of only if none follows within a cycle.
+    stray: Option<(Time, i64)>,
     /// Whether a node has needed the bus since it woke.
     was_needed: bool,
     /// The nodes since then: each one's first and latest time, and whether that message indicated sleep.
@@ -57,16 +59,14 @@ impl Watch {
     pub fn see(&mut self, message: Option<(u8, [u8; 2])>, id: i64, rules: &mut Rules) {
         let Some((source, [first, second])) = message else {
             let is_late = self.slept.is_some_and(|slept| !self.is_awake && rules.now > slept + rules.tolerance);
-            if is_late && !std::mem::replace(&mut self.has_told_of_traffic, true) {
-                rules.report(
-                    "traffic-in-sleep",
-                    None,
-                    format!("the frame 0x{id:X} came after the bus had agreed to sleep"),
-                );
+            if is_late && self.stray.is_none() {
+                (self.stray, self.deadline) = (Some((rules.now, id)), Some(rules.now + rules.nm.cycle));
             }
             return;
         };
-        self.is_awake = true;
+        if !std::mem::replace(&mut self.is_awake, true) {
+            (self.stray, self.deadline) = (None, None);
+        }
         let is_osek = rules.nm.protocol == Protocol::Osek;
         let indicates = is_osek && second & SLEEP_IND != 0;
         let before = self.members.get(&source).copied();
@@ -131,6 +131,13 @@ impl Watch {
     pub fn expire(&mut self, rules: &mut Rules) {
         if self.deadline.take_if(|deadline| *deadline <= rules.now).is_none() {
             return;
+        }
+        if let Some((time, id)) = self.stray {
+            return rules.report(
+                "traffic-in-sleep",
+                None,
+                format!("the frame 0x{id:X} came at {time}, after the bus had agreed to sleep"),
+            );
         }
         if rules.nm.protocol == Protocol::Osek {
             self.members.clear();

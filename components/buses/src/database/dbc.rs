@@ -70,8 +70,20 @@ pub(super) fn parse(text: &str, file: &Path) -> Result<Database> {
     let mut database =
         Database { nodes: reader.nodes.iter().map(|name| reader.node(name)).collect(), bitrate, ..Database::default() };
     for draft in std::mem::take(&mut reader.drafts).into_iter().filter(|draft| draft.message.name != NO_MESSAGE) {
-        let place = draft.place;
-        database.add(reader.complete(draft).map_err(|error| place.place(error))?);
+        let (place, selected) = (draft.place, draft.multiplexing.iter().filter(|it| it.1.is_some()).count());
+        let message = reader.complete(draft).map_err(|error| place.place(error))?;
+        let lacks_multiplexer = selected > message.signals.iter().filter(|it| it.condition.is_some()).count();
+        let oddity = match database.oddity(&message) {
+            _ if database.by_name.contains_key(&message.name) => {
+                Some(format!("two messages are named `{}`", message.name))
+            }
+            None if lacks_multiplexer => {
+                Some(format!("`{}` has multiplexed signals, and no multiplexer", message.name))
+            }
+            other => other,
+        };
+        database.oddities.extend(oddity.map(|oddity| place.error(oddity).to_string()));
+        database.add(message);
     }
     Ok(database)
 }
@@ -235,6 +247,14 @@ impl<'a> Reader<'a> {
 
     fn complete(&mut self, Draft { written_id, mut message, multiplexing, .. }: Draft<'a>) -> Result<Message> {
         let owner = (Some(written_id), "");
+        if self.attributes.contains_key(&(owner, "GenMsgCycleTime"))
+            && self.number(owner, "GenMsgCycleTime").is_none_or(|it| it < 0.0)
+        {
+            return Err(Error::new(format!(
+                "the `GenMsgCycleTime` of `{}` is not a number of milliseconds",
+                message.name
+            )));
+        }
         let milliseconds = |name| {
             self.number(owner, name)
                 .and_then(|count| Span::from_seconds(count / 1e3).ok())

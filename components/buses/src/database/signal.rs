@@ -151,7 +151,7 @@ impl Signal {
         let limited = self.limits.as_ref().map_or(physical, |limits| physical.clamp(*limits.start(), *limits.end()));
         let (raw, was_cut) = self.encode(if self.factor == 0.0 { 0.0 } else { (limited - self.offset) / self.factor });
         let slack = if self.number == Number::Float { 0.0 } else { self.factor.abs() / 2.0 };
-        (raw, was_cut || (physical - limited).abs() > slack)
+        (raw, was_cut || (self.factor == 0.0 && physical != self.offset) || (physical - limited).abs() > slack)
     }
 
     pub fn label(&self, raw: u64) -> Text {

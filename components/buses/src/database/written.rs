@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value as Json;
 use simbraid_engine::{Error, Result, Span};
 
 use super::{ByteOrder, Message, Number, Signal};
@@ -22,8 +23,8 @@ pub struct WrittenMessage {
     /// Its size. Without it, that of its `data`, or else 8.
     #[serde(default)]
     pub bytes: Option<u8>,
-    /// The data under its signals, in hexadecimal digits. Without it, zeros.
-    #[serde(default)]
+    /// The data under its signals, in hexadecimal digits; in quotes if they look like a number. Without it, zeros.
+    #[serde(default, deserialize_with = "digits")]
     pub data: Option<String>,
     /// Whether it is CAN FD, as one of over 8 bytes always is.
     #[serde(default)]
@@ -83,6 +84,15 @@ pub struct WrittenSignal {
     /// The multiplexer and its raw value that select it, such as `{page: 2}`.
     #[serde(default)]
     pub when: BTreeMap<String, u64>,
+}
+
+/// By the time that a number gets here, its spelling is lost.
+fn digits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match Json::deserialize(deserializer)? {
+        Json::String(text) => Ok(Some(text)),
+        Json::Null => Ok(None),
+        _ => Err(de::Error::custom("write the data in quotes and without `0x`, such as \"1122\"")),
+    }
 }
 
 impl WrittenMessage {

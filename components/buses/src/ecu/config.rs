@@ -240,6 +240,20 @@ impl Config for EcuConfig {
         if databases.len() < self.buses.len() {
             return None;
         }
+        let (node, listed) =
+            (self.node.as_deref().unwrap_or(&own), || databases.iter().flat_map(|database| &database.nodes));
+        let senders = databases.iter().flat_map(|database| &database.messages).map(|message| &message.sender);
+        if listed().chain(senders.clone()).all(|known| known != node) {
+            match listed().chain(senders).find(|known| known.eq_ignore_ascii_case(node)) {
+                Some(known) => describe.warn(format!(
+                    "it sends no message as `{node}`; to send those of `{known}`, give it `node: {known}`"
+                )),
+                None if self.node.is_some() && listed().next().is_some() => {
+                    describe.warn(format!("no database has the node `{node}`"))
+                }
+                None => {}
+            }
+        }
         interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &databases));
         interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &databases));
         for (bus, node) in &self.buses {

@@ -1,7 +1,7 @@
 //! A gateway's routes, found in its buses' databases.
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Conversion, Error, Result};
+use simbraid_engine::{Conversion, Error, Result, Text};
 
 use super::{Bus, Filter, Route};
 use crate::database::{Payload, SignalId};
@@ -10,7 +10,7 @@ use crate::frame::Frame;
 pub(super) enum Way {
     /// Which frames, and the header that they get.
     Frames(Option<Filter>, Option<Frame>),
-    /// From or to FlexRay: the data of one message as that of another, which has a frame if it is on CAN.
+    /// The data of one message as that of another, which has a frame if it is on CAN.
     Data(usize, usize, Option<Frame>),
     Signal(SignalId, SignalId, Option<Conversion>),
 }
@@ -58,13 +58,14 @@ fn end(path: &str, buses: &[Bus]) -> Result<(usize, End)> {
 }
 
 impl Resolved {
-    pub fn new(route: &Route, buses: &[Bus]) -> Result<Self> {
+    pub fn new(route: &Route, buses: &[Bus], node: &str) -> Result<Self> {
         let ((from, source), (to, target)) = (end(&route.from, buses)?, end(&route.to, buses)?);
         let filter = route.id.map(|id| Filter { id, mask: route.mask });
         let renamed = route.new_id.map(|id| Frame::new(id.into(), false, &[])).transpose()?;
         let way = match (source, target, filter, renamed) {
             _ if route.mask.is_some() && route.id.is_none() => return Err(Error::new("a `mask` needs an `id`")),
             (End::Signal(source), End::Signal(target), None, None) => {
+                buses[to].database.messages[target.0].check_writer(node)?;
                 let [from, to] =
                     [(from, source), (to, target)].map(|(bus, signal)| buses[bus].database[signal].field("").unit);
                 let conversion =
@@ -77,7 +78,10 @@ impl Resolved {
             (End::Message(..), _, Some(_), _) | (_, End::Message(..), _, Some(_)) => {
                 return Err(Error::new("it names both a message and an id"));
             }
-            (End::Message(source, one), End::Message(target, frame), ..) if one.is_none() || frame.is_none() => {
+            (End::Message(source, _), End::Message(target, frame), ..) => {
+                if frame.is_none() {
+                    buses[to].database.messages[target].check_writer(node)?;
+                }
                 let [given, room] =
                     [(from, source), (to, target)].map(|(bus, it)| buses[bus].database.messages[it].bytes);
                 if given > room {
@@ -98,6 +102,27 @@ impl Resolved {
             }
         };
         Ok(Self { from, to, way })
+    }
+
+    /// The messages of a CAN bus that it brings there, and that its node therefore need not send by itself.
+    pub fn brings(&self, buses: &[Bus], node: &str) -> Vec<Text> {
+        let (source, target) = (&buses[self.from], &buses[self.to].database);
+        let frames =
+            source.database.messages.iter().enumerate().filter(|(_, message)| message.sender != node).filter_map(
+                |(number, message)| match self.parcel(
+                    message.blank_frame().as_ref(),
+                    (Some(number), Frame::default().payload()),
+                    source,
+                )? {
+                    Parcel::Frame(frame) => target.identify(&frame),
+                    _ => None,
+                },
+            );
+        frames
+            .map(|message| &target.messages[message])
+            .filter(|it| it.sender == node)
+            .map(|it| it.name.clone())
+            .collect()
     }
 
     /// What it makes of a frame on its bus, which is of this message.
@@ -121,6 +146,9 @@ impl Resolved {
             Way::Frames(Some(filter), _) if !filter.passes(frame?) => None,
             Way::Frames(_, header) => {
                 let mut routed = *frame?;
+                if let Some(header) = header.filter(|header| header.fd && !routed.remote) {
+                    routed = routed.as_fd(true, header.brs);
+                }
                 header.iter().for_each(|header| (routed.id, routed.extended) = (header.id, header.extended));
                 Some(Parcel::Frame(routed))
             }

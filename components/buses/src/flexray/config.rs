@@ -151,6 +151,7 @@ impl Config for FlexRayConfig {
             .schedule()
             .map_err(|error| describe.problem(error.clone().setting().unwrap_or_default(), error))
             .ok()?;
+        schedule.warnings.iter().for_each(|warning| describe.warn(warning));
         let signals =
             Port::events("signals", signal_fields().into_iter().take(3)).doc("Each signal of each of those frames.");
         let mut interface =
@@ -166,6 +167,7 @@ impl Config for FlexRayConfig {
                 .metric("cycles", "", "Cycles that have begun.")
                 .metric("max_latency", "s", "The longest from a value's writing to the end of its frame.")
                 .metric("deferred", "", "Times that a dynamic frame found too few minislots left.")
+                .metric("overwritten", "", "Data from `send` or a route that the next replaced before its slot.")
                 .metric("out_of_range", "", "Values that were cut to their signal's range."),
         )
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
-use simbraid_engine::{DataRate, Error, Result, Span, read_text};
+use simbraid_engine::{DataRate, Error, Location, Result, Span, read_text};
 use simbraid_xml::{Document, Element, MAX_BYTES};
 
 use super::cluster::{Cluster, ClusterSettings};
@@ -16,10 +16,27 @@ pub(super) struct Description {
     pub cluster: ClusterSettings,
     pub messages: IndexMap<String, ScheduledMessage>,
     pub cold_starters: Vec<String>,
+    /// Where the cluster and each message stand in the file.
+    pub place: Option<Location>,
+    pub places: FxHashMap<String, Location>,
+    pub warnings: Vec<String>,
 }
 
 fn within<'a>(element: Element<'a>, name: &'static str) -> impl Iterator<Item = Element<'a>> {
     element.descendants().filter(move |inner| inner.name() == name)
+}
+
+fn location(element: Element) -> Option<Location> {
+    element.error("").location().cloned()
+}
+
+/// The place of an element's word among those that it may have; the first if there is no such element.
+fn choice(element: Element, name: &'static str, words: &[&str]) -> Result<usize> {
+    let Some(given) = within(element, name).next() else { return Ok(0) };
+    words
+        .iter()
+        .position(|word| *word == given.content())
+        .ok_or_else(|| given.place(Error::unknown(name, given.content(), words)))
 }
 
 fn word<'a>(element: Element<'a>, name: &'static str) -> &'a str {
@@ -52,7 +69,7 @@ pub(super) fn read(path: &Path) -> Result<Description> {
         [] => return Err(Error::file(path, "it has no FlexRay cluster of ARXML or FIBEX")),
         [_, second, ..] => return Err(second.error("this is a second FlexRay cluster, and a file may have only one")),
     };
-    let mut description = Description::default();
+    let mut description = Description { place: location(cluster), ..Description::default() };
     for (value, names) in description.cluster.numbers() {
         *value = cluster.descendants().find(|it| names.contains(&it.name())).map(number).transpose()?;
     }
@@ -68,14 +85,20 @@ pub(super) fn read(path: &Path) -> Result<Description> {
     }
     // The standards count words. Some tools write bytes, which shows when so many words do not fit the slot.
     let read = Cluster::new(&description.cluster, &ClusterSettings::default());
+    if let Some(cycle) = cluster.descendants().find(|it| it.name() == "CYCLE" && cluster.name() == "FLEXRAY-CLUSTER") {
+        let made = read.ticks(read.macroticks).seconds();
+        if (number::<f64>(cycle)? / made - 1.0).abs() > 0.01 {
+            return Err(cycle.error(format!("the cycle is {} s, but its macroticks make {made} s", cycle.content())));
+        }
+    }
     if let Some(count) = description.cluster.payload_words.as_mut().filter(|count| count.is_multiple_of(2))
         && read.mistake().is_some_and(|mistake| mistake.0 == "static_slot")
         && read.holds_static(usize::from(*count))
     {
-        eprintln!(
-            "warning: {}: a static slot cannot hold {count} words, so the payload is taken as {count} bytes",
-            path.display()
-        );
+        let path = path.display();
+        description
+            .warnings
+            .push(format!("{path}: a static slot cannot hold {count} words, so the payload is taken as {count} bytes"));
         *count /= 2;
     }
     Ok(description)
@@ -113,7 +136,7 @@ impl<'a> Paths<'a> {
 
     fn frames(&self, cluster: Element<'a>, description: &mut Description) -> Result<()> {
         for channel in within(cluster, "FLEXRAY-PHYSICAL-CHANNEL") {
-            let channels = if word(channel, "CHANNEL-NAME") == "CHANNEL-B" { Channels::B } else { Channels::A };
+            let channels = [Channels::A, Channels::B][choice(channel, "CHANNEL-NAME", &["CHANNEL-A", "CHANNEL-B"])?];
             for triggering in within(channel, "FLEXRAY-FRAME-TRIGGERING") {
                 let frame = self.target(needed(triggering, "FRAME-REF")?)?;
                 for timing in within(triggering, "FLEXRAY-ABSOLUTELY-SCHEDULED-TIMING") {
@@ -129,7 +152,7 @@ impl<'a> Paths<'a> {
                         continuous: None,
                         signals: self.signals(frame)?,
                     };
-                    description.add(word(frame, "SHORT-NAME"), message);
+                    description.add(word(frame, "SHORT-NAME"), message, timing);
                 }
             }
         }
@@ -147,7 +170,11 @@ impl<'a> Paths<'a> {
                 // A group's signals have mappings of their own, and a longer one is no number.
                 let Some(signal) = self.follow(mapping, "I-SIGNAL-REF")? else { continue };
                 let Ok(bits @ ..=64) = u8::try_from(number::<u32>(needed(signal, "LENGTH")?)?) else { continue };
-                let is_motorola = word(mapping, "PACKING-BYTE-ORDER") == "MOST-SIGNIFICANT-BYTE-FIRST";
+                let is_motorola = choice(
+                    mapping,
+                    "PACKING-BYTE-ORDER",
+                    &["MOST-SIGNIFICANT-BYTE-LAST", "MOST-SIGNIFICANT-BYTE-FIRST", "OPAQUE"],
+                )? == 1;
                 let start = offset.saturating_add(number(needed(mapping, "START-POSITION")?)?);
                 let order = if is_motorola { ByteOrder::Motorola } else { ByteOrder::Intel };
                 signals.insert(
@@ -190,11 +217,13 @@ impl<'a> Paths<'a> {
 
 impl Description {
     /// A frame in the same place on both channels is one message. In a further place it is another, named after that.
-    fn add(&mut self, frame: &str, new: ScheduledMessage) {
+    fn add(&mut self, frame: &str, new: ScheduledMessage, timing: Element) {
         let place = |it: &ScheduledMessage| (it.slot, it.repetition, it.base_cycle, it.sender.clone());
         let other = format!("{frame}_{}_{}", new.slot, new.base_cycle);
         let is_free = self.messages.get(frame).is_none_or(|known| place(known) == place(&new));
-        let known = self.messages.entry(if is_free { frame.into() } else { other }).or_insert(new.clone());
+        let name = if is_free { frame.into() } else { other };
+        self.places.extend(location(timing).map(|place| (name.clone(), place)));
+        let known = self.messages.entry(name).or_insert(new.clone());
         if known.channels != new.channels {
             known.channels = Channels::Both;
         }

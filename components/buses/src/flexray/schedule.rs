@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Error, Result, Text};
+use simbraid_engine::{Error, Location, Result, Text};
 
 use super::cluster::Cluster;
 use super::config::{Channels, FlexRayConfig, ScheduledMessage};
@@ -43,6 +43,7 @@ pub(crate) struct Schedule {
     pub(super) slots: [Vec<(u16, Vec<usize>)>; 2],
     /// Each node with its key slot.
     pub(super) cold_starters: Vec<(usize, u16)>,
+    pub(super) warnings: Vec<String>,
 }
 
 fn mistake(message: &ScheduledMessage, bytes: usize, cluster: &Cluster) -> Option<String> {
@@ -64,13 +65,31 @@ fn mistake(message: &ScheduledMessage, bytes: usize, cluster: &Cluster) -> Optio
     rules.into_iter().find(|rule| !rule.0).map(|rule| rule.1)
 }
 
+fn within_file(error: Error, place: Option<&Location>) -> Error {
+    match place {
+        Some(Location { file: Some(file), line, column }) => error.at(file, *line, *column),
+        _ => error,
+    }
+    .in_setting("database")
+}
+
 impl Schedule {
     pub(super) fn new(config: &FlexRayConfig) -> Result<Self> {
         let read = config.database.as_ref().map(|file| files::read(file.path())).transpose();
         let mut file = read.map_err(|error| error.in_setting("database"))?.unwrap_or_default();
         let cluster = Cluster::new(&config.cluster, &file.cluster);
         if let Some((setting, cause)) = cluster.mistake() {
-            return Err(Error::new(cause).in_setting(&format!("cluster.{setting}")));
+            return Err(match Cluster::new(&file.cluster, &file.cluster).mistake().is_some_and(|own| own.1 == cause) {
+                true => within_file(Error::new(cause), file.place.as_ref()),
+                false => Error::new(cause).in_setting(&format!("cluster.{setting}")),
+            });
+        }
+        // A file should give at least the number and the lengths of the slots, and the payload.
+        let (mut own, mut warnings) = (config.cluster.clone(), std::mem::take(&mut file.warnings));
+        for (place, ((own, names), (read, _))) in own.numbers().into_iter().zip(file.cluster.numbers()).enumerate() {
+            if config.database.is_some() && matches!(place, 0..=2 | 4..=6) && own.is_none() && read.is_none() {
+                warnings.push(format!("the database has no {}, so the usual value is taken", names[0]));
+            }
         }
         file.messages.extend(config.messages.clone());
         let (mut database, mut nodes, mut places) = (Database::default(), IndexSet::new(), Vec::<Place>::new());
@@ -81,7 +100,14 @@ impl Schedule {
                     let setting = format!("messages.{name}.{}", error.setting().unwrap_or_default());
                     error.in_setting(setting.trim_end_matches('.'))
                 }
-                false => error.context(format!("frame `{name}`")).in_setting("database"),
+                false => {
+                    let signal =
+                        error.setting().and_then(|it| it.strip_prefix("signals.")).map(|it| format!(", signal `{it}`"));
+                    within_file(
+                        error.context(format!("frame `{name}`{}", signal.unwrap_or_default())),
+                        file.places.get(name),
+                    )
+                }
             };
             let (bytes, is_static) =
                 (written.bytes.map_or(cluster.payload(1, 0), usize::from), cluster.is_static(written.slot));
@@ -117,7 +143,7 @@ impl Schedule {
             database.add(message);
         }
         let (slots, database) = (slots.map(|slots| slots.into_iter().collect()), Arc::new(database));
-        let mut schedule = Self { cluster, database, nodes, places, slots, cold_starters: Vec::new() };
+        let mut schedule = Self { cluster, database, nodes, places, slots, cold_starters: Vec::new(), warnings };
         let named = if config.cold_starters.is_empty() { &file.cold_starters } else { &config.cold_starters };
         schedule.cold_starters = schedule.key_slots(named).map_err(|error| error.in_setting("cold_starters"))?;
         Ok(schedule)
@@ -167,6 +193,7 @@ impl Schedule {
             "minislot": cluster.ticks(cluster.minislot).seconds(),
             "nodes": self.nodes.iter().collect::<Vec<_>>(),
             "cold_starters": self.cold_starters.iter().map(|starter| &self.nodes[starter.0]).collect::<Vec<_>>(),
+            "warnings": self.warnings,
             "contents": messages.iter().zip(&self.places).map(row).collect::<Json>(),
         })
     }

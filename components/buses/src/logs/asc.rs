@@ -23,8 +23,10 @@ pub(super) fn read(text: &str, path: &Path) -> Result<Vec<Record>> {
             radix = if system.eq_ignore_ascii_case("dec") { 10 } else { 16 };
             is_relative = rest.iter().any(|word| word.eq_ignore_ascii_case("relative"));
         }
-        let Some((time, words)) = words.split_first().and_then(|(time, rest)| Some((nanoseconds(time)?, rest))) else {
-            return Ok(None);
+        let Some((first, words)) = words.split_first() else { return Ok(None) };
+        let is_frame = first.starts_with(|it: char| it.is_ascii_digit()) && resembles_frame(words);
+        let Some(time) = nanoseconds(first) else {
+            return if is_frame { Err(Error::new(format!("`{first}` is not a time"))) } else { Ok(None) };
         };
         last = if is_relative { last.saturating_add(time) } else { time };
         let is = |word: &str, wanted: &[&str]| wanted.iter().any(|wanted| word.eq_ignore_ascii_case(wanted));
@@ -37,10 +39,20 @@ pub(super) fn read(text: &str, path: &Path) -> Result<Vec<Record>> {
             [channel, id, direction, ref rest @ ..] if is_direction(direction) && channel.parse::<u16>().is_ok() => {
                 (channel, Some(classic_frame(id, rest, radix)?))
             }
+            _ if is_frame && !words.iter().any(|word| is(word, &["txrq", "txerr"])) => {
+                return Err(Error::new("this frame has neither `Rx` nor `Tx` after its id")
+                    .help("the line is damaged, or cut short"));
+            }
             _ => return Ok(None),
         };
         Ok(Some(Record { time: last, channel: channel.into(), frame }))
     })
+}
+
+/// By the words after the time: a channel, and then an id or nothing.
+fn resembles_frame(words: &[&str]) -> bool {
+    let is_id = |id: &&str| u32::from_str_radix(id.trim_end_matches(['x', 'X']), 16).is_ok();
+    matches!(words, [first, rest @ ..] if *first == "CANFD" || (first.parse::<u16>().is_ok() && rest.first().is_none_or(is_id)))
 }
 
 fn number(word: Option<&&str>, what: &str, radix: u32) -> Result<u8> {

@@ -12,12 +12,21 @@ pub(super) const ERROR_FLAG: u32 = 0x2000_0000;
 pub(super) const BUS_ERROR: u32 = 0x80;
 
 pub(super) fn is_start(text: &str) -> bool {
-    text.lines().find_map(|line| record(line.trim()).transpose()).is_some_and(|first| first.is_ok())
+    text.lines().next().is_some_and(lacks_time)
+        || text.lines().find_map(|line| record(line.trim()).transpose()).is_some_and(|first| first.is_ok())
+}
+
+/// As `can0 123 [2] 11 AA`.
+fn lacks_time(line: &str) -> bool {
+    matches!(line.split_whitespace().take(3).collect::<Vec<_>>()[..], [_, id, count] if u32::from_str_radix(id, 16).is_ok() && count.starts_with('['))
 }
 
 pub(super) fn record(line: &str) -> Result<Option<Record>> {
     if line.is_empty() || line.starts_with('#') {
         return Ok(None);
+    }
+    if !line.starts_with('(') && lacks_time(line) {
+        return Err(Error::new("this frame has no time").help("record with `candump -l`, or `candump -ta`"));
     }
     let malformed = || Error::new("this is not a line of candump").help("a line is like `(1.500000) can0 123#11AA`");
     let (time, rest) = line.strip_prefix('(').and_then(|rest| rest.split_once(')')).ok_or_else(malformed)?;
@@ -39,7 +48,9 @@ pub(super) fn record(line: &str) -> Result<Option<Record>> {
             frame.esi = flags & 2 != 0;
             frame
         }
-        Some(content) => with(content)?,
+        Some(content) => Some(with(content)?)
+            .filter(|frame| !frame.fd)
+            .ok_or_else(|| Error::new("over 8 bytes need CAN FD's `##`"))?,
         None => {
             let count =
                 words.next().and_then(|word| word.strip_prefix('[')?.strip_suffix(']')).ok_or_else(malformed)?;
