@@ -28,6 +28,7 @@ def study(program: Path, folder: Path, parameters: dict[str, object]) -> str:
         "extends": str(ROOT / "pipelines/circle-formation.yaml"),
         "duration": "10min",
         "parameters": parameters,
+        "components": {"judge": {"parameters": {"stop": True}}},
         "expect": [],
         "sweep": {"seeds": list(range(1, 101))},
     }

@@ -1,6 +1,7 @@
 """Times robots with eight rays among obstacles beside ir-sim: python3 benches/swarm.py [PROGRAM]"""
 
 import contextlib
+import importlib
 import io
 import json
 import math
@@ -70,7 +71,7 @@ def peer(folder: Path, robots: int) -> float:
     }
     (folder / "world.yaml").write_text(json.dumps(settings))
     with contextlib.redirect_stdout(io.StringIO()):
-        irsim = __import__("irsim")
+        irsim = importlib.import_module("irsim")
         field = irsim.make(str(folder / "world.yaml"), display=False, disable_all_plot=True, log_level="ERROR")
     start = time.perf_counter()
     for _ in range(PEER_STEPS):

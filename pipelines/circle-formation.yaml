@@ -2,7 +2,7 @@
 # Seven robots that see only each other form a circle. Turn the real limits on one at a time:
 #   --set turn_rate=15deg/s   --set error=5%   --set avoid=true   --set gain=1   --set rounds=true
 version: 1
-duration: 2min
+duration: 3min
 seed: 1
 
 parameters:

@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 # Twenty robots cross a field of pillars as a flock. Their only sensors are six sonars, which give no bearing and do not
-# tell a neighbour from a pillar. With `--set cohesion=0` they only avoid things, and the flock comes apart.
+# tell a neighbour from a pillar. With `--set cohesion=0` they only avoid things, and the flock ends twice as wide.
 version: 1
 duration: 100s
 seed: 1
 
 parameters:
-  cohesion: 0.8
+  cohesion: 0.4
 
 components:
   swarm:
@@ -51,5 +51,5 @@ connections:
   - swarm.robots -> robots
 
 expect:
-  - judge.rearmost > 14
+  - judge.rearmost > 18
   - judge.spread < 1.5

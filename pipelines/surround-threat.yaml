@@ -23,7 +23,7 @@ components:
           wheels: {model: differential, speed: 0.4m/s, error: 1%}
         sensors:
           nose: {model: ideal, detects: [targets], range: 2m, every: 500ms}
-          rays: {model: rays, count: 5, field_of_view: 150deg, range: 0.5m}
+          rays: {model: rays, count: 16, range: 0.5m}
         radios: {radio: {}}
         battery: {capacity: 0.5Wh, threshold: 10%}
         idle_power: 0.2W

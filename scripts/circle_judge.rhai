@@ -4,6 +4,8 @@
 parameter sensing_range: m = 6;
 /// How long the circle must last.
 parameter hold: s = 30;
+/// Whether the run ends once it has.
+parameter stop = false;
 
 input robots: table;
 /// Whether a chain of sightings joined all robots at the start.
@@ -21,6 +23,7 @@ fn on_step() {
     if time - (since ?? time) >= hold {
         converged = true;
         formed_at = since;
+        if stop { end_run(); }
     }
 }
 

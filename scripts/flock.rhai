@@ -1,10 +1,10 @@
-// The minds of a whole group, written on columns: each row uses only its own robot's values. Near echoes push and far
-// ones pull, and all keep to one course by odometry.
+// The minds of a whole group, written on columns: each row uses only its own robot's values. Echoes pull, near ones
+// push, and all keep to one course by odometry.
 
 /// The gap that it wants to an echo.
 parameter gap: m = 0.35;
-/// How strongly an echo beyond that pulls.
-parameter cohesion = 0.8;
+/// How strongly echoes pull, as a share of the course.
+parameter cohesion = 0.4;
 parameter cruise: m/s = 0.2;
 
 input robots: table;
@@ -13,17 +13,25 @@ output steer: events { id: text, speed: m/s, turn_rate: rad/s };
 const SONARS = ["ahead", "left", "left_back", "behind", "right_back", "right"];
 
 fn on_step() {
-    // The course is east, here in each robot's own frame.
-    let forward = cos(robots.heading);
-    let left = -sin(robots.heading);
+    // In each robot's own frame, with x ahead.
+    let pull_x = 0.0;
+    let pull_y = 0.0;
+    let push_x = 0.0;
+    let push_y = 0.0;
     for (name, i) in SONARS {
-        let range = robots[name];
-        let pull = choose(range < gap, 4 * (range / gap - 1), choose(range < 2.5, cohesion * min(range - gap, 0.6), 0));
-        forward += pull * cos(i * PI() / 3);
-        left += pull * sin(i * PI() / 3);
+        let heard = choose(robots[name] < 3, 1, 0);
+        let close = max(1 - robots[name] / gap, 0);
+        pull_x += heard * cos(i * PI() / 3);
+        pull_y += heard * sin(i * PI() / 3);
+        push_x -= close * cos(i * PI() / 3);
+        push_y -= close * sin(i * PI() / 3);
     }
-    // What is dead ahead is passed on the freer side.
-    left += choose(robots.ahead < gap, choose(robots.left > robots.right, 1.5, -1.5), 0);
-    let speed = clamp(min(cruise * forward, 2 * robots.ahead - 0.06), 0, 0.35);
-    steer.emit(#{ id: robots.id, speed: speed, turn_rate: clamp(2 * atan2(left, forward), -2, 2) });
+    // The course is east. The pull stays weaker than that, so that no pillar holds a robot back.
+    let pull = cohesion / max(hypot(pull_x, pull_y), 1);
+    let forward = cos(robots.heading) + pull * pull_x + 4 * push_x;
+    let left = -sin(robots.heading) + pull * pull_y + 4 * push_y;
+    // It never stands while the way ahead is free, and it keeps turning one way while that is not.
+    let speed = clamp(min(max(cruise * forward, 0.1), robots.ahead - 0.1), 0, 0.35);
+    let turn_rate = choose(robots.ahead < 0.2, choose(robots.turn_rate < 0, -1.5, 1.5), clamp(atan2(left, forward), -1.5, 1.5));
+    steer.emit(#{ id: robots.id, speed: speed, turn_rate: turn_rate });
 }

@@ -3,6 +3,7 @@
 
 parameter radius: m = 1.2;
 parameter top_speed: m/s = 0.35;
+parameter clearance: m = 0.3;
 /// How long a silent robot keeps its place.
 parameter patience: s = 4;
 
@@ -39,20 +40,26 @@ fn on_reading(seen) {
 }
 
 fn on_step() {
-    let speed = top_speed;
-    let turn = drift;
+    // Where it wants to go in its own frame, with x ahead, and at most 1 long.
+    let x = cos(drift);
+    let y = sin(drift);
     if !threat.is_empty() {
         let angle = place();
         let east = threat[0] + radius * cos(angle) - me.x;
         let north = threat[1] + radius * sin(angle) - me.y;
-        let off_course = atan2(north, east) - me.heading;
-        speed = min(top_speed, hypot(east, north)) * max(cos(off_course), 0);
-        turn = atan2(sin(off_course), cos(off_course));
+        let urge = min(1, 3 * hypot(east, north));
+        x = urge * cos(atan2(north, east) - me.heading);
+        y = urge * sin(atan2(north, east) - me.heading);
     }
-    // It keeps to the right of whatever is close ahead.
-    let room = min(me.rays_2, min(me.rays_1, me.rays_3));
-    if room < 0.15 { turn = -1; }
-    steer.emit(#{ speed: min(speed, room), turn_rate: clamp(2 * turn, -2, 2) });
+    // What is close pushes it away and sideways, so that it goes round.
+    for (range, ray) in me.rays {
+        if range < clearance {
+            let direction = 2 * PI() * ray / me.rays.len() + 2.3;
+            x += 2 * (1 - range / clearance) * cos(direction);
+            y += 2 * (1 - range / clearance) * sin(direction);
+        }
+    }
+    steer.emit(#{ speed: top_speed * clamp(x, 0, 1), turn_rate: clamp(2 * atan2(y, x), -2, 2) });
 }
 
 fn place() {

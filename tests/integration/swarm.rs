@@ -273,9 +273,11 @@ fn at_least_97_in_100_connected_starts_end_in_a_circle() {
         (Project::new(&[]), concat!(env!("CARGO_MANIFEST_DIR"), "/pipelines/circle-formation.yaml"));
     let (mut connected, mut converged) = (0, 0);
     for seed in 1..=100 {
-        let quiet = "--set swarm.groups.ring.sensors.near.every=0s --set judge.step=2s";
+        let quiet =
+            "--set swarm.groups.ring.sensors.near.every=0s --set judge.step=2s --set judge.parameters.stop=true";
         project.command(&format!("run --out out --overwrite --seed {seed} {quiet}")).arg(example).output().unwrap();
         let judge = &project.record()["components"]["judge"];
+        assert_eq!(judge["converged"] == true, project.record()["ended_by"] == "judge");
         connected += i32::from(judge["connected"] == true);
         converged += i32::from(judge["connected"] == true && judge["converged"] == true);
     }

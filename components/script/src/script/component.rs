@@ -212,6 +212,9 @@ impl Script {
     }
 
     fn set_wake(&mut self, io: &mut Io, soonest: Time) -> Result<()> {
+        if self.cast.machine.frame().ends_run {
+            io.end_run(io.now());
+        }
         let next = self.cast.population.schedule.next().max(soonest);
         if std::mem::replace(&mut self.wake, next) != next || next == io.now() { io.wake_at(next) } else { Ok(()) }
     }

@@ -42,6 +42,8 @@ pub(super) struct Frame {
     pub common: Vec<Dynamic>,
     pub map: Option<Arc<dyn Resource>>,
     pub outlets: Vec<Outlet>,
+    /// Whether a handler has asked for the run to end.
+    pub ends_run: bool,
 
     /// The `per` table, the one before it, and their fields.
     pub rows: Rows,
@@ -93,6 +95,11 @@ pub(super) fn unlocked(value: Dynamic) -> Result<Dynamic> {
 }
 
 impl Frame {
+    pub fn end_run(&mut self) -> Result<()> {
+        self.ends_run = true;
+        if self.stage == Stage::Declaring { Err(too_early()) } else { Ok(()) }
+    }
+
     /// Sets a value that the script can read but not change.
     #[inline]
     pub fn provide(&mut self, declaration: usize, value: Dynamic) {

@@ -48,6 +48,7 @@ pub(super) enum Intrinsic {
     Length,
     Draw(Distribution),
     Timer(Setting),
+    EndRun,
     Print,
     Query(Text),
     /// To an outlet, with an argument for each of these fields.
@@ -74,6 +75,7 @@ pub(super) static FUNCTIONS: [(&str, &[usize], Intrinsic); 10] = [
     ("at", &[2], Intrinsic::Timer(Setting::At)),
     ("every", &[2, 3], Intrinsic::Timer(Setting::Every)),
     ("cancel", &[1], Intrinsic::Timer(Setting::Cancel)),
+    ("end_run", &[0], Intrinsic::EndRun),
     ("print", &[1], Intrinsic::Print),
     ("debug", &[1], Intrinsic::Print),
 ];
@@ -144,6 +146,7 @@ impl Intrinsic {
             Self::Draw(distribution) => (distribution.draw(frame.random()?, &values)?, 0),
             Self::Query(name) => (frame.query(name, &values)?, QUERY_OPERATIONS),
             Self::Timer(setting) => (frame.request(Request::new(*setting, &values, frame.now)?)?.into(), 0),
+            Self::EndRun => (frame.end_run()?.into(), 0),
             Self::Send(outlet, fields) => (Dynamic::UNIT, frame.send(*outlet, fields.iter().copied().zip(values))?),
             Self::SendRecord(outlet) => (Dynamic::UNIT, frame.send_record(*outlet, &values[0])?),
             _ => unreachable!("the others need no frame"),
