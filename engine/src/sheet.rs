@@ -66,7 +66,11 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
 impl Sheet {
     /// Reads a file. Its header is the first row near the top with the highest `merit`; `None` if no row has any.
     pub fn read(path: &Path, merit: impl Fn(&[String]) -> Option<usize>) -> Result<Option<Self>> {
-        let text = read_text(path, SIZE_LIMIT)?;
+        Ok(Self::of_text(read_text(path, SIZE_LIMIT)?, path, merit))
+    }
+
+    /// The same for a text, such as a table that is built in. Errors call it `path`.
+    pub fn of_text(text: String, path: &Path, merit: impl Fn(&[String]) -> Option<usize>) -> Option<Self> {
         // Line numbers count line feeds, which old Macintosh files lack.
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let find = |separator: u8| {
@@ -79,7 +83,7 @@ impl Sheet {
         };
         let found = [b'|', b'\t', b';', b','].into_iter().filter_map(find);
         let widest = found.max_by_key(|(header, skip, _)| (header.len(), Reverse(*skip)));
-        Ok(widest.map(|(header, skip, separator)| Self { path: path.into(), text, separator, skip, header }))
+        widest.map(|(header, skip, separator)| Self { path: path.into(), text, separator, skip, header })
     }
 
     /// The file.
