@@ -1,6 +1,7 @@
 //! The command line.
 
 mod arguments;
+mod calibrate;
 mod graph;
 mod inspect;
 mod starter;
@@ -72,6 +73,10 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         }
         Command::Sweep { file, destination, changes } => {
             return sweep(&file, &options(destination)?, &changes, registry);
+        }
+        Command::Calibrate { file, fit, out, overwrite, threads, changes } => {
+            let running = options(Destination { out, overwrite, threads })?;
+            calibrate::calibrate(&file, (&changes.overrides()?, registry), &fit, &running)?;
         }
         Command::Test { paths, update, junit, threads } => {
             let options = options(Destination { out: None, overwrite: false, threads })?;

@@ -24,6 +24,7 @@
 //! To add a component, implement [`engine::Config`] and [`engine::Component`], add it to a
 //! [`Registry`], and hand that to [`cli::main`].
 
+mod calibrate;
 pub mod cli;
 mod convert;
 mod diagnostic;
@@ -38,6 +39,7 @@ pub mod snapshot;
 mod sweep;
 mod watch;
 
+pub use calibrate::{Agreement, Calibration, CalibrationOptions, Days, Round, calibrate};
 pub use convert::convert;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use pipeline::{Document, Override, Pipeline};

@@ -51,6 +51,7 @@ impl Registry {
                 "od-matrix",
                 "{map: city, file: matrix.csv, zone_file: zones.geojson}",
             )
+            .with::<simbraid_population::PopulationConfig>("population", "{map: city, size: 10000}")
             .with::<simbraid_traffic::RandomTripsConfig>("random-trips", "{map: city, rate: 1200/h, until: 20min}")
             .with::<simbraid_tables::ReplayConfig>("replay", "{file: drive.csv, interpolate: true, step: 100ms}")
             .with::<simbraid_roads::RoadMapConfig>("road-map", "{file: helsinki.osm.pbf}")

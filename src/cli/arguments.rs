@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::{Diagnostics, Override};
+use crate::{CalibrationOptions, Diagnostics, Override};
 
 const THREAD_LIMIT: usize = 1024;
 
@@ -79,6 +79,24 @@ pub(super) enum Command {
         file: PathBuf,
         #[command(flatten)]
         destination: Destination,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Fit a population's daily curves and its size to hourly counts, and write them as an overlay.
+    Calibrate {
+        /// The pipeline file, with one `population`.
+        file: PathBuf,
+        #[command(flatten)]
+        fit: CalibrationOptions,
+        /// The overlay to write [default: NAME-calibrated.yaml, in the working directory].
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Replace that file if it exists.
+        #[arg(long)]
+        overwrite: bool,
+        /// The threads to compute on [default: one for each core].
+        #[arg(long, value_name = "N", value_parser = threads)]
+        threads: Option<NonZeroUsize>,
         #[command(flatten)]
         changes: Changes,
     },

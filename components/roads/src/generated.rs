@@ -26,6 +26,9 @@ pub struct Grid {
     /// The distance between neighbouring streets.
     #[serde(default = "default_spacing")]
     pub spacing: Length,
+    /// The distance between neighbouring rows, if it differs from `spacing`.
+    #[serde(default)]
+    pub row_spacing: Option<Length>,
     /// The number of lanes each way.
     #[serde(default = "one")]
     pub lanes: u8,
@@ -87,11 +90,13 @@ impl Grid {
         // Any closer, and neighbouring crossings would merge.
         let closest = (25.0 + 6.4 * f64::from(self.lanes.min(MAX_LANES as u8))).ceil();
         within("spacing", self.spacing.0, closest..=10_000.0, " m")?;
+        let row_spacing = self.row_spacing.unwrap_or(self.spacing).0;
+        within("row_spacing", row_spacing, closest..=10_000.0, " m")?;
         let control = if self.signals { Control::Signals } else { Control::None };
         let mut sketch = Sketch::default();
         for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
             let corner = row % (rows - 1) == 0 && column % (columns - 1) == 0;
-            let position = Point::new(column.into(), row.into()) * self.spacing.0;
+            let position = Point::new(f64::from(column) * self.spacing.0, f64::from(row) * row_spacing);
             sketch.nodes.push(Node { position, control: if corner { Control::None } else { control } });
         }
         let across = (0..rows).map(|row| (format_smolstr!("row{row}"), (row * columns..(row + 1) * columns).collect()));

@@ -57,6 +57,7 @@ pub use signal::{Actuation, Light, Phase, SignalPlan};
 pub use signal_styles::SignalStyle;
 pub use sketch::{Control, GivenPhase, GivenPlan, Node, Profile, Restriction, Sketch, Street};
 pub use written::{WrittenNetwork, WrittenNode, WrittenPhase, WrittenPlace, WrittenRoad};
+pub use zones::Zone;
 
 /// The [facts](RoadMap::facts) about the map in a file.
 pub fn inspect(path: &std::path::Path) -> simbraid_engine::Result<serde_json::Value> {

@@ -157,7 +157,12 @@ impl RoadMap {
 
     /// The road with a lane nearest to `point`, and the nearest point of that lane.
     pub fn nearest(&self, point: Point) -> Option<(RoadId, Point)> {
-        self.directory.by_distance(&self.network, point).next()
+        self.by_distance(point).next()
+    }
+
+    /// The road of each piece of lane, with its nearest point to `point`, from the nearest on.
+    pub fn by_distance(&self, point: Point) -> impl Iterator<Item = (RoadId, Point)> {
+        self.directory.by_distance(&self.network, point)
     }
 
     pub(crate) fn is_connected(&self, road: RoadId) -> bool {

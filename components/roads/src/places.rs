@@ -55,6 +55,21 @@ impl Place {
         Self { id, kind, class, purpose, name, street, number, storeys, position, area, outline }
     }
 
+    /// Those of `items`, which are in the order of their `x`, that lie within its outline.
+    pub fn covered<'a, T>(&'a self, items: &'a [(Point, T)]) -> impl Iterator<Item = &'a (Point, T)> {
+        self.outline.iter().flat_map(move |rings| {
+            let corner = |pick: fn(f64, f64) -> f64| {
+                let points = rings.iter().flatten().copied();
+                points.reduce(|a, b| Point::new(pick(a.x, b.x), pick(a.y, b.y))).unwrap_or_default()
+            };
+            let (low, high) = (corner(f64::min), corner(f64::max));
+            let strip = items[items.partition_point(|at| at.0.x < low.x)..].iter();
+            strip.take_while(move |at| at.0.x <= high.x).filter(move |at| {
+                (low.y..=high.y).contains(&at.0.y) && rings.iter().filter(|ring| encloses(ring, at.0)).count() % 2 == 1
+            })
+        })
+    }
+
     /// Gives it closed `rings`, each with whether it is a hole, holes last, and their area and centre.
     pub(crate) fn set_outline(&mut self, rings: Vec<(Vec<Point>, bool)>) {
         let origin = rings[0].0[0];

@@ -268,6 +268,7 @@ impl Config for TrafficConfig {
             .input(ports::trips())
             .input(commands::port())
             .input(ports::external(&self.map))
+            .input(ports::speed_factor())
             .output(tables::vehicles(&self.map))
             .output(ports::arrivals())
             .output(pedestrians::walkers_port(&self.map))

@@ -21,7 +21,7 @@ mod tables;
 mod timetable;
 mod traffic;
 mod trip_list;
-mod trip_sheet;
+pub mod trip_sheet;
 pub mod vehicle_type;
 pub mod walking;
 mod world;
@@ -30,4 +30,5 @@ pub use config::{DetectorSettings, Never, Patience, Rerouting, TrafficConfig, Ty
 pub use mobility::{Group, MobilityConfig, Roam};
 pub use od_matrix::{OdMatrixConfig, PlaceName, Places};
 pub use random_trips::RandomTripsConfig;
+pub use timetable::Shares;
 pub use trip_list::TripListConfig;

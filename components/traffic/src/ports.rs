@@ -25,8 +25,15 @@ pub(crate) fn trips() -> Port {
             "roam",
             "`walk` to go on by random turns, or `sightseeing` to keep returning. The run then needs a `duration`.",
         ),
+        Field::float("from_position", "m").optional().doc("How far along its first road it begins."),
+        Field::float("to_position", "m").optional().doc("How far along its last road it ends."),
     ];
     Port::events("trips", fields).doc("Trips to make. Each departs as soon as its first road has room.")
+}
+
+pub(crate) fn speed_factor() -> Port {
+    let doc = "Multiplies every speed limit, as bad weather does. From 0.05 to 2.";
+    Port::tunable(Field::new("speed_factor", Kind::Float).doc(doc), 1.0)
 }
 
 const GUEST_LENGTH: f64 = 5.0;

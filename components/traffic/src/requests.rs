@@ -15,7 +15,7 @@ const DWELL: f32 = 20.0;
 /// A stop is this long, so that several vehicles can use it at once.
 const STOP_LENGTH: f32 = 20.0;
 
-/// The texts of one event, in the order of the port's fields.
+/// One event, in the order of the port's fields.
 struct Row<'a> {
     from: &'a str,
     to: &'a str,
@@ -24,6 +24,8 @@ struct Row<'a> {
     route: &'a str,
     stops: &'a str,
     roam: &'a str,
+    /// Along the first and the last road; NaN if not given.
+    positions: [f64; 2],
 }
 
 pub(crate) fn read(
@@ -36,8 +38,12 @@ pub(crate) fn read(
     let [ids, columns @ ..] = [0, 1, 2, 3, 4, 5, 6, 7].map(|field| events.rows().column(field).texts());
     for (index, id) in ids.iter().enumerate() {
         let [from, to, kind, via, route, stops, roam] = columns.map(|column| column[index].trim());
-        let row = Row { from, to, kind, via, route, stops, roam };
+        let positions = [8, 9].map(|field| events.rows().column(field).floats()[index]);
+        let row = Row { from, to, kind, via, route, stops, roam, positions };
         let mut request = || {
+            if let Some(position) = positions.iter().find(|position| **position < 0.0) {
+                return Err(Error::new(format!("it gives a negative position, {position} m")));
+            }
             let kind = type_named(types, row.kind)?;
             let class = types[usize::from(kind.0)].class;
             let Course { way, ends, stops, behind } =
@@ -177,11 +183,15 @@ impl Row<'_> {
     }
 
     fn ends(&self, map: &RoadMap, roads: &[RoadId], stops: &[Stop]) -> Ends {
-        let along = |place: &str, road| if place.is_empty() { None } else { map.along(place, road) };
-        let finish = along(self.to, roads[roads.len() - 1]).filter(|_| self.roam.is_empty());
+        let along = |end: usize, place: &str, road: RoadId| match self.positions[end] {
+            given if !given.is_nan() => Some(map.network()[road].length.min(given as f32)),
+            _ if place.is_empty() => None,
+            _ => map.along(place, road),
+        };
+        let finish = along(1, self.to, roads[roads.len() - 1]).filter(|_| self.roam.is_empty());
         let last_stop = stops.last().filter(|stop| Some(&map.network()[stop.lane].road) == roads.last());
         let finish = finish.map(|finish| last_stop.map_or(finish, |stop| finish.max(stop.range[1])));
-        let position = along(self.from, roads[0]).map_or(StartPosition::Base, StartPosition::At);
+        let position = along(0, self.from, roads[0]).map_or(StartPosition::Base, StartPosition::At);
         Ends { position, finish: finish.map_or(Finish::End, Finish::At), ..Ends::default() }
     }
 

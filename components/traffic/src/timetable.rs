@@ -63,12 +63,14 @@ pub(crate) fn no_route(from: &str, to: &str) -> Error {
 }
 
 /// Draws among several things by their weights.
-pub(crate) struct Shares {
+#[derive(Debug)]
+pub struct Shares {
     sums: Vec<f64>,
 }
 
 impl Shares {
-    pub(crate) fn new(weights: impl IntoIterator<Item = f64>) -> Result<Self> {
+    /// An error if a weight is negative, or all are 0.
+    pub fn new(weights: impl IntoIterator<Item = f64>) -> Result<Self> {
         let (mut sums, mut total) = (Vec::new(), 0.0);
         for weight in weights {
             total += if weight >= 0.0 { weight } else { f64::NAN };
@@ -78,7 +80,8 @@ impl Shares {
         (total > 0.0 && total.is_finite()).then_some(Self { sums }).ok_or_else(error)
     }
 
-    pub(crate) fn draw(&self, random: &mut Random) -> usize {
+    /// The index of one.
+    pub fn draw(&self, random: &mut Random) -> usize {
         let last = self.sums.len() - 1;
         let drawn = random.uniform() * self.sums[last];
         self.sums[..last].partition_point(|&sum| sum <= drawn)

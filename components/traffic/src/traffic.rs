@@ -31,6 +31,7 @@ pub(crate) struct Traffic {
     trips: Input,
     commands: Input,
     external: Input,
+    speed_factor: Input,
     vehicles: Output,
     signals: Output,
     arrivals: Output,
@@ -68,6 +69,7 @@ impl Traffic {
             trips: build.input("trips")?,
             commands: build.input("commands")?,
             external: build.input("external")?,
+            speed_factor: build.input("speed_factor")?,
             vehicles: build.output("vehicles")?,
             signals: build.output("signals")?,
             arrivals: build.output("arrivals")?,
@@ -187,6 +189,7 @@ impl Component for Traffic {
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
         // Trips come first, so that a command can address a vehicle that was only just requested.
         self.take_trips(io, until)?;
+        self.world.scale_limits(io.float(self.speed_factor))?;
         self.take_commands(io)?;
         self.take_guests(io, until)?;
         self.pedestrians.step(io, until, &mut self.world)?;

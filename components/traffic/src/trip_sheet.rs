@@ -1,5 +1,7 @@
 //! The headings and cells of CSV files of demand.
 
+use std::borrow::Cow;
+
 use simbraid_engine::sheet::formulas::unguard;
 use simbraid_engine::sheet::{Cell, Marks, Sheet, StringRecord, numbers, split_heading};
 use simbraid_engine::{Error, Result, Span, Text, Time};
@@ -9,14 +11,16 @@ use crate::timetable::class_named;
 pub(crate) const FROM: &[&str] = &["from", "origin", "orig", "source", "pickup"];
 pub(crate) const TO: &[&str] = &["to", "destination", "dest", "target", "dropoff"];
 pub(crate) const TYPE: &[&str] = &["type", "vehicletype", "vtype", "mode"];
+const LATITUDE: &[&str] = &["lat", "latitude"];
+const LONGITUDE: &[&str] = &["lon", "lng", "long", "longitude"];
 
 /// A heading without its unit, letter case, spaces and punctuation: `From_Lat [deg]` is `fromlat`.
-pub(crate) fn key(heading: &str) -> String {
+pub fn key(heading: &str) -> String {
     split_heading(heading).0.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The one column whose heading `fits`, if there is any.
-pub(crate) fn column_where(sheet: &Sheet, fits: impl Fn(&str) -> bool) -> Result<Option<usize>> {
+pub fn column_where(sheet: &Sheet, fits: impl Fn(&str) -> bool) -> Result<Option<usize>> {
     let header = sheet.header();
     let mut found = (0..header.len()).filter(|&column| fits(&key(&header[column])));
     match [found.next(), found.next()] {
@@ -30,20 +34,57 @@ pub(crate) fn column_where(sheet: &Sheet, fits: impl Fn(&str) -> bool) -> Result
 }
 
 /// The column with the first of `names` that any has.
-pub(crate) fn column(sheet: &Sheet, names: &[&str]) -> Result<Option<usize>> {
+pub fn column(sheet: &Sheet, names: &[&str]) -> Result<Option<usize>> {
     names.iter().find_map(|name| column_where(sheet, |key| key == *name).transpose()).transpose()
 }
 
+/// The columns that give a place: by a name, or by coordinates.
+pub struct PlaceColumns {
+    /// The column of names.
+    pub place: Option<usize>,
+    /// Two columns of coordinates, each after its name in a position.
+    pub coordinates: Option<[(&'static str, usize); 2]>,
+}
+
+impl PlaceColumns {
+    /// Those with one of `names`, or with such a name or `also` joined to one like `lat`, `x` or `address`.
+    pub fn find(sheet: &Sheet, names: &[&str], also: &str) -> Result<Self> {
+        let joined = |parts: &[&str]| {
+            column_where(sheet, |key| {
+                let rests =
+                    names.iter().chain([&also]).flat_map(|name| [key.strip_prefix(name), key.strip_suffix(name)]);
+                rests.flatten().any(|rest| parts.contains(&rest))
+            })
+        };
+        let degrees = joined(LATITUDE)?.zip(joined(LONGITUDE)?).map(|(lat, lon)| [("lat", lat), ("lon", lon)]);
+        let metres = joined(&["x"])?.zip(joined(&["y"])?).map(|(x, y)| [("x", x), ("y", y)]);
+        let place =
+            column(sheet, names)?.map_or_else(|| joined(&["road", "edge", "address"]), |found| Ok(Some(found)))?;
+        Ok(Self { place, coordinates: degrees.or(metres) })
+    }
+
+    /// The column and text of a row's place, which may be empty. Coordinates go before a name, which may be only a label.
+    pub fn read<'a>(&self, row: &'a Row) -> Result<(Option<usize>, Cow<'a, str>)> {
+        Ok(match self.coordinates {
+            Some([(a, first), (b, second)]) if !(row.text(first).is_empty() && row.text(second).is_empty()) => {
+                (Some(first), format!("{a}={} {b}={}", row.number(first)?, row.number(second)?).into())
+            }
+            _ => (self.place, row.text(self.place).into()),
+        })
+    }
+}
+
 /// A row below the header.
-pub(crate) struct Row<'a> {
+pub struct Row<'a> {
     sheet: &'a Sheet,
-    pub(crate) line: usize,
+    /// The line of the file on which it starts.
+    pub line: usize,
     cells: &'a StringRecord,
     decimal: char,
 }
 
 /// Visits each row. The `numeric` columns show the file's decimal mark.
-pub(crate) fn each_row(sheet: &Sheet, numeric: &[usize], mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+pub fn each_row(sheet: &Sheet, numeric: &[usize], mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
     let mut marks = Marks::default();
     sheet.each_row(|line, cells| {
         numeric.iter().for_each(|&column| _ = marks.add(line, cells[column].trim()));
@@ -55,16 +96,17 @@ pub(crate) fn each_row(sheet: &Sheet, numeric: &[usize], mut visit: impl FnMut(&
 
 impl Row<'_> {
     /// Empty if the file has no such column.
-    pub(crate) fn text(&self, column: impl Into<Option<usize>>) -> &str {
+    pub fn text(&self, column: impl Into<Option<usize>>) -> &str {
         column.into().map_or("", |column| unguard(self.cells[column].trim()))
     }
 
     /// Places an error at a cell.
-    pub(crate) fn fault(&self, column: impl Into<Option<usize>>, error: Error) -> Error {
+    pub fn fault(&self, column: impl Into<Option<usize>>, error: Error) -> Error {
         self.sheet.place(error, &Cell { line: self.line, text: self.text(column).into() })
     }
 
-    fn unreadable(&self, column: usize, what: &str) -> Error {
+    /// The error for a cell that is not `what` it should be.
+    pub fn unreadable(&self, column: usize, what: &str) -> Error {
         let (heading, text) = (&self.sheet.header()[column], self.text(column));
         let message = if text.is_empty() {
             format!("this row has no `{heading}`")
@@ -74,13 +116,20 @@ impl Row<'_> {
         self.fault(column, Error::new(message))
     }
 
-    pub(crate) fn number(&self, column: usize) -> Result<f64> {
+    /// A finite number.
+    pub fn number(&self, column: usize) -> Result<f64> {
         let number = numbers::parse(self.text(column), self.decimal).filter(|number| number.is_finite());
         number.ok_or_else(|| self.unreadable(column, "a number"))
     }
 
+    /// A number, of which a `%` sign makes a hundredth.
+    pub fn share(&self, column: usize) -> Result<f64> {
+        let percent = self.text(column).strip_suffix('%').and_then(|text| numbers::parse(text.trim(), self.decimal));
+        percent.filter(|percent| percent.is_finite()).map_or_else(|| self.number(column), |percent| Ok(percent / 100.0))
+    }
+
     /// A number in the heading's unit or else in seconds, a time with a unit, or a time of day.
-    pub(crate) fn time(&self, column: usize) -> Result<Time> {
+    pub fn time(&self, column: usize) -> Result<Time> {
         if let Some(number) = numbers::parse(self.text(column), self.decimal) {
             let time = self.seconds_per_unit(column).and_then(|unit| Time::from_seconds(number * unit));
             return time.map_err(|error| self.fault(column, error));

@@ -8,7 +8,8 @@ use simbraid_roads::{Grid, RoadMap, RoadMapConfig};
 use super::*;
 
 fn grid(columns: u32, rows: u32) -> Arc<Network> {
-    let grid = Grid { columns, rows, spacing: Length(200.0), lanes: 1, speed: Speed(10.0), signals: false };
+    let grid =
+        Grid { columns, rows, spacing: Length(200.0), row_spacing: None, lanes: 1, speed: Speed(10.0), signals: false };
     RoadMapConfig { grid: Some(grid), ..Default::default() }.load().unwrap().network().clone()
 }
 

@@ -12,38 +12,13 @@ use super::Listed;
 use crate::requests;
 use crate::routing::Router;
 use crate::timetable::class_named;
-use crate::trip_sheet::{FROM, Row, TO, TYPE, column, column_where, each_row, key};
+use crate::trip_sheet::{FROM, PlaceColumns, Row, TO, TYPE, column, each_row, key};
 
 const DEPART: &[&str] = &["depart", "departure", "departtime", "departuretime", "starttime", "time", "t"];
 const ID: &[&str] = &["id", "tripid", "trip", "vehicleid"];
-const LATITUDE: &[&str] = &["lat", "latitude"];
-const LONGITUDE: &[&str] = &["lon", "lng", "long", "longitude"];
 
-/// The columns that give one end of the trips.
-struct End {
-    place: Option<usize>,
-    /// Two columns of coordinates, each after its name in a position.
-    coordinates: Option<[(&'static str, usize); 2]>,
-}
-
-impl End {
-    fn find(sheet: &Sheet, names: &[&str], also: &str) -> Result<Self> {
-        let joined = |parts: &[&str]| {
-            column_where(sheet, |key| {
-                let rests =
-                    names.iter().chain([&also]).flat_map(|name| [key.strip_prefix(name), key.strip_suffix(name)]);
-                rests.flatten().any(|rest| parts.contains(&rest))
-            })
-        };
-        let degrees = joined(LATITUDE)?.zip(joined(LONGITUDE)?).map(|(lat, lon)| [("lat", lat), ("lon", lon)]);
-        let metres = joined(&["x"])?.zip(joined(&["y"])?).map(|(x, y)| [("x", x), ("y", y)]);
-        let place =
-            column(sheet, names)?.map_or_else(|| joined(&["road", "edge", "address"]), |found| Ok(Some(found)))?;
-        Ok(Self { place, coordinates: degrees.or(metres) })
-    }
-
-    /// Its road, which on a route is the one `routed`, and its text if that is a point. Coordinates go before
-    /// a name, which may be only a label.
+impl PlaceColumns {
+    /// Its road, which on a route is the one `routed`, and its text if that is a point.
     fn road(
         &self,
         row: &Row,
@@ -51,12 +26,7 @@ impl End {
         (end, class): (usize, VehicleClass),
         routed: Option<RoadId>,
     ) -> Result<Option<(RoadId, Text)>> {
-        let (column, text) = match self.coordinates {
-            Some([(a, first), (b, second)]) if !(row.text(first).is_empty() && row.text(second).is_empty()) => {
-                (Some(first), format!("{a}={} {b}={}", row.number(first)?, row.number(second)?).into())
-            }
-            _ => (self.place, std::borrow::Cow::from(row.text(self.place))),
-        };
+        let (column, text) = self.read(row)?;
         if text.is_empty() {
             return Ok(routed.map(|road| (road, Text::default())));
         }
@@ -77,7 +47,7 @@ fn point(map: &RoadMap, text: &str, road: RoadId, is_sure: bool) -> Text {
 
 struct Columns {
     depart: usize,
-    ends: [End; 2],
+    ends: [PlaceColumns; 2],
     id: Option<usize>,
     kind: Option<usize>,
     via: Option<usize>,
@@ -97,7 +67,7 @@ pub(super) fn read(path: &Path, map: &RoadMap, router: &mut Router, name: &str) 
     let sheet = Sheet::read(path, merit)?.ok_or_else(|| lacks("`depart`"))?;
     let columns = Columns {
         depart: column(&sheet, DEPART)?.ok_or_else(|| lacks("`depart`"))?,
-        ends: [End::find(&sheet, FROM, "start")?, End::find(&sheet, TO, "end")?],
+        ends: [PlaceColumns::find(&sheet, FROM, "start")?, PlaceColumns::find(&sheet, TO, "end")?],
         id: column(&sheet, ID)?,
         kind: column(&sheet, TYPE)?,
         via: column(&sheet, &["via"])?,

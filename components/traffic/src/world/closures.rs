@@ -3,7 +3,7 @@
 //! A closed road is not removed from the network but made very costly. So a route always exists,
 //! and where it cannot avoid the closure it leads as near to the destination as open roads go.
 
-use simbraid_engine::Text;
+use simbraid_engine::{Error, Result, Text};
 use simbraid_roads::RoadId;
 
 use super::car::{Car, End};
@@ -41,10 +41,29 @@ impl World {
 
     /// Sets a road's speed limit, or restores the map's, and tells whether that is a change.
     pub(crate) fn set_limit(&mut self, road: RoadId, limit: Option<f32>) -> bool {
+        let commanded = &mut self.scene.roadway.commanded;
+        match limit {
+            Some(limit) => commanded.insert(road, limit),
+            None => commanded.remove(&road),
+        };
         self.scene.network[road].lanes().fold(false, |changed, lane| {
-            let limit = limit.unwrap_or(self.scene.network[lane].speed);
+            let limit = limit.unwrap_or(self.scene.network[lane].speed) * self.scene.roadway.speed_factor;
             changed | (std::mem::replace(&mut self.scene.roadway.tracks[lane.index()].limit, limit) != limit)
         })
+    }
+
+    /// Multiplies the map's limits, and those that commands set, by `factor`.
+    pub(crate) fn scale_limits(&mut self, factor: f64) -> Result<()> {
+        if !(0.05..=2.0).contains(&factor) {
+            return Err(Error::new(format!("`speed_factor` is {factor}, but must be from 0.05 to 2")));
+        }
+        if std::mem::replace(&mut self.scene.roadway.speed_factor, factor as f32) != factor as f32 {
+            for road in (0..self.scene.network.roads().len() as u32).map(RoadId) {
+                self.set_limit(road, self.scene.roadway.commanded.get(&road).copied());
+            }
+            self.update_costs();
+        }
+        Ok(())
     }
 
     /// Makes the routes that are found from now on allow for closures, limits and the current speeds.

@@ -1,5 +1,7 @@
 //! The lanes and links as a step reads them: compact, and with what commands and signals have changed.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use simbraid_roads::{JunctionId, LaneId, Light, Network, RoadId, Rule};
 
@@ -65,6 +67,10 @@ pub(super) struct Roadway {
     pub(super) gates: Vec<Gate>,
     /// Whether any road has ever been closed.
     pub(super) has_closures: bool,
+    /// The limits that commands have set.
+    pub(super) commanded: BTreeMap<RoadId, f32>,
+    /// What all limits are multiplied by.
+    pub(super) speed_factor: f32,
 }
 
 impl Roadway {
@@ -97,6 +103,6 @@ impl Roadway {
                 number,
             }));
         }
-        Self { tracks: tracks.collect(), gates, has_closures: false }
+        Self { tracks: tracks.collect(), gates, has_closures: false, commanded: BTreeMap::new(), speed_factor: 1.0 }
     }
 }
