@@ -11,7 +11,7 @@ parameters:
 components:
   city:
     type: road-map
-    grid: {columns: 9, rows: 9, spacing: 2125m, row_spacing: 1875m, lanes: 2, speed: 60km/h, signals: true}
+    grid: {columns: 9, rows: 9, spacing: 2125m, row_spacing: 1875m, speed: 60km/h, signals: true}
   people:
     type: population
     map: city

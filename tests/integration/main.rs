@@ -3,6 +3,7 @@
 mod alerts;
 mod bench;
 mod bridge;
+mod calibrate;
 mod can;
 mod changes;
 mod commands;
@@ -19,6 +20,9 @@ mod groovenet;
 mod logger;
 mod mistakes;
 mod pipeline_file;
+mod population;
+mod population_files;
+mod population_lines;
 mod project;
 mod radio;
 mod replay;

@@ -1,15 +1,16 @@
 //! All that changes: where each person and vehicle is, and what is due next.
 
 mod activities;
+mod agenda;
 mod audit;
 mod beginning;
 mod choices;
 mod riding;
 mod travel;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
+use agenda::Agenda;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Io, Random, Result, Text};
 
@@ -79,7 +80,8 @@ pub(crate) struct RunId(u32, i32);
 struct Run {
     /// The stop that it stands at, or has left last.
     stop: u32,
-    riders: Vec<u32>,
+    /// Each with the stop where they get off.
+    riders: Vec<(u32, u32)>,
     alighted: usize,
 }
 
@@ -126,7 +128,7 @@ pub(crate) struct Driven {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Day {
     pub(crate) persons: Vec<Person>,
-    agenda: BinaryHeap<Reverse<(Seconds, Wake)>>,
+    agenda: Agenda<Wake>,
     /// What the traffic has, by its id there, with the seconds that it takes without the traffic.
     in_traffic: BTreeMap<Text, (Mover, Seconds)>,
     runs: BTreeMap<RunId, Run>,
@@ -155,7 +157,7 @@ pub(crate) struct Step<'a, 'b> {
 
 impl Day {
     fn wake(&mut self, time: Seconds, wake: Wake) {
-        self.agenda.push(Reverse((time, wake)));
+        self.agenda.push(time, wake);
     }
 
     fn person(&mut self, person: u32) -> &mut Person {
@@ -170,8 +172,18 @@ impl Day {
 impl Step<'_, '_> {
     /// Does all that is due by now.
     pub(crate) fn catch_up(&mut self) -> Result<()> {
-        while let Some(&Reverse((_, wake))) = self.day.agenda.peek().filter(|first| first.0.0 <= self.now) {
-            self.day.agenda.pop();
+        // Reading all their persons first lets the waits for memory overlap.
+        let (persons, residents) = (&self.day.persons, &self.city.residents);
+        let due = self.day.agenda.advance(self.now).filter_map(|wake| match wake {
+            Wake::Arrive(Mover::Person(person)) | Wake::Change(person, _) => Some(person as usize),
+            _ => None,
+        });
+        let touch = |person: usize| {
+            let trip = persons[person].trip.as_ref().map_or(0, |trip| trip.wait + trip.ridden as Seconds);
+            persons[person].since ^ trip ^ Seconds::from(residents[person].stratum)
+        };
+        std::hint::black_box(due.map(touch).fold(0, |sum, bits| sum ^ bits));
+        while let Some(wake) = self.day.agenda.pop() {
             match wake {
                 Wake::Arrive(mover) => self.arrive(mover, None),
                 Wake::Change(person, state) => self.change(person, state),

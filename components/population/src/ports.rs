@@ -147,7 +147,8 @@ fn results(map: &str) -> Vec<Port> {
 
 fn decisions() -> Vec<Port> {
     let decision = |name: &str, doc: &str, more: &[Field], answer: Field| {
-        let common = [&who()[..], &[text("from", "The place that they are at.")], &point("That place")].concat();
+        let places = [text("home", "Their home."), text("from", "The place that they are at.")];
+        let common = [&who()[..], &places, &point("That place")].concat();
         Port::decision(name, [&common, more].concat(), [answer]).doc(doc)
     };
     let suggested = || text("suggested", "The built-in choice.");
@@ -155,8 +156,7 @@ fn decisions() -> Vec<Port> {
     let indexes = State::NAMES.iter().map(|name| plain(name, Kind::Float, "This demand index, from 0 to 360."));
     let activity = [text("state", "The present state."), seconds("stayed", "How long it has lasted."), suggested()];
     let activity: Vec<_> = activity.into_iter().chain(indexes).collect();
-    let place =
-        [purpose(), suggested(), text("home", "Their home."), text("work", "Their workplace, if they have one.")];
+    let place = [purpose(), suggested(), text("work", "Their workplace, if they have one.")];
     let mode = [
         purpose(),
         text("to", "The place where it ends."),

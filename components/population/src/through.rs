@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use simbraid_engine::{Error, Random, Result};
-use simbraid_roads::{Network, Point, RoadId, RoadMap, VehicleClass};
+use simbraid_roads::{Network, Point, Purpose, RoadId, RoadMap, VehicleClass};
 use simbraid_traffic::Shares;
 use simbraid_traffic::routing::{Query, Router};
 
@@ -100,9 +100,18 @@ fn importance(network: &Network, road: RoadId) -> f64 {
     speed * speed * network.car_lanes(road).count() as f64
 }
 
-/// Of the roads that `place` stands for, and their opposites, the outermost that lead in and out.
+/// Of the roads that `place` stands for, and their opposites, the outermost that lead in and out. At an
+/// intersection they are those to and from the centre.
 fn given_gate(map: &RoadMap, place: &str, centre: Point) -> Result<Gate> {
     let (network, point) = (map.network(), map.locate(place)?);
+    if map.is_intersection(place) {
+        let inmost = |purpose, which| {
+            let away = |road: &RoadId| end(network, *road, which).distance(centre).to_bits();
+            map.roads_for(place, purpose).map(|roads| roads.iter().copied().min_by_key(away).unwrap_or(roads[0]))
+        };
+        let roads = [inmost(Purpose::Start(VehicleClass::Car), 1)?, inmost(Purpose::End(VehicleClass::Car), 0)?];
+        return Ok(Gate { roads, weight: 1.0 });
+    }
     let mut roads = map.find(place)?.to_vec();
     let near = map.by_distance(point).take(MOST_ROADS).map(|near| near.0);
     let joins = |a: RoadId, b: RoadId| (network[a].from, network[a].to) == (network[b].to, network[b].from);

@@ -70,6 +70,13 @@ impl Route {
         time.div_euclid(DAY) * self.departures.len() as i64 + earlier as i64
     }
 
+    /// How long it is from `time` until a run is due to leave a stop.
+    fn wait(&self, stop: usize, time: Seconds) -> Seconds {
+        let time = (time - self.stops[stop].offset).rem_euclid(DAY);
+        let next = self.departures.get(self.departures.partition_point(|&departure| departure < time));
+        next.copied().unwrap_or(self.departures[0] + DAY) - time
+    }
+
     /// The seconds of driving that the timetable allows from the stop before to this one.
     pub(crate) fn driving_time(&self, stop: usize) -> Seconds {
         self.stops[stop].offset - self.stops[stop - 1].offset - DWELL

@@ -11,7 +11,7 @@ impl Day {
             sightings[person as usize] = sightings[person as usize].saturating_add(if agrees { 1 } else { 2 });
         };
         let on_the_way = self.in_traffic.values().map(|entry| Wake::Arrive(entry.0));
-        for wake in self.agenda.iter().map(|entry| entry.0.1).chain(on_the_way) {
+        for wake in self.agenda.all().chain(on_the_way) {
             match wake {
                 Wake::Change(person, _) | Wake::Attend(person) | Wake::Release(person) => {
                     see(person, &[Position::Place])
@@ -27,7 +27,7 @@ impl Day {
                         .get(&run)
                         .iter()
                         .flat_map(|run| &run.riders)
-                        .for_each(|&rider| see(rider, &[Position::Aboard(run)]));
+                        .for_each(|&(rider, _)| see(rider, &[Position::Aboard(run)]));
                 }
                 Wake::Start(_) => {}
             }

@@ -1,12 +1,12 @@
 //! The day as it stands when the run starts, at whatever time of day that is.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 
 use rayon::prelude::*;
 use simbraid_engine::RandomKey;
 
 use super::activities::next_wake;
+use super::agenda::Agenda;
 use super::{Day, Person, Platform, Position, Run, RunId, Wake};
 use crate::city::City;
 use crate::machine::Resets;
@@ -25,7 +25,7 @@ impl Day {
         let begun = (0..city.residents.len() as u32)
             .into_par_iter()
             .map(|person| begin(city, person, start, key.named("days")));
-        let (persons, wakes): (Vec<_>, Vec<_>) = begun.map(|(person, wake)| (person, Reverse(wake))).unzip();
+        let (persons, wakes): (Vec<_>, Vec<_>) = begun.unzip();
         let stand = |taxi: usize| city.residents[taxi % city.residents.len()].home;
         let mut random = key.named("through").stream();
         let through = city.through.as_ref().map_or(f64::INFINITY, |through| through.next(start as f64, &mut random));
@@ -36,7 +36,7 @@ impl Day {
         };
         let mut day = Self {
             tally: Tally::new(city.events.len()),
-            agenda: wakes.into(),
+            agenda: Agenda::new(start),
             in_traffic: BTreeMap::new(),
             runs: BTreeMap::new(),
             platforms: city.transit.routes.iter().map(platforms).collect(),
@@ -45,6 +45,7 @@ impl Day {
             named: Vec::new(),
             persons,
         };
+        wakes.into_iter().for_each(|(time, wake)| day.wake(time, wake));
         for person in &day.persons {
             day.tally.in_state[person.state.index()] += 1;
             person

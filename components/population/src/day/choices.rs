@@ -89,9 +89,13 @@ impl Step<'_, '_> {
     fn ask(&mut self, output: Output, number: u32, more: impl IntoIterator<Item = Value>) -> Result<Option<Text>> {
         let (person, id) = (&self.day.persons[number as usize], self.city.residents[number as usize].id.clone());
         let (stratum, site) = (self.city.stratum_of(number).name.clone(), &self.city.places[person.site]);
-        let common =
-            [id.into(), stratum.into(), site.id.clone().into(), site.position.x.into(), site.position.y.into()];
-        let columns = common.into_iter().chain(more).map(|value| Column::filled(&value, 1)).collect();
+        let home = self.city.places[self.city.residents[number as usize].home].id.clone();
+        let common = [id, stratum, home, site.id.clone()].map(Value::from).into_iter();
+        let columns = common
+            .chain([site.position.x.into(), site.position.y.into()])
+            .chain(more)
+            .map(|value| Column::filled(&value, 1))
+            .collect();
         let answers = self.io.ask(output, &Batch::from_columns(1, columns)?)?;
         Ok(answers.map(|answers| Text::from(answers.column(0).texts()[0].trim())).filter(|answer| !answer.is_empty()))
     }
@@ -121,7 +125,7 @@ impl Step<'_, '_> {
         }
         let id =
             |site: Option<SiteId>| Value::from(site.map(|site| self.city.places[site].id.clone()).unwrap_or_default());
-        let more = [state.name().into(), id(Some(usual)), id(Some(resident.home)), id(resident.work)];
+        let more = [state.name().into(), id(Some(usual)), id(resident.work)];
         let Some(name) = self.ask(self.outputs.place, number, more)? else { return Ok(usual) };
         let (known, about) = (self.city.places.all().len(), self.about("place", number));
         let site = self.city.places.find_or_add(&name).map_err(about)?;

@@ -84,11 +84,12 @@ impl Step<'_, '_> {
             let trip = self.day.trip(number);
             let wait = self.now - trip.waiting_since;
             trip.wait += wait;
+            let alight = trip.rides[trip.ridden].alight;
+            self.run(id).riders.push((number, alight));
             self.day.person(number).position = Position::Aboard(id);
             self.day.tally.board(wait);
             self.get_away(number, self.now);
         }
-        self.run(id).riders.extend(&boarding);
         self.day.tally.left_behind += left_behind as u64;
         self.report_halt(id, boarding.len(), left_behind)?;
         self.give_up_if_closed(id.0 as usize, stop);
@@ -107,11 +108,7 @@ impl Step<'_, '_> {
     pub(super) fn reach_stop(&mut self, id: RunId) -> Result<()> {
         let stop = self.run(id).stop + 1;
         let mut riders = std::mem::take(&mut self.run(id).riders);
-        let is_there = |number: &mut u32| {
-            let trip = self.day.trip(*number);
-            trip.rides[trip.ridden].alight == stop
-        };
-        let alighting: Vec<_> = riders.extract_if(.., is_there).collect();
+        let alighting: Vec<_> = riders.extract_if(.., |rider| rider.1 == stop).map(|rider| rider.0).collect();
         for &number in &alighting {
             let (stops, trip) = (&self.city.route(id).stops, self.day.trip(number));
             trip.metres += stops[stop as usize].distance - stops[trip.rides[trip.ridden].board as usize].distance;

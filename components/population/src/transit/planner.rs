@@ -144,30 +144,32 @@ impl Planner {
 impl Search<'_> {
     /// Walks to a stop from `time` on, takes the next run, and tries each way on with at most so many `changes`.
     fn board(&mut self, at: Nearby, time: Seconds, changes: usize) {
-        let planner = self.planner;
+        let (planner, ends, wanted) = (self.planner, self.ends, self.mode);
         let (route, time) = (&planner.routes[at.route as usize], time + planner.walk(at.metres));
-        if time >= self.best.0 || (self.mode == LineMode::Bus && route.mode != LineMode::Bus) {
+        let nuisance = NUISANCE * self.rides.len() as Seconds;
+        if time + nuisance >= self.best.0 || (wanted == LineMode::Bus && route.mode != LineMode::Bus) {
             return;
         }
-        let leaves = route.due(route.next_run(at.stop as usize, time), at.stop as usize);
-        if leaves - time > LONGEST_WAIT {
+        let wait = route.wait(at.stop as usize, time);
+        if wait > LONGEST_WAIT {
             return;
         }
-        let arrival =
-            |stop: u32| leaves + route.stops[stop as usize].offset - route.stops[at.stop as usize].offset - DWELL;
+        let offset = |stop: u32| route.stops[stop as usize].offset;
+        let arrival = |stop: u32| time + wait + offset(stop) - offset(at.stop) - DWELL;
         let ride = |alight| Ride { route: at.route, board: at.stop, alight };
-        let mut modes = self.rides.iter().map(|ride| planner.routes[ride.route as usize].mode).chain([route.mode]);
-        let has_mode = modes.any(|mode| mode == self.mode);
-        for end in self.ends.iter().filter(|end| has_mode && end.route == at.route && end.stop > at.stop) {
+        let is_wanted = |route: u32| planner.routes[route as usize].mode == wanted;
+        let has_mode = is_wanted(at.route) || self.rides.iter().any(|ride| is_wanted(ride.route));
+        for end in ends.iter().filter(|end| has_mode && end.route == at.route && end.stop > at.stop) {
             let there = arrival(end.stop) + planner.walk(end.metres);
-            let felt = there + NUISANCE * self.rides.len() as Seconds;
-            if felt < self.best.0 {
-                (self.best, self.best_rides) = ((felt, there), [&self.rides[..], &[ride(end.stop)]].concat());
+            if there + nuisance < self.best.0 {
+                self.best = (there + nuisance, there);
+                self.best_rides.clone_from(&self.rides);
+                self.best_rides.push(ride(end.stop));
             }
         }
-        let (all, ends) = (&planner.changes[at.route as usize], self.ends);
-        let mut try_changes = |some: &[Change]| {
-            for change in some.iter().filter(|change| change.alight > at.stop) {
+        let all = &planner.changes[at.route as usize];
+        let mut take = |change: &Change| {
+            if change.alight > at.stop {
                 self.rides.push(ride(change.alight));
                 self.board(change.to, arrival(change.alight), changes - 1);
                 self.rides.pop();
@@ -175,12 +177,18 @@ impl Search<'_> {
         };
         match changes {
             0 => {}
-            // The last ride is on a route that stops near the end.
-            1 => ends.iter().for_each(|end| {
-                let first = all.partition_point(|change| change.to.route < end.route);
-                try_changes(&all[first..][..all[first..].iter().take_while(|one| one.to.route == end.route).count()]);
-            }),
-            _ => try_changes(all),
+            // The last ride is on a route that goes on to a stop near the end.
+            1 => {
+                for end in ends.iter().filter(|end| has_mode || is_wanted(end.route)) {
+                    let onto = all[all.partition_point(|change| change.to.route < end.route)..].iter();
+                    let onto = onto.take_while(|change| change.to.route == end.route);
+                    onto.filter(|change| change.to.stop < end.stop).for_each(&mut take);
+                }
+            }
+            _ => {
+                let has_mode = has_mode || ends.iter().any(|end| is_wanted(end.route));
+                all.iter().filter(|change| has_mode || is_wanted(change.to.route)).for_each(take);
+            }
         }
     }
 }
