@@ -115,13 +115,12 @@ pub fn calibrate(
     let mut rounds = Vec::new();
     for number in 1..=options.rounds {
         let mut simulated = trial.count(&settings, registry, running)?;
-        let scale =
-            counts.fitted.values().sum::<f64>() / pairs(&counts.fitted, &simulated).map(|pair| pair.1).sum::<f64>();
+        let scale = scale_of(&counts.fitted, &simulated);
         if !scale.is_finite() {
             let error = Error::new("no simulated vehicle was counted in the hours of the counts");
             return Err(error.help("begin with a larger `size`, or see that traffic passes the detectors").into());
         }
-        let shape: Hourly = simulated.iter().map(|(slot, count)| (slot.clone(), count * scale)).collect();
+        let shape = scaled(&simulated, scale);
         if counts.are_shares() {
             simulated.clone_from(&shape);
         }
@@ -142,7 +141,7 @@ pub fn calibrate(
         }
         // A day of far too few persons is mostly noise.
         if unscaled.is_some() || scale < RATIOS[1] || rounds[rounds.len() - 1].size == settings["size"].as_u64() {
-            reshape(&mut settings, &hourly_ratios(&counts.fitted, &shape));
+            reshape(&mut settings, &counts.fitted, &shape);
         }
     }
     let best = rounds.iter().min_by(|a, b| a.fitted.error.total_cmp(&b.fitted.error));
@@ -197,11 +196,26 @@ fn resize(settings: &mut Json, scale: f64, most: u32) {
     }
 }
 
-fn reshape(settings: &mut Json, ratios: &[f64; 24]) {
-    let corrected = |values: &Json, power: f64, [least, most]: [f64; 2]| {
+/// Corrects the curves by the `simulated` counts, and gives the through traffic the shape of the `real` ones.
+fn reshape(settings: &mut Json, real: &Hourly, simulated: &Hourly) {
+    let corrected = |values: &Json, counts: &Hourly, power: f64, [least, most]: [f64; 2]| {
+        let ratios = hourly_ratios(real, counts);
         let value = |hour: usize| values[hour].as_f64().unwrap_or(1.0) * libm::pow(ratios[hour], power);
         (0..24).map(|hour| (value(hour).clamp(least, most) * 1e3).round() / 1e3).collect::<Json>()
     };
-    settings["curve_factors"] = corrected(&settings["curve_factors"], CORRECTION, FACTORS);
-    settings["through"]["profile"] = corrected(&settings["through"]["profile"], 3.0 * CORRECTION, [0.0, 1e9]);
+    settings["curve_factors"] = corrected(&settings["curve_factors"], simulated, CORRECTION, FACTORS);
+    let profile = &mut settings["through"]["profile"];
+    let through: Hourly = real.keys().map(|slot| (slot.clone(), profile[slot.1].as_f64().unwrap_or(0.0))).collect();
+    if through.values().any(|&weight| weight > 0.0) {
+        *profile = corrected(profile, &scaled(&through, scale_of(real, &through)), 1.0, [0.0, 1e9]);
+    }
+}
+
+/// What the simulated counts have to be multiplied by, for their sum to be the real ones'.
+fn scale_of(real: &Hourly, simulated: &Hourly) -> f64 {
+    real.values().sum::<f64>() / pairs(real, simulated).map(|pair| pair.1).sum::<f64>()
+}
+
+fn scaled(counts: &Hourly, scale: f64) -> Hourly {
+    counts.iter().map(|(slot, count)| (slot.clone(), count * scale)).collect()
 }

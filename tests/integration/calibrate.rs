@@ -28,7 +28,7 @@ fn the_overlay_runs_and_gives_the_counts_with_the_error_that_was_reported() {
         ("p.yaml", &yaml),
         ("c.csv", &counts("Hour;Vehicles", |hour, count| format!("{hour}:00;{count}"))),
     ]);
-    let report = project.simbraid("calibrate p.yaml --counts c.csv --rounds 6 --set size=2000 --seed 7").exits(0);
+    let report = project.simbraid("calibrate p.yaml --counts c.csv --rounds 8 --set size=2000 --seed 7").exits(0);
     let report = report.says("Left out of the fit: the hours 2, 6, 10, 14, 18, 22").says("Overlay: p-calibrated.yaml");
     project.simbraid("run p-calibrated.yaml --out out").exits(0);
     let error = error(by_hour(&project.rows("trips"), "time"));
