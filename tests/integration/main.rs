@@ -3,6 +3,7 @@
 mod alerts;
 mod bench;
 mod bridge;
+mod calibrate;
 mod can;
 mod changes;
 mod commands;
@@ -21,6 +22,9 @@ mod logger;
 mod mistakes;
 mod nm_checker;
 mod pipeline_file;
+mod population;
+mod population_files;
+mod population_lines;
 mod project;
 mod radio;
 mod replay;
