@@ -213,7 +213,7 @@ fn an_odd_database_gets_a_warning_and_a_damaged_log_an_error() {
 #[test]
 fn no_bound_is_given_behind_frames_that_the_analysis_does_not_know() {
     let project = bus("20ms", &streams("500kbit/s", &[(8, 5.0), (8, 5.0), (8, 5.0)]), &["messages"])
-        .commanding("send", "id: int", "fn on_start() { send.emit(#{ id: 2 }); }")
+        .commanding("send", "id: int", r#"fn on_start() { at("go", 0.002); } fn on_go() { send.emit(#{ id: 2 }); }"#)
         .ran();
     assert_eq!(project.table("messages").texts("worst_case"), ["0.00054", "", ""]);
 }

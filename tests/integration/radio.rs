@@ -269,11 +269,10 @@ fn mistaken_settings_are_all_named() {
     let settings = "range: 100m, bitrate: 5Mbit/s, beacons: {every: 0}, fading: {m: 2}, shadowing: {},
         forwarding: {by_load: true}, groups: {empty: {}}, alerts: [{at: 1s, region: {shape: circle}}]";
     (scene(&line(&[0.0]), 1.0, settings, &[]).simbraid("check p.yaml").exits(2))
-        .says("802.11p goes by power")
+        .says("the others go by power")
         .says("802.11p sends 3, 4.5")
         .says("`every` must be at least 1ms")
         .says("`m` is only for `model: nakagami`")
-        .says("shadowing needs a `map`")
         .says("`by_load` is only for `policy: adaptive`")
         .says("the group needs `ids`")
         .says("either `from` or `near`")
@@ -283,6 +282,7 @@ fn mistaken_settings_are_all_named() {
         ("equipped: 30", "not a share"),
         ("forwarding: {policy: script}", "need each other"),
         ("groups: {posts: {places: {p: Elm St}}}", "needs a `map`"),
+        ("shadowing: {}", "shadowing needs a `map`"),
     ] {
         scene(&line(&[0.0]), 1.0, settings, &[]).simbraid("check p.yaml").exits(2).says(cause);
     }

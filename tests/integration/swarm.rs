@@ -8,7 +8,7 @@ use crate::project::Project;
 const OUTPUTS: &str =
     "output move: events { turn: rad, distance: m }; output steer: events { speed: m/s, turn_rate: rad/s };
     output sense: events { sensor: text }; output send: events { text: text, bytes: float };
-    fn go(degrees, distance) { move.emit(#{ turn: to_radians(degrees), distance: distance }); }";
+    fn drive(degrees, distance) { move.emit(#{ turn: to_radians(degrees), distance: distance }); }";
 
 /// A field of 10 by 10 m with the group `a`, whose mind has these handlers. Each of `ports` has a logger of its last name.
 fn field(duration: &str, settings: &str, group: &str, handlers: &str, ports: &[&str]) -> Project {
@@ -40,7 +40,7 @@ const WHEELS: &str =
 #[test]
 fn a_move_takes_its_turning_and_driving_time_and_their_energy() {
     let group = format!("positions: [{{x: 1, y: 1}}], idle_power: 0.5W, {WHEELS}");
-    let project = field("10s", "", &group, &start("go(90, 1.03);"), &["a.done", "robots"]).ran();
+    let project = field("10s", "", &group, &start("drive(90, 1.03);"), &["a.done", "robots"]).ran();
     // Each wheel goes a quarter of a circle of 0.1 m radius.
     let time = FRAC_PI_2 * 0.1 / 0.25 + 1.03 / 0.25;
     assert_all_near(&project.table("done").column("time"), &[time], 1e-8);
@@ -56,7 +56,7 @@ fn a_move_takes_its_turning_and_driving_time_and_their_energy() {
 #[test]
 fn errors_stay_within_their_share_and_odometry_does_not_know_of_them() {
     let group = "count: 200, area: [[2, 2], [8, 8]], spacing: 0, drives: {w: {model: differential}}";
-    let project = field("11s", "collisions: {robots: pass}", group, &start("go(0, 1);"), &["a.done"]).ran();
+    let project = field("11s", "collisions: {robots: pass}", group, &start("drive(0, 1);"), &["a.done"]).ran();
     let (times, done) = (project.table("done").column("time"), project.table("done"));
     assert_eq!(times.len(), 200);
     assert!((9.5..9.55).contains(&times[0]) && (10.45..10.5).contains(&times[199]), "{times:?}");
@@ -84,7 +84,7 @@ fn robots_that_would_cross_within_a_step_collide_at_the_exact_time() {
     let group = "positions: [{x: 1, y: 5}, {x: 4, y: 5.06, heading: 180deg}], drives: {w: {speed: 50}}";
     for (contact, expected) in [("block", [2.46, 2.54]), ("pass", [4.0, 1.0])] {
         let settings = format!("collisions: {{robots: {contact}}}");
-        let project = field("1s", &settings, group, &start("go(0, 3);"), &["collisions", "robots", "a.done"]).ran();
+        let project = field("1s", &settings, group, &start("drive(0, 3);"), &["collisions", "robots", "a.done"]).ran();
         // Their centres are 0.1 m apart when they are 0.08 m apart along x.
         assert_all_near(&project.table("collisions").column("time"), &[2.92 / 100.0], 1e-8);
         assert_all_near(&project.table("robots").column("x")[20..], &expected, 1e-6);
@@ -94,7 +94,7 @@ fn robots_that_would_cross_within_a_step_collide_at_the_exact_time() {
 
 #[test]
 fn a_robot_that_pushes_against_a_wall_collides_once_and_can_back_away() {
-    let handlers = r#"input done: events; fn on_start() { go(0, 5); } fn on_done(done) { go(0, if time < 15 { 1 } else { -1 }); }"#;
+    let handlers = r#"input done: events; fn on_start() { drive(0, 5); } fn on_done(done) { drive(0, if time < 15 { 1 } else { -1 }); }"#;
     let project =
         field("20s", "obstacles: [[[2, 0], [2, 9]]]", "positions: [{x: 1, y: 5}]", handlers, &["collisions", "robots"])
             .ran();
@@ -108,7 +108,7 @@ fn a_robot_that_pushes_against_a_wall_collides_once_and_can_back_away() {
 fn a_crowd_that_drives_blindly_never_overlaps_anything() {
     let handlers = r#"fn on_start() { on_timer(""); }
         fn on_timer(name) {
-            if random() < 0.5 { go(random(-180, 180), random(-3, 3)); } else { steer.emit(#{ speed: random(-2, 2), turn_rate: random(-9, 9) }); }
+            if random() < 0.5 { drive(random(-180, 180), random(-3, 3)); } else { steer.emit(#{ speed: random(-2, 2), turn_rate: random(-9, 9) }); }
             after("again", random(0.01, 1));
         }"#;
     let group = "count: 100, radius: 0.25, spacing: 0, drives: {w: {speed: 2, acceleration: 5}}";
@@ -167,7 +167,7 @@ fn a_flat_battery_stops_a_robot_which_stays_in_the_way() {
         "positions: [{{x: 1, y: 1}}, {{x: 3, y: 1, heading: 180deg}}], battery: {{capacity: 10J, threshold: 24%}}, {WHEELS}, \
         sensors: {{ray: {{model: rays, count: 1, power: 0W}}}}"
     );
-    let project = field("5s", "", &group, &start("if me.number == 1 { go(0, 1); }"), &["deaths", "a"]).ran();
+    let project = field("5s", "", &group, &start("if me.number == 1 { drive(0, 1); }"), &["deaths", "a"]).ran();
     assert_all_near(&project.table("deaths").column("time"), &[7.6 / 3.0], 1e-8);
     assert_eq!(project.table("a").texts("id").iter().rev().take(2).collect::<Vec<_>>(), [&"a_2"; 2]);
     assert_near(project.table("a").last("ray_0"), 2.0 - 0.25 * 7.6 / 3.0 - 0.1, 1e-8);
@@ -226,7 +226,7 @@ fn a_wall_or_a_failure_silences_a_robot() {
 fn in_rounds_all_wait_for_the_slowest() {
     let handlers = r#"input done: events; input reading: events;
         fn on_start() { sense.emit(#{ sensor: "" }); } fn on_done(done) { sense.emit(#{ sensor: "" }); }
-        fn on_reading(seen) { go(0, 0.1 * me.number); }"#;
+        fn on_reading(seen) { drive(0, 0.1 * me.number); }"#;
     let group = "positions: [{x: 1, y: 1}, {x: 1, y: 2}], sensors: {eye: {time: 0.5}}";
     let times = |settings| field("5.2s", settings, group, handlers, &["a.done"]).ran().table("done").column("time");
     assert_all_near(&times(""), &[1.5, 2.5, 3.0, 4.5, 5.0], 1e-8);
@@ -243,7 +243,7 @@ fn scripts_stand_in_for_a_drive_a_sensor_and_a_battery() {
         fn on_energy(asked) { 2 * asked.used }";
     let group = "positions: [{x: 1, y: 1}], drives: {w: {scripted: true}}, sensors: {light: {model: point, power: 0W}}";
     let links = ["locomotion", "sensing", "energy"].map(|port| format!("swarm.{port} -> models.{port}"));
-    let project = field("6s", "", group, &start("go(0, 1);"), &["a"])
+    let project = field("6s", "", group, &start("drive(0, 1);"), &["a"])
         .and("models: {type: script, file: m.rhai}", &links.each_ref().map(String::as_str));
     project.write("m.rhai", models);
     let project = project.ran();
@@ -258,7 +258,7 @@ fn a_mistake_names_its_robot_and_its_cause() {
         ("count: 50, radius: 1", "", 2, "the field is too small"),
         ("positions: [{x: 1, y: 1}, {x: 1.05, y: 1}]", "", 2, "`a_2` cannot start there: it overlaps `a_1`"),
         ("positions: [{x: 5, y: 5}]", "", 2, "it overlaps obstacle 1"),
-        (one, "go(0, sqrt(-1));", 1, "robot `a_1` cannot `move`: its `distance` is NaN"),
+        (one, "drive(0, sqrt(-1));", 1, "robot `a_1` cannot `move`: its `distance` is NaN"),
         (one, "steer.emit(#{ speed: 3, turn_rate: 0 });", 1, "a `speed` of 3 m/s is beyond its drive's 0.1 m/s"),
         (one, r#"sense.emit(#{ sensor: "eye" });"#, 1, "robot `a_1` cannot `sense`: it has no sensor"),
     ] {

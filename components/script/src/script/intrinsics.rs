@@ -66,7 +66,7 @@ pub(super) enum Distribution {
 }
 
 /// The functions that a script has beyond Rhai's, with their numbers of arguments.
-pub(super) static FUNCTIONS: [(&str, &[usize], Intrinsic); 10] = [
+pub(super) static FUNCTIONS: [(&str, &[usize], Intrinsic); 11] = [
     ("random", &[0, 2], Intrinsic::Draw(Distribution::Uniform)),
     ("random_int", &[2], Intrinsic::Draw(Distribution::Integer)),
     ("random_normal", &[0, 2], Intrinsic::Draw(Distribution::Normal)),
