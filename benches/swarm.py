@@ -100,7 +100,9 @@ def ours(program: Path, folder: Path, robots: int, on_columns: bool, seconds: in
         "swarm": {"type": "swarm", "size": [side, side], "obstacles": obstacles, "groups": {"all": group}},
         "mind": {"type": "script", "step": "100ms", **mind},
     }
-    (folder / "p.yaml").write_text(json.dumps({"version": 1, "duration": seconds, "components": components}, indent=1))
+    connections = ["swarm.all -> mind.robots"] if on_columns else []
+    pipeline = {"version": 1, "duration": seconds, "components": components, "connections": connections}
+    (folder / "p.yaml").write_text(json.dumps(pipeline, indent=1))
     runs = [measure(program, "run", folder / "p.yaml", "--out", folder / "out", "--overwrite") for _ in range(REPEATS)]
     steps = json.loads((folder / "out/run.json").read_text())["components"]["swarm"]["robot_steps"]
     return steps / min(run.seconds for run in runs), steps / min(run.cpu_seconds for run in runs)

@@ -25,7 +25,7 @@ components:
         mind: mind
         knows_start: true
         drives:
-          wheels: {model: differential, speed: 0.4m/s, acceleration: 1m/s2}
+          wheels: {model: differential, speed: 0.4m/s, acceleration: 1m/s2, error: 1%}
         sensors:
           ahead:      {model: sonar}
           left:       {model: sonar, offset: 60deg}
@@ -47,6 +47,7 @@ components:
   robots: {type: logger, step: 1s, columns: [id, x, y, heading]}
 
 connections:
+  - swarm.flock -> mind.robots
   - swarm.robots -> judge.robots
   - swarm.robots -> robots
 

@@ -20,7 +20,7 @@ components:
         mind: mind
         knows_start: true
         drives:
-          wheels: {model: differential, speed: 0.4m/s, error: 1%}
+          wheels: {model: differential, speed: 0.4m/s, error: 0.2%}
         sensors:
           nose: {model: ideal, detects: [targets], range: 2m, every: 500ms}
           rays: {model: rays, count: 16, range: 0.5m}

@@ -105,6 +105,33 @@ fn a_robot_that_pushes_against_a_wall_collides_once_and_can_back_away() {
 }
 
 #[test]
+fn each_return_to_a_wall_is_a_collision_at_any_step() {
+    let handlers = r#"input bump: events; input done: events; fn on_start() { drive(0, 1); }
+        fn on_bump(bump) { steer.emit(#{ speed: 0, turn_rate: 0 }); drive(0, -0.01); }
+        fn on_done(done) { if !done.blocked { drive(0, 1); } }"#;
+    for step in ["step: 10ms", "step: 2s"] {
+        let project = field("1.6s", step, "positions: [{x: 9.9, y: 5}]", handlers, &["collisions"]).ran();
+        assert_all_near(&project.table("collisions").column("time"), &[0.5, 0.7, 0.9, 1.1, 1.3, 1.5], 1e-5);
+    }
+}
+
+#[test]
+fn steering_drifts_alike_however_often_it_is_commanded() {
+    let end = |period: &str| {
+        let handlers = format!(
+            r#"fn on_start() {{ every("t", {period}, 0); }} fn on_t() {{ steer.emit(#{{ speed: 0.1, turn_rate: 0 }}); }}"#
+        );
+        let robots =
+            field("40s", "", "positions: [{x: 1, y: 5}], drives: {w: {model: differential}}", &handlers, &["robots"])
+                .ran()
+                .table("robots");
+        ["x", "y", "heading"].map(|name| robots.last(name))
+    };
+    assert_all_near(&end("0.07"), &end("100"), 1e-6);
+    assert!((1e-6..0.05 * 4.2).contains(&end("100")[2].abs()));
+}
+
+#[test]
 fn a_crowd_that_drives_blindly_never_overlaps_anything() {
     let handlers = r#"fn on_start() { on_timer(""); }
         fn on_timer(name) {
@@ -220,6 +247,18 @@ fn a_wall_or_a_failure_silences_a_robot() {
     assert_eq!(heard(""), ["a_1", "a_3"]);
     assert_eq!(heard("obstacles: [[[2, 0], [2, 9]]]"), ["a_3"]);
     assert_eq!(heard("failures: [{at: 20ms, of: a_3}]"), ["a_1"]);
+    assert_eq!(heard("failures: [{at: 14ms, of: a_1}]"), ["a_3"]);
+}
+
+#[test]
+fn a_robot_that_has_stopped_at_a_wall_is_not_heard_from_beyond_it() {
+    let handlers = r#"fn on_start() { if me.number == 1 { drive(0, 5); at("talk", 3.0); } } fn on_talk() { send.emit(#{ text: "", bytes: 9 }); }"#;
+    let group = "positions: [{x: 4, y: 5}, {x: 8, y: 5}, {x: 1, y: 5}], drives: {w: {speed: 1}}, radios: {radio: {}}";
+    let project = field("4s", "step: 5s, obstacles: [[[5, 0], [5, 10]]]", group, handlers, &["a.message"])
+        .and("radio: {type: v2v, model: disc, range: 20m, shadowing: {per_wall: 100dB}}", &[])
+        .ran();
+    assert_eq!(project.table("message").texts("id"), ["a_3"]);
+    assert_eq!(project.metric("radio", "frames_sent"), 1.0);
 }
 
 #[test]
@@ -235,7 +274,7 @@ fn in_rounds_all_wait_for_the_slowest() {
 
 #[test]
 fn scripts_stand_in_for_a_drive_a_sensor_and_a_battery() {
-    let models = "input locomotion: decision { distance: m } -> { distance: m, power: W };
+    let models = "input locomotion: decision;
         input sensing: decision { x: m } -> { value: float };
         input energy: decision;
         fn on_locomotion(asked) { #{ distance: asked.distance / 2, power: 1 } }
@@ -265,6 +304,8 @@ fn a_mistake_names_its_robot_and_its_cause() {
         let project = field("1s", "obstacles: [[[4, 4], [6, 4], [5, 7]]]", group, &start(code), &["robots"]);
         project.simbraid("run p.yaml --out out").exits(status).says(message);
     }
+    let misspelt = field("1s", "", one, "input bumps: events; fn on_bumps(bump) {}", &["robots"]);
+    misspelt.simbraid("check p.yaml").exits(0).says("`mind.bumps` is not connected");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use simbraid_engine::{Error, Result, Span, Text};
 pub(crate) use written::with_signals;
 pub use written::{WrittenMessage, WrittenSignal};
 
-use crate::frame::Frame;
+use crate::frame::{Frame, Payload};
 
 const SIZE_LIMIT: u64 = 256 << 20;
 
@@ -38,13 +38,6 @@ pub(crate) struct Message {
     pub offset: Span,
     /// Each multiplexer stands before the signals that it selects.
     pub signals: Vec<Signal>,
-}
-
-/// A frame's data, followed by at least 16 zeros.
-#[derive(Clone, Copy)]
-pub(crate) struct Payload<'a> {
-    pub padded: &'a [u8],
-    pub len: usize,
 }
 
 /// A message's number, and that of one of its signals.

@@ -20,10 +20,10 @@ use simbraid_engine::{
 
 use crate::can::CanBusConfig;
 use crate::can::ports::frame_of;
-use crate::database::{Database, Payload, SignalId};
+use crate::database::{Database, SignalId};
 use crate::fields::{Row, rows};
 use crate::flexray::FlexRayConfig;
-use crate::frame::{Frame, from_hex, to_hex, to_numbers};
+use crate::frame::{Frame, Payload, from_hex, to_hex, to_numbers};
 use crate::ls_bus::Indication;
 use crate::nm::NmSettings;
 

@@ -3,13 +3,19 @@
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Error, Field, Kind, Result, Text, Value};
 
-use crate::database::Payload;
 use crate::fields::{Row, of, text};
 
 pub(crate) const LARGEST_STANDARD_ID: u32 = 0x7FF;
 pub(crate) const LARGEST_ID: u32 = 0x1FFF_FFFF;
 /// The bytes of CAN FD by the data length code.
 pub(crate) const LENGTHS: [u8; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 20, 24, 32, 48, 64];
+
+/// A frame's data, followed by at least 16 zeros.
+#[derive(Clone, Copy)]
+pub(crate) struct Payload<'a> {
+    pub padded: &'a [u8],
+    pub len: usize,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Frame {

@@ -53,6 +53,8 @@ pub(crate) struct Layout {
     /// The largest radius, and the furthest that a robot can get in a step.
     pub radius: f64,
     pub travel: f64,
+    /// The seconds in which no robot can get a radius away from where it was heading.
+    pub steadiness: f64,
 }
 
 impl Layout {
@@ -62,7 +64,13 @@ impl Layout {
             kits.push(Kit::new(name, group, ids.len(), config));
             ids.extend((1..=group.len()).map(|number| Text::from(format!("{name}_{number}"))));
         }
+        let top_speed = kits.iter().flat_map(|kit| &kit.motors).map(Motor::top_speed).fold(0.0, f64::max);
         Self {
+            steadiness: config
+                .groups
+                .values()
+                .map(|group| group.radius.0 / (2.0 * top_speed))
+                .fold(f64::INFINITY, f64::min),
             terrain: Terrain::new(Point::new(config.size[0].0, config.size[1].0), &config.obstacles),
             tracks: config.targets.iter().map(|(name, target)| Track::new(name, target)).collect(),
             keys: ids.iter().map(|id| key.named(id)).collect(),
@@ -71,9 +79,7 @@ impl Layout {
             start,
             step: config.step,
             radius: config.groups.values().map(|group| group.radius.0).fold(0.0, f64::max),
-            travel: kits.iter().flat_map(|kit| &kit.motors).map(Motor::top_speed).fold(0.0, f64::max)
-                * config.step.seconds()
-                * 1.001,
+            travel: top_speed * config.step.seconds() * 1.001,
             kits,
             ids,
         }

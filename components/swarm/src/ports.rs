@@ -6,8 +6,8 @@ use simbraid_engine::{Describe, Error, Field, Interface, Kind, Period, Port, Sou
 
 use crate::config::{Group, SensorModel, SwarmConfig};
 
-/// The inputs, and the events of each group.
-pub(crate) const COMMANDS: [&str; 5] = ["fail", "move", "steer", "sense", "send"];
+/// The inputs, in the order in which those that come together are obeyed; and the events of each group.
+pub(crate) const COMMANDS: [&str; 5] = ["steer", "move", "sense", "send", "fail"];
 pub(crate) const TO_MIND: [&str; 4] = ["done", "reading", "bump", "message"];
 /// Groups cannot have these names.
 pub(crate) const RESERVED: [&str; 7] = ["robots", "targets", "collisions", "deaths", "locomotion", "sensing", "energy"];
@@ -50,7 +50,7 @@ fn content() -> [Field; 2] {
     [text("text", "What it says."), of(Kind::Array, "values", "The numbers that it carries.")]
 }
 
-fn measured() -> [Field; 3] {
+fn measured() -> [Field; 4] {
     [
         of(
             Kind::Array,
@@ -59,6 +59,7 @@ fn measured() -> [Field; 3] {
         ),
         of(Kind::Array, "bearings", "Of each, in radians counter-clockwise from the robot's front."),
         of(Kind::Float, "value", "The least range, or the sensor's own if there is none; or what `point` reads."),
+        of(Kind::Array, "numbers", "Of each, if the sensor `identifies`. Targets count on after the robots."),
     ]
 }
 
@@ -81,7 +82,7 @@ fn commands() -> [Port; 5] {
         Port::events(name, fields).strict().trigger(Trigger::React).doc(doc)
     };
     let [[distance, turn], [speed, turn_rate]] = [amounts(), rates()].map(|pair| pair.map(|it| it.default(0.0)));
-    let slower = float("speed", "m/s", "Without it, the drive's most.");
+    let slower = float("speed", "m/s", "Without it, the drive's most.").default(f64::INFINITY);
     [
         command("fail", Vec::new(), "Makes a robot fail."),
         command(
@@ -183,8 +184,8 @@ fn to_mind(group: &str) -> [Port; 4] {
         .into_iter()
         .chain(amounts())
         .chain(pose("By odometry"));
-    let numbers = of(Kind::Array, "numbers", "Of each, if the sensor `identifies`. Targets count on after the robots.");
-    let reading = [text("sensor", "Its name.")].into_iter().chain(measured()).chain([numbers]);
+
+    let reading = [text("sensor", "Its name.")].into_iter().chain(measured());
     let message = [text("sender", "The robot that sent it.")].into_iter().chain(content());
     let message =
         message.chain([of(Kind::Float, "rssi_dbm", "Its power, in dBm."), text("radio", "The radio's name.")]);
@@ -219,7 +220,7 @@ fn attach_radio(radio: &str, setting: &str, interface: &mut Interface, describe:
         describe.join(setting, &format!("{radio}.{}", port.name), &format!("{own}.{radio}/{}", port.name));
         interface.inputs.push(named(port));
     }
-    let nodes = Port::table("nodes", pose("").into_iter().chain([rates()[0].clone()]));
+    let nodes = Port::table("nodes", pose("").into_iter().chain([rates()[0].clone(), of(Kind::Bool, "beacons", "")]));
     for port in [
         nodes,
         Port::table("walls", [of(Kind::Array, "outline", "")]),
@@ -232,7 +233,6 @@ fn attach_radio(radio: &str, setting: &str, interface: &mut Interface, describe:
 
 fn attach_mind(group: &str, mind: &str, describe: &mut Describe) {
     let (own, setting) = (describe.path().to_owned(), format!("groups.{group}.mind"));
-    describe.join_if_present(&setting, &format!("{own}.{group}"), &format!("{mind}.robots"));
     TO_MIND.iter().for_each(|port| {
         describe.join_if_present(&setting, &format!("{own}.{group}.{port}"), &format!("{mind}.{port}"))
     });
@@ -260,7 +260,7 @@ pub(crate) fn interface(config: &SwarmConfig, describe: &mut Describe) -> Interf
     }
     interface
         .metric("robots", "", "All robots.")
-        .metric("collisions", "", "Collisions of any kind. One lasts until the two are 1 mm apart at a step.")
+        .metric("collisions", "", "Collisions of any kind. One lasts until the two are 1 mm apart.")
         .metric("robot_collisions", "", "Those between two robots.")
         .metric("dead", "", "Robots that have failed or run out of energy.")
         .metric("distance", "m", "That which all have driven.")

@@ -50,6 +50,8 @@ struct State {
     /// What waits for the others in synchronous rounds.
     held_moves: Vec<(usize, Order)>,
     held_reports: Vec<(usize, Move)>,
+    /// For each radio, when it was last told where the robots are.
+    placed: Vec<Time>,
     rounds: u64,
     collisions: u64,
     robot_collisions: u64,
@@ -108,6 +110,8 @@ pub(crate) struct Swarm {
     locomotion: Model,
     sensing: Model,
     energy: Model,
+    /// While a script answers that: what each group can use of its battery, which only its answers then run down.
+    reserves: Vec<f64>,
     state: State,
 }
 
@@ -117,7 +121,14 @@ fn values(pose: Pose) -> [Value; 3] {
 
 impl Swarm {
     pub fn new(config: &SwarmConfig, build: &Build) -> Result<Self> {
-        let layout = Layout::new(config, build.random(), build.clock().start);
+        let mut layout = Layout::new(config, build.random(), build.clock().start);
+        let is_billed = build.is_read(build.output("energy")?);
+        let reserves = layout
+            .kits
+            .iter_mut()
+            .filter(|_| is_billed)
+            .map(|kit| std::mem::replace(&mut kit.reserve, f64::INFINITY))
+            .collect();
         for (number, failure) in
             config.failures.iter().enumerate().filter(|(_, it)| !config.groups.contains_key(&it.of))
         {
@@ -129,10 +140,8 @@ impl Swarm {
             let (table, [done, reading, bump, message]) =
                 (build.output(name)?, TO_MIND.map(|port| build.output(&format!("{name}.{port}"))));
             if let Some(mind) = group.mind.as_ref().filter(|_| !build.is_read(table)) {
-                let help = format!(
-                    "give `{mind}` the setting `per: {}.{name}`, or declare `input robots: table;` in it",
-                    build.path()
-                );
+                let help =
+                    format!("give `{mind}` the setting `per: {}.{name}`, or connect that table to it", build.path());
                 return Err(Error::new(format!("`{mind}` does not know its robots"))
                     .help(help)
                     .in_setting(&format!("groups.{name}.mind")));
@@ -156,6 +165,7 @@ impl Swarm {
                 .map(|(number, it)| Reverse((it.at, Timer::Failure(number))))
                 .collect(),
             latest: layout.kits.iter().map(blank).collect(),
+            placed: vec![layout.start; ports::radios(config).len()],
             steps,
             measuring,
             held_moves,
@@ -190,6 +200,7 @@ impl Swarm {
                 build,
             )?,
             energy: Model::new("energy", false, build)?,
+            reserves,
             layout,
             state,
         })
@@ -251,7 +262,9 @@ impl Swarm {
             let robot = &mut self.state.world.robots[number];
             robot.billed = (robot.billed + used).max(0.0);
             robot.used = robot.billed;
-            self.state.world.settle(number, &self.layout, now);
+            if robot.used >= self.reserves[self.group(number)] {
+                self.state.world.kill(number, true);
+            }
         }
         Ok(())
     }
@@ -348,7 +361,8 @@ impl Swarm {
 
 impl Component for Swarm {
     fn start(&mut self, io: &mut Io) -> Result<()> {
-        self.publish_walls(io)
+        self.publish_walls(io)?;
+        self.publish_tables(io)
     }
 
     fn react(&mut self, io: &mut Io, cause: Cause) -> Result<()> {

@@ -4,7 +4,7 @@
 mod contacts;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BinaryHeap;
 
 pub(crate) use contacts::Other;
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,8 @@ pub(crate) struct Robot {
     /// Its rates during the leg, and what odometry counts for each metre and radian.
     rates: [f64; 2],
     scales: [f64; 2],
+    /// The radians by which it turns in each metre without knowing.
+    veer: f64,
     /// In watts: what its drive takes while it moves, and all that it draws during the leg.
     drive_power: f64,
     power: f64,
@@ -60,9 +62,15 @@ pub(crate) struct Robot {
     pub travelled: f64,
     pub commands: u64,
     pub is_dead: bool,
+    /// Its collisions that have not ended.
+    touching: Vec<Other>,
 }
 
 impl Robot {
+    fn spin(&self) -> f64 {
+        self.rates[1] + self.veer * self.rates[0]
+    }
+
     /// Its speed and rate of turning by odometry, and the distance that is left of its `move`.
     pub fn felt(&self, now: Time) -> [f64; 3] {
         let ([speed, turn_rate], [per_metre, per_radian]) = (self.task.rates(now), self.scales);
@@ -78,6 +86,7 @@ impl Robot {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Effort {
     pub scales: [f64; 2],
+    pub veer: f64,
     pub power: f64,
 }
 
@@ -110,8 +119,6 @@ pub(crate) struct World {
     /// Each with its robot and that one's leg.
     agenda: BinaryHeap<Reverse<(Time, Event, u32, u32)>>,
     stale: Vec<u32>,
-    /// Collisions that have not ended. Of two robots, the lower is first.
-    touching: BTreeSet<(u32, Other)>,
     /// How many have a `move` under way.
     pub moving: usize,
     pub news: Vec<News>,
@@ -134,13 +141,13 @@ impl World {
                 robots.push(Robot { heading: pose.heading, odometry, scales: [1.0; 2], ..Robot::default() });
             }
         }
-        let (grid, agenda, stale, touching, news) = Default::default();
-        Self { bodies, robots, grid, last_step: start, next_step: start, agenda, stale, touching, moving: 0, news }
+        let (grid, agenda, stale, news) = Default::default();
+        Self { bodies, robots, grid, last_step: start, next_step: start, agenda, stale, moving: 0, news }
     }
 
     pub fn pose(&self, robot: usize, now: Time) -> Pose {
         let (body, own) = (&self.bodies[robot], &self.robots[robot]);
-        Pose { position: body.at(now), heading: wrapped(own.heading + own.rates[1] * (now - body.since).seconds()) }
+        Pose { position: body.at(now), heading: wrapped(own.heading + own.spin() * (now - body.since).seconds()) }
     }
 
     /// Its true x, y, heading and speed.
@@ -176,7 +183,7 @@ impl World {
                 robot.odometry.position = robot.odometry.position + way;
             }
             robot.odometry.heading = wrapped(robot.odometry.heading + counted[1]);
-            robot.heading = wrapped(robot.heading + robot.rates[1] * seconds);
+            robot.heading = wrapped(robot.heading + robot.spin() * seconds);
             (robot.used, robot.travelled) =
                 (robot.used + robot.power * seconds, robot.travelled + robot.rates[0].abs() * seconds);
             match &mut robot.task {
@@ -185,8 +192,13 @@ impl World {
                 Task::Rest => {}
             }
         }
-        if robot.used >= layout.kits[usize::from(body.group)].reserve {
+        let (reserve, has_touched) = (layout.kits[usize::from(body.group)].reserve, !robot.touching.is_empty());
+        if robot.used >= reserve {
+            robot.used = reserve;
             self.kill(number, true);
+        }
+        if has_touched {
+            self.part(number, layout, now);
         }
         self.conclude(number, now);
     }
@@ -209,7 +221,7 @@ impl World {
     pub fn command(&mut self, number: usize, task: Task, effort: Effort, sudden_turn: f64) {
         self.set_task(number, task);
         let robot = &mut self.robots[number];
-        (robot.scales, robot.drive_power) = (effort.scales, effort.power);
+        (robot.scales, robot.veer, robot.drive_power) = (effort.scales, effort.veer, effort.power);
         if let Task::Move(it) = &mut robot.task {
             it.covered[1] = sudden_turn * effort.scales[1];
             robot.heading = wrapped(robot.heading + sudden_turn);
@@ -269,7 +281,6 @@ impl World {
         }
         self.grid = Grid::new(layout.terrain.size, 2.0 * layout.radius, self.bodies.iter().map(|body| body.origin));
         (self.last_step, self.next_step) = (now, next);
-        self.part(layout);
     }
 
     /// Lays the legs that are missing, and finds where they lead to collisions.
@@ -296,7 +307,7 @@ impl World {
         let runs_out = robot.power > 0.0 && left < robot.power * seconds;
         body.until = if runs_out { now + Span::from_nanos((left / robot.power * 1e9).ceil() as i64) } else { until }
             .max(now + INSTANT);
-        let bend = rates[1] * seconds;
+        let bend = robot.spin() * seconds;
         body.velocity = if rates[0] == 0.0 {
             Point::default()
         } else {

@@ -207,7 +207,7 @@ impl V2v {
 
     fn plan_beacon(&mut self, handle: Handle) {
         let settings = &self.profiles[self.state.nodes[handle.node].group as usize].beacons;
-        if settings.trigger != BeaconTrigger::None {
+        if settings.trigger != BeaconTrigger::None && self.state.nodes[handle.node].sends_beacons {
             self.state
                 .chances
                 .push(Reverse((self.state.beaconing[handle.node as usize].next_chance(settings), handle)));

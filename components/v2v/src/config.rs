@@ -61,8 +61,8 @@ pub struct V2vConfig {
     pub min_sinr: Decibels,
     /// The share of a frame that may be corrupt when `sinr` receives it.
     pub max_corrupt: Share,
-    /// When and how nodes tell where they are. Without it, those of `sinr` do not.
-    pub beacons: Option<Beacons>,
+    /// When and how nodes tell where they are.
+    pub beacons: Beacons,
     /// How nodes pass alerts on.
     pub forwarding: Forwarding,
     /// Whether vehicles exchange frames with roadside units.
@@ -157,7 +157,7 @@ impl Default for V2vConfig {
             noise_figure: Decibels(9.0),
             min_sinr: Decibels(4.0),
             max_corrupt: Share(0.0),
-            beacons: None,
+            beacons: Beacons::default(),
             forwarding: Forwarding::default(),
             gateway: true,
             equipped: Share(1.0),
@@ -217,11 +217,6 @@ impl<'d> Checker<'_, 'd> {
 }
 
 impl V2vConfig {
-    pub(crate) fn beacons(&self) -> Beacons {
-        let trigger = if self.model == Model::Sinr { BeaconTrigger::None } else { BeaconTrigger::Periodic };
-        self.beacons.clone().unwrap_or_else(|| Beacons { trigger, ..Beacons::default() })
-    }
-
     fn check(&self, check: &mut Checker) {
         self.check_groups(check);
         self.path_loss.check(&mut check.under("path_loss"));
@@ -258,7 +253,6 @@ impl Config for V2vConfig {
             describe.resource("map", map, Some(RoadMap::KIND));
         }
         self.check(&mut Checker { describe, prefix: String::new() });
-        describe.fill_in("beacons", serde_json::json!(self.beacons()));
         let source = match self.alerts.iter().any(|alert| alert.every.is_some() && alert.until.is_none()) {
             true => Source::Endless,
             false if self.alerts.is_empty() => Source::No,

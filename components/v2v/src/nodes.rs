@@ -17,6 +17,7 @@ const FASTEST: f64 = 20_000.0;
 /// The columns of a table of nodes, after `id`.
 const POSE: [usize; 4] = [1, 2, 3, 4];
 const LANE: usize = 5;
+const BEACONS: usize = 6;
 
 /// Heading and speed are NaN if they are not known.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +61,7 @@ pub(crate) struct Node {
     pub origin: Origin,
     pub key: RandomKey,
     pub lane: i64,
+    pub sends_beacons: bool,
     pub posed_at: Time,
     pose: Pose,
     velocity: Point,
@@ -236,7 +238,18 @@ impl Nodes {
         }
         self.serials = self.serials.checked_add(1).ok_or_else(|| Error::new("there have been too many nodes"))?;
         let (pose, velocity) = Default::default();
-        let new = Node { id: id.clone(), group, origin, key, lane: 0, posed_at: now, pose, velocity, packets: 0 };
+        let new = Node {
+            id: id.clone(),
+            group,
+            origin,
+            key,
+            lane: 0,
+            sends_beacons: true,
+            posed_at: now,
+            pose,
+            velocity,
+            packets: 0,
+        };
         let node = self.spare.pop_front_if(|spare| spare.0 <= now).map_or(self.nodes.len() as u32, |spare| spare.1);
         put(&mut self.nodes, node, new);
         put(&mut self.node_serials, node, self.serials);
@@ -295,6 +308,7 @@ impl Nodes {
             let id = &table.ids()[row];
             let group = members.group(id, origin).filter(|_| !self.foreign.contains(id));
             let handle = group.map_or(Ok(None), |group| self.join(id, group, origin, members.key(id), *now))?;
+            handle.into_iter().for_each(|it| self[it.node].sends_beacons = table.column(BEACONS).bools()[row]);
             source.rows.insert(keys[row], (source.readings, handle));
             placed.extend(handle.map(|handle| (row, handle.node)));
         }

@@ -49,7 +49,19 @@ fn signal() -> [Field; 2] {
 fn nodes(name: &str) -> Port {
     let [x, y, heading, speed] = pose("the node");
     let lane = number("lane", "Passed on to `neighbours`.");
-    Port::table(name, [x, y, heading.optional(), speed.optional(), lane.optional()]).merged().trigger(Trigger::React)
+    Port::table(
+        name,
+        [
+            x,
+            y,
+            heading.optional(),
+            speed.optional(),
+            lane.optional(),
+            flag("beacons", "Whether it sends any, as of when it appears.").default(true),
+        ],
+    )
+    .merged()
+    .trigger(Trigger::React)
 }
 
 fn send() -> Port {

@@ -141,7 +141,13 @@ fn adopt(sources: &[Port], input: &mut Port) {
         return;
     }
     adopt_fields(&sources.iter().map(|source| &source.fields[..]).collect::<Vec<_>>(), &mut input.fields);
+    let declared = input.answers.len();
     adopt_fields(&sources.iter().map(|source| &source.answers[..]).collect::<Vec<_>>(), &mut input.answers);
+    // Only the asker can say which answers may be left out.
+    for answer in &mut input.answers[declared..] {
+        let asked = sources.iter().flat_map(|source| &source.answers).find(|asked| asked.name == answer.name);
+        answer.default = asked.and_then(|asked| asked.default.clone());
+    }
 }
 
 fn adopt_fields(sources: &[&[Field]], own: &mut Vec<Field>) {

@@ -50,6 +50,10 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
             for (_, from, to, is_optional) in of_setting {
                 if !is_optional || !(lacks(&known, from, |it| &it.outputs) || lacks(&known, to, |it| &it.inputs)) {
                     described.connections.push((Place::setting(path, setting), Connection::new(from, to)));
+                } else if let Some((found, wanted)) = misspelt(system, &known, from, to) {
+                    described
+                        .warnings
+                        .push(format!("`{found}` is not connected; `{path}.{setting}` would connect `{wanted}`"));
                 }
             }
             if described.connections.len() == before {
@@ -84,6 +88,19 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
     described.files.sort();
     described.files.dedup();
     described
+}
+
+/// A port that no connection names and that is spelt nearly as a missing end is, with that end.
+fn misspelt<'a>(system: &System, known: &Known, from: &'a str, to: &'a str) -> Option<(String, &'a str)> {
+    [(from, true), (to, false)].into_iter().find_map(|(end, is_output)| {
+        let (component, wanted) = split_endpoint(end);
+        let (interface, wanted) = (known.get(component)?.0.as_ref()?, wanted?);
+        let ports = if is_output { &interface.outputs } else { &interface.inputs };
+        let is_near =
+            |port: &&Port| port.name != wanted && strsim::damerau_levenshtein(&port.name.to_lowercase(), wanted) <= 1;
+        let found = format!("{component}.{}", ports.iter().find(is_near)?.name);
+        system.connections.iter().all(|one| one.from != found && one.to != found).then_some((found, end))
+    })
 }
 
 /// Whether an end's component is described, and has no such port.

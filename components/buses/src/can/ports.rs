@@ -7,9 +7,9 @@ use simbraid_engine::{
 };
 
 use super::CanBusConfig;
-use crate::database::{Database, Message, Payload, SignalId};
+use crate::database::{Database, Message, SignalId};
 use crate::fields::{Row, of, seconds, text};
-use crate::frame::{Frame, data_fields, from_hex};
+use crate::frame::{Frame, Payload, data_fields, from_hex};
 
 /// An input whose first field is `first`, which says whose events they are.
 pub(crate) fn input(name: &str, first: Field, fields: impl IntoIterator<Item = Field>) -> Port {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use simbraid_engine::{Conversion, Error, Result, Text};
 
 use super::{Bus, Filter, Route};
-use crate::database::{Payload, SignalId};
-use crate::frame::Frame;
+use crate::database::SignalId;
+use crate::frame::{Frame, Payload};
 
 pub(super) enum Way {
     /// Which frames, and the header that they get.

@@ -5,8 +5,7 @@ use simbraid_engine::{Io, Result, Span, Time, Value};
 
 use super::FlexRayBus;
 use super::schedule::CHANNELS;
-use crate::database::Payload;
-use crate::frame::to_hex;
+use crate::frame::{Payload, to_hex};
 
 /// Signals are read and written 16 bytes at a time.
 pub(super) const PADDING: usize = 16;

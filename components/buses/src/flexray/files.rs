@@ -49,7 +49,12 @@ fn needed<'a>(element: Element<'a>, name: &'static str) -> Result<Element<'a>> {
 
 fn number<T: std::str::FromStr>(element: Element) -> Result<T> {
     let text = element.content();
-    text.trim_start_matches("CYCLE-REPETITION-")
+    // AUTOSAR's whole numbers may be hexadecimal.
+    let decimal =
+        text.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok()).map(|it| it.to_string());
+    decimal
+        .as_deref()
+        .unwrap_or(text.trim_start_matches("CYCLE-REPETITION-"))
         .parse()
         .map_err(|_| element.error(format!("{element} cannot be `{text}`")))
 }

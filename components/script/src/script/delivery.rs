@@ -112,7 +112,11 @@ fn append(answers: &mut Batch, fields: &[Field], given: &Dynamic, len: usize) ->
             }
             let operand = |field: &Field| match map.get(field.name.as_str()) {
                 Some(value) => operand_for(field, value),
-                None => Err(Error::new(format!("the field `{}` is missing", field.name))),
+                None => field
+                    .default
+                    .clone()
+                    .map(Operand::One)
+                    .ok_or_else(|| Error::new(format!("the field `{}` is missing", field.name))),
             };
             fields.iter().map(operand).collect::<Result<_>>()?
         }

@@ -31,7 +31,7 @@ pub struct Drive {
     pub acceleration: Option<Acceleration>,
     /// Likewise its rate of turning.
     pub turn_acceleration: Option<TurnAcceleration>,
-    /// The most by which a turn and a distance are off, drawn evenly for each command. Without it, 5% for `differential`.
+    /// The most by which it is off, in distance and in angle. Without it, 5% for `differential`.
     pub error: Option<Share>,
     /// What each of its two motors draws while it moves. Without it, 200 mA for `differential`.
     pub motor_current: Option<Current>,
@@ -117,7 +117,7 @@ pub struct Sensor {
     pub time: Option<Span>,
     /// What it draws meanwhile. Without it, 150 mW for `sonar` and 10 mW for the others.
     pub power: Option<Power>,
-    /// A whole number of steps, at which it measures by itself; 0 for never. Without it, never for `ideal`, and else as often as it can.
+    /// The time between its own measurements, which is a multiple of the step; 0 for none. Without it, never for `ideal`, and else as often as it can.
     pub every: Option<Span>,
     /// Whether the decision port `sensing` says what it reads, as it always does for `point`.
     pub scripted: bool,

@@ -11,6 +11,8 @@ use crate::world::Effort;
 
 /// Of a drive without a limit of its own, under `steer`; in radians per second.
 const FASTEST_TURN: f64 = 100.0;
+/// The share of a command that a stuck drive makes, so that odometry still has something to count.
+const STUCK: f64 = 1e-6;
 /// A command at a drive's limit may be this much above it by rounding.
 const ROUNDING: f64 = 1.0 + 1e-9;
 
@@ -20,6 +22,8 @@ pub(super) struct Order {
     motor: usize,
     amounts: Option<[f64; 2]>,
     rates: [f64; 2],
+    /// In radians for each metre.
+    veer: f64,
 }
 
 fn within(name: &str, value: f64, limit: f64, unit: &str) -> Result<f64> {
@@ -35,11 +39,16 @@ impl Order {
             return Err(Error::new(format!("a `speed` of {speed} m/s would never get there"))
                 .help("to go backwards, give a negative `distance`"));
         }
-        let speed = if speed.is_nan() { drive.limits[0] } else { within("speed", speed, drive.limits[0], "m/s")? };
+        let speed = if speed == f64::INFINITY {
+            drive.limits[0]
+        } else {
+            within("speed", finite("speed", speed)?, drive.limits[0], "m/s")?
+        };
         Ok(Self {
             motor,
             amounts: Some([finite("distance", distance)?, finite("turn", turn)?]),
             rates: [speed, drive.limits[1]],
+            veer: 0.0,
         })
     }
 
@@ -49,12 +58,17 @@ impl Order {
         let turn_rate =
             within("turn_rate", finite("turn_rate", turn_rate)?, drive.limits[1].min(FASTEST_TURN), "rad/s")?;
         let share = (drive.limits[0] / (speed.abs() + turn_rate.abs() * drive.half_base)).min(1.0);
-        Ok(Self { motor, amounts: None, rates: [speed * share, turn_rate * share] })
+        Ok(Self { motor, amounts: None, rates: [speed * share, turn_rate * share], veer: 0.0 })
     }
 }
 
 fn finite(name: &str, value: f64) -> Result<f64> {
-    if value.is_finite() { Ok(value) } else { Err(Error::new(format!("its `{name}` is {value}"))) }
+    if value.is_finite() {
+        Ok(value)
+    } else {
+        Err(Error::new(format!("its `{name}` is {value}"))
+            .help("a field that is declared must be given a number, even with `?`"))
+    }
 }
 
 impl Swarm {
@@ -109,13 +123,13 @@ impl Swarm {
     fn real(&mut self, robot: usize, order: Order, io: &mut Io) -> Result<(Order, f64)> {
         let (motor, mut real) = (&self.layout.kits[self.group(robot)].motors[order.motor], order);
         if motor.error > 0.0 {
+            // Steering is off by the same shares all along, or else its drift would depend on how often it is commanded.
             self.state.world.robots[robot].commands += 1;
-            let mut random = self.layout.keys[robot].numbered(self.state.world.robots[robot].commands).stream();
-            real.amounts
-                .as_mut()
-                .unwrap_or(&mut real.rates)
-                .iter_mut()
-                .for_each(|it| *it *= 1.0 + motor.error * (2.0 * random.uniform() - 1.0));
+            let draw = if order.amounts.is_some() { self.state.world.robots[robot].commands } else { 0 };
+            let mut random = self.layout.keys[robot].numbered(order.motor as u64).numbered(draw).stream();
+            let mut error = || motor.error * (2.0 * random.uniform() - 1.0);
+            real.amounts.as_mut().unwrap_or(&mut real.rates).iter_mut().for_each(|it| *it *= 1.0 + error());
+            real.veer = if order.amounts.is_some() { 0.0 } else { error() };
         }
         if !motor.is_scripted {
             return Ok((real, motor.power));
@@ -137,7 +151,7 @@ impl Swarm {
                 "a `move` needs rates above zero, a speed is at most twice the drive's, and a power is not negative",
             ));
         }
-        Ok((Order { amounts: order.amounts.map(|_| [distance, turn]), rates: [speed, turn_rate], ..order }, power))
+        Ok((Order { amounts: order.amounts.map(|_| [distance, turn]), rates: [speed, turn_rate], ..real }, power))
     }
 
     /// Odometry counts what was ordered, whatever the drive really does.
@@ -146,10 +160,16 @@ impl Swarm {
         if !self.is_alive(robot) {
             return Ok(());
         }
-        let (real, power) = self.real(robot, order, io)?;
+        let (mut real, power) = self.real(robot, order, io)?;
+        for (made, ordered) in
+            real.amounts.as_mut().unwrap_or(&mut real.rates).iter_mut().zip(order.amounts.unwrap_or(order.rates))
+        {
+            *made = if *made == 0.0 { ordered * STUCK } else { *made };
+        }
         let [ordered, made] = [order, real].map(|it| it.amounts.unwrap_or(it.rates));
         let effort = Effort {
             scales: [0, 1].map(|axis| if made[axis] == 0.0 { 1.0 } else { ordered[axis] / made[axis] }),
+            veer: real.veer,
             power,
         };
         let Some(amounts) = real.amounts else {

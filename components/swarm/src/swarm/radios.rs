@@ -20,6 +20,8 @@ pub(super) struct Link {
     roster: Option<Roster>,
     /// Whether a robot has died since the nodes were published.
     has_lost: bool,
+    /// Whether a packet has been given to it, or has begun, in this reaction.
+    is_in_use: bool,
 }
 
 impl Link {
@@ -35,6 +37,7 @@ impl Link {
             transmit: output("transmit")?,
             roster: None,
             has_lost: false,
+            is_in_use: false,
         })
     }
 
@@ -47,15 +50,23 @@ impl Link {
 
 impl Swarm {
     pub(super) fn send(
-        &self,
+        &mut self,
         robot: usize,
         radio: &str,
         packet: impl Iterator<Item = Value>,
         io: &mut Io,
     ) -> Result<()> {
-        let own = self.links.iter().filter(|link| link.costs[self.group(robot)].is_some());
-        let link = own.clone().nth(choose("radio", radio, own.map(|link| &link.name))?);
-        link.map_or(Ok(()), |link| io.emit(link.transmit, [self.id(robot)].into_iter().chain(packet)))
+        let (group, id) = (self.group(robot), self.id(robot));
+        let place = choose(
+            "radio",
+            radio,
+            self.links.iter().filter(|link| link.costs[group].is_some()).map(|link| &link.name),
+        )?;
+        let Some(link) = self.links.iter_mut().filter(|link| link.costs[group].is_some()).nth(place) else {
+            return Ok(());
+        };
+        link.is_in_use = true;
+        io.emit(link.transmit, [id].into_iter().chain(packet))
     }
 
     /// Charges for each frame that a robot has sent or received, and passes on the packets. A radio may have other nodes too.
@@ -65,6 +76,7 @@ impl Swarm {
                 if !io.take_changed(*input) || !io.receive(*input, inbox) {
                     continue;
                 }
+                link.is_in_use = true;
                 let rows = inbox.rows();
                 let airtimes = rows.columns().last().map_or(&[][..], Column::floats);
                 for (row, (id, airtime)) in rows.column(0).texts().iter().zip(airtimes).enumerate() {
@@ -100,19 +112,25 @@ impl Swarm {
         Ok(())
     }
 
+    /// A radio moves its nodes on in straight lines. Before one could be a radius off, and so through a wall, it is told again.
     pub(super) fn publish_nodes(&mut self, is_step: bool, io: &mut Io) -> Result<()> {
         let (world, now) = (&self.state.world, io.now());
-        for link in self.links.iter_mut().filter(|link| is_step || link.has_lost) {
+        for (link, placed) in self.links.iter_mut().zip(&mut self.state.placed) {
+            let is_stale = std::mem::take(&mut link.is_in_use) && (now - *placed).seconds() > self.layout.steadiness;
+            if !(is_step || link.has_lost || is_stale) {
+                continue;
+            }
             let has_radio = |robot: &usize| {
                 !world.robots[*robot].is_dead && link.costs[usize::from(world.bodies[*robot].group)].is_some()
             };
             let roster =
                 link.roster.get_or_insert_with(|| Roster::new((0..world.robots.len()).filter(has_radio), &self.layout));
-            io.publish(
-                link.nodes,
-                roster.table(columns(roster.robots().map(|robot| world.motion(robot, now)).collect())),
-            )?;
-            link.has_lost = false;
+            let (poses, silent) = (
+                columns(roster.robots().map(|robot| world.motion(robot, now)).collect()),
+                roster.column(|keys| Column::Bool(vec![false; keys.len()])),
+            );
+            io.publish(link.nodes, roster.table(poses.into_iter().chain([silent])))?;
+            (link.has_lost, *placed) = (false, now);
         }
         Ok(())
     }

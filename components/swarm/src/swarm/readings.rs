@@ -21,12 +21,12 @@ fn least(reading: Reading, sensor: &Instrument) -> f64 {
     }
 }
 
-/// `ranges`, `bearings` and `value`.
-fn fields(reading: Reading, value: f64, sensor: &Instrument) -> [Value; 3] {
+/// `ranges`, `bearings`, `value` and `numbers`.
+fn fields(reading: Reading, value: f64, sensor: &Instrument) -> [Value; 4] {
     let fixed =
         sensor.rays.iter().map(|ray| ray.0).filter(|_| matches!(sensor.model, SensorModel::Rays | SensorModel::Sonar));
     let bearings = if reading.bearings.is_empty() { fixed.collect() } else { reading.bearings.into() };
-    [Value::Array(reading.ranges.into()), Value::Array(bearings), value.into()]
+    [Value::Array(reading.ranges.into()), Value::Array(bearings), value.into(), Value::Array(reading.numbers.into())]
 }
 
 impl Swarm {
@@ -95,18 +95,20 @@ impl Swarm {
         }
         let (answers, (model, width)) = (self.sensing.ask(&questions, io)?, (sensor.model, sensor.width));
         for (row, reading) in readings.enumerate() {
-            let given = [0, 1].map(|field| answers.column(field).get(row));
-            let [ranges, bearings] =
-                [(&given[0], reading.ranges), (&given[1], reading.bearings)].map(|(given, own)| match given {
-                    Value::Array(numbers) if !matches!(numbers[..], [only] if only.is_nan()) => &numbers[..],
-                    _ => own,
-                });
+            let given = [0, 1, 3].map(|field| answers.column(field).get(row));
+            let [ranges, bearings, numbers] =
+                [(&given[0], reading.ranges), (&given[1], reading.bearings), (&given[2], reading.numbers)].map(
+                    |(given, own)| match given {
+                        Value::Array(numbers) if !matches!(numbers[..], [only] if only.is_nan()) => &numbers[..],
+                        _ => own,
+                    },
+                );
             let needed = if model == SensorModel::Ideal { bearings.len() } else { width };
             if ranges.len() != needed && model != SensorModel::Point {
                 let cause = format!("`sensing` answers with {} ranges, and {needed} are needed", ranges.len());
                 return Err(Error::new(cause).context(format!("robot `{}`", self.layout.ids[reading.robot])));
             }
-            let numbers = if ranges.len() == reading.numbers.len() { reading.numbers } else { &[] };
+            let numbers = if ranges.len() == numbers.len() { numbers } else { &[] };
             let value = Some(answers.column(2).floats()[row]).filter(|value| !value.is_nan());
             self.take(id, Reading { ranges, bearings, numbers, ..reading }, value, is_told, io)?;
         }
@@ -142,6 +144,6 @@ impl Swarm {
             return Ok(());
         }
         let row = [self.id(robot), sensor.name.clone().into()].into_iter().chain(fields(reading, value(), sensor));
-        io.emit(self.minds[group].reading, row.chain([Value::Array(reading.numbers.into())]))
+        io.emit(self.minds[group].reading, row)
     }
 }

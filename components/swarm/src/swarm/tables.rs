@@ -31,7 +31,7 @@ impl Roster {
     }
 
     /// A column that is made from the robots' numbers.
-    fn column(&self, make: impl FnOnce(&[u64]) -> Column + Send + 'static) -> LazyColumn {
+    pub fn column(&self, make: impl FnOnce(&[u64]) -> Column + Send + 'static) -> LazyColumn {
         let keys = self.keys.clone();
         LazyColumn::new(move || make(&keys))
     }

@@ -26,10 +26,6 @@ pub(crate) enum Other {
     Terrain(u32),
 }
 
-fn pair([a, b]: [usize; 2]) -> (u32, Other) {
-    (a.min(b) as u32, Other::Robot(a.max(b) as u32))
-}
-
 fn blocks(owner: u32, layout: &Layout) -> bool {
     (owner as usize) < EDGES || layout.collisions.obstacles == Contact::Block
 }
@@ -37,7 +33,8 @@ fn blocks(owner: u32, layout: &Layout) -> bool {
 impl World {
     /// Puts the collisions of a robot's new leg on the agenda.
     pub(super) fn foresee(&mut self, number: usize, layout: &Layout, now: Time) {
-        let Self { bodies, grid, agenda, touching, .. } = self;
+        let Self { bodies, grid, agenda, robots, .. } = self;
+        let touching = &robots[number].touching;
         let (body, is_moving) = (&bodies[number], bodies[number].velocity != Point::default());
         let reach = body.radius + SKIN + body.velocity.norm() * (body.until - now).seconds();
         let mut expect = |seconds: f64, until: Time, event: Event, is_news: &dyn Fn() -> bool| {
@@ -54,7 +51,8 @@ impl World {
             }
             let seconds = Shape::Disc(other.at(now) - body.origin, other.radius)
                 .contact(body.radius + SKIN, body.velocity - other.velocity);
-            let is_news = || layout.collisions.robots == Contact::Block || !touching.contains(&pair([number, place]));
+            let is_news =
+                || layout.collisions.robots == Contact::Block || !touching.contains(&Other::Robot(place as u32));
             expect(
                 seconds,
                 body.until.min(other.until),
@@ -64,8 +62,7 @@ impl World {
         });
         if is_moving {
             layout.terrain.near(body.origin, reach, |place, wall| {
-                let is_news =
-                    || blocks(wall.owner, layout) || !touching.contains(&(number as u32, Other::Terrain(wall.owner)));
+                let is_news = || blocks(wall.owner, layout) || !touching.contains(&Other::Terrain(wall.owner));
                 expect(
                     wall.seen_from(body.origin).contact(body.radius + SKIN, body.velocity),
                     body.until,
@@ -79,7 +76,7 @@ impl World {
     pub(super) fn meet_robot(&mut self, both: [usize; 2], layout: &Layout, now: Time) {
         let [a, b] = both.map(|number| self.bodies[number]);
         let normal = (b.at(now) - a.at(now)).unit();
-        if self.touching.insert(pair(both)) {
+        if self.touch(both[0], Other::Robot(both[1] as u32)) & self.touch(both[1], Other::Robot(both[0] as u32)) {
             let (point, closing) = (a.at(now) + normal * a.radius, (a.velocity - b.velocity).dot(normal));
             self.news.push(News::Collision(both[0], Other::Robot(both[1] as u32), point, closing));
         }
@@ -92,8 +89,8 @@ impl World {
     }
 
     pub(super) fn meet_wall(&mut self, number: usize, wall: usize, layout: &Layout, now: Time) {
-        let (body, wall) = (&self.bodies[number], &layout.terrain.walls[wall]);
-        if self.touching.insert((number as u32, Other::Terrain(wall.owner))) {
+        let (body, wall) = (self.bodies[number], &layout.terrain.walls[wall]);
+        if self.touch(number, Other::Terrain(wall.owner)) {
             let offset = wall.seen_from(body.at(now)).nearest();
             self.news.push(News::Collision(
                 number,
@@ -122,15 +119,24 @@ impl World {
         self.conclude(number, now);
     }
 
-    /// Ends the collisions of those that have come apart, at a step.
-    pub(super) fn part(&mut self, layout: &Layout) {
-        let bodies = &self.bodies;
-        self.touching.retain(|&(number, other)| {
-            let (body, mut is_touching) = (&bodies[number as usize], false);
+    /// Notes a collision, and says whether it is new.
+    fn touch(&mut self, number: usize, other: Other) -> bool {
+        let touching = &mut self.robots[number].touching;
+        let is_new = !touching.contains(&other);
+        touching.extend(is_new.then_some(other));
+        is_new
+    }
+
+    /// Ends a robot's collisions with what it has left. Two are furthest apart at the end of a leg, so none is missed.
+    pub(super) fn part(&mut self, number: usize, layout: &Layout, now: Time) {
+        let (body, mut touching) = (self.bodies[number], std::mem::take(&mut self.robots[number].touching));
+        touching.retain(|&other| {
+            let mut is_touching = false;
             match other {
                 Other::Robot(other) => {
-                    is_touching = body.origin.distance(bodies[other as usize].origin)
-                        < body.radius + bodies[other as usize].radius + PARTED
+                    let (its, robot) = (&self.bodies[other as usize], &mut self.robots[other as usize]);
+                    is_touching = body.origin.distance(its.at(now)) < body.radius + its.radius + PARTED;
+                    robot.touching.retain(|it| is_touching || *it != Other::Robot(number as u32));
                 }
                 Other::Terrain(owner) => {
                     layout.terrain.overlapped(body.origin, body.radius + PARTED, |it| is_touching |= it == owner)
@@ -138,5 +144,6 @@ impl World {
             }
             is_touching
         });
+        self.robots[number].touching = touching;
     }
 }

@@ -38,8 +38,12 @@ impl V2v {
         Ok(())
     }
 
+    /// A packet whose sender has left meanwhile was cut short.
     pub(super) fn deliver_packet(&self, frame: &Frame, data: &Data, io: &mut Io) -> Result<()> {
         let nodes = &self.state.nodes;
+        if !nodes.is_present(nodes.handle(frame.packet.sender)) {
+            return Ok(());
+        }
         for attempt in frame.attempts.iter().filter(|attempt| attempt.outcome == Outcome::Received) {
             if data.to.is_empty() || data.to == nodes[attempt.node].id {
                 let ends = [attempt.node, frame.packet.sender].map(|node| nodes[node].id.clone().into());

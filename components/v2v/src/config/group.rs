@@ -111,7 +111,7 @@ impl V2vConfig {
             noise_figure: group.noise_figure.unwrap_or(self.noise_figure),
             min_sinr: group.min_sinr.unwrap_or(self.min_sinr),
             max_corrupt: group.max_corrupt.unwrap_or(self.max_corrupt),
-            beacons: group.beacons.clone().unwrap_or_default().over(&self.beacons()),
+            beacons: group.beacons.clone().unwrap_or_default().over(&self.beacons),
             forwarding: group.forwarding.clone().unwrap_or_default().over(&self.forwarding),
             gateway: group.gateway.unwrap_or(self.gateway),
         }
@@ -127,7 +127,7 @@ impl V2vConfig {
             has_discs,
             &[("range", self.range.is_some())],
         );
-        self.beacons().check(&mut check.under("beacons"));
+        self.beacons.check(&mut check.under("beacons"));
         self.forwarding.check(&mut check.under("forwarding"));
         let common: Vec<_> = profiles[0].mistakes(self.weakest).collect();
         common.iter().for_each(|(setting, rule)| check.require(setting, false, rule));
