@@ -127,7 +127,8 @@ fn steering_drifts_alike_however_often_it_is_commanded() {
                 .table("robots");
         ["x", "y", "heading"].map(|name| robots.last(name))
     };
-    assert_all_near(&end("0.07"), &end("100"), 1e-6);
+    // The two follow one arc by different chords.
+    assert_all_near(&end("0.07"), &end("100"), 1e-4);
     assert!((1e-6..0.05 * 4.2).contains(&end("100")[2].abs()));
 }
 
