@@ -57,7 +57,7 @@ def shares(out: Path) -> None:
 def scaling(out: Path) -> None:
     """25 by 26 blocks in place of 8 by 8, with ten times the places and ten times the metro."""
     lines: dict[str, object] = {"east-west": None, "north-south": None}
-    for street in (7, 13, 19):
+    for street in (4, 13, 21):
         for name, stop in ((f"row{street}", "column{0} & row{1}"), (f"column{street}", "column{1} & row{0}")):
             lines[name] = {"mode": "metro", "every": "6min", "stops": [stop.format(at, street) for at in range(3, 24)]}
     components = {"city": {"grid": {"columns": 26, "rows": 27}}, "people": {"places": 3200, "lines": lines}}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 # A stadium in the middle of the city fills for an evening match, and empties by the given shares of modes.
-# `simbraid sweep` gives the clearance times of three crowds under three mixes, among 150,000 persons.
+# `simbraid sweep` gives the clearance times of three crowds under three mixes, among 120,000 persons.
 version: 1
 extends: city-day.yaml
 start: "16:00"
@@ -9,7 +9,7 @@ duration: 11h
 parameters:
   size: 1000
   crowd: 400
-  modes: {walk: 15%, bicycle: 10%, car: 15%, taxi: 2%, bus: 18%, metro: 40%}
+  modes: {walk: 15%, bicycle: 10%, car: 10%, taxi: 2%, bus: 18%, metro: 45%}
 
 components:
   city: {grid: {lanes: 3}}
@@ -41,12 +41,12 @@ connections:
 
 sweep:
   grid:
-    size: [150000]
+    size: [120000]
     crowd: [30000, 50000, 70000]
     modes:
-      - {walk: 15%, bicycle: 10%, car: 5%, taxi: 1%, bus: 14%, metro: 55%}
-      - {walk: 15%, bicycle: 10%, car: 15%, taxi: 2%, bus: 18%, metro: 40%}
-      - {walk: 10%, bicycle: 5%, car: 45%, taxi: 2%, bus: 8%, metro: 30%}
+      - {walk: 15%, bicycle: 10%, car: 3%, taxi: 1%, bus: 11%, metro: 60%}
+      - {walk: 15%, bicycle: 10%, car: 10%, taxi: 2%, bus: 18%, metro: 45%}
+      - {walk: 10%, bicycle: 5%, car: 25%, taxi: 1%, bus: 14%, metro: 45%}
 
 expect:
   - people.lost == 0

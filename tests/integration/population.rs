@@ -175,6 +175,11 @@ fn snow_slows_the_cars_and_keeps_people_off_their_bicycles() {
     assert!((0.69..0.8).contains(&(project.people("mean_car_speed") / speed)));
     assert!(project.people("bicycle_share") < 0.5 * cycling);
     project.simbraid("check p.yaml --set people.weather=rian").exits(2).says("did you mean `rain`?");
+    project.write(
+        "p.yaml",
+        format!("{}changes: [{{at: 1h, input: people.weather, value: hail}}]", project.read("p.yaml")),
+    );
+    project.simbraid("check p.yaml").exits(2).says("unknown weather `hail`");
 }
 
 #[test]

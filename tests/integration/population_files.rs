@@ -62,6 +62,7 @@ fn a_mistake_in_a_table_is_named_with_its_place() {
         ("strata", "owners,", "Elites,", "`Elites` is on line 2 already"),
         ("strata", "work,90", "work,190", "is not a share from 0 to 100%"),
         ("curves", "physiological,360", "physiological,400", "`400` under `0` is not an index from 0 to 360"),
+        ("curves", ",7,", ",seven,", "the heading `seven` is not an hour"),
         ("curves", "clerks,", "clarks,", "did you mean `clerks`?"),
         ("curves", "all,relax", "elites,relax", "no row for `owners` or `all` in the state `relax`"),
         ("stays", "stay [min]", "stay", "`stay` needs its unit"),
@@ -100,6 +101,35 @@ fn the_rule_for_bare_maps_lays_out_all_nine_districts_about_a_centre() {
     let mean = |district: &str| radii[district].iter().sum::<f64>() / radii[district].len() as f64;
     assert_eq!((places.len(), radii.len()), (320, 9));
     assert!(mean("cbd") < 400.0 && mean("industrial") > 900.0);
+    // A city of 36 by 18 km has two centres.
+    let wide = "--set duration=1s --set town.grid.spacing=9km --set town.grid.row_spacing=4.5km";
+    let places = project.day(wide).rows("places");
+    let east: Vec<_> =
+        places.iter().filter(|row| row["district"] == "cbd").map(|row| number(row, "x") - 18e3).collect();
+    assert!(east.iter().all(|x| x.abs() > 2e3) && east.iter().any(|&x| x > 0.0) && east.iter().any(|&x| x < 0.0));
+}
+
+#[test]
+fn a_places_pull_falls_by_e_for_each_reach() {
+    let yaml = "version: 1
+duration: 1s
+components:
+  town:
+    type: road-map
+    network:
+      nodes: {w: {x: 0, y: 0}, e: {x: 5000, y: 0}}
+      roads: {main: {from: w, to: e}}
+      places: {flat: {x: 100, y: 9, class: home}, near: {x: 1000, y: 9, class: work}, far: {x: 4000, y: 9, class: work}}
+  people: {type: population, map: town, size: 20000}
+  persons: {type: logger, format: csv}
+connections: [people.persons -> persons]";
+    let project = Project::with(yaml);
+    let persons = project.day("").rows("persons");
+    let clerks =
+        |work: &str| persons.iter().filter(|row| row["stratum"] == "clerks" && row["work"] == work).count() as f64;
+    // They are equal but for 3 km, which is a clerk's reach.
+    assert!((clerks("near") / clerks("far") / std::f64::consts::E - 1.0).abs() < 0.1);
+    project.simbraid("check p.yaml --set town.network.places.far.y=900").exits(2).says("no road reaches `far`");
 }
 
 #[test]
@@ -184,6 +214,7 @@ fn persons_come_from_a_file_and_those_that_a_run_has_logged_live_the_same_day() 
         ("bob", "ann", "the id `ann` is on line 3 already"),
         ("990;20", "990;9000", "no road reaches `x=990 y=9000`"),
         ("students", "pupils", "p.csv:5:5"),
+        ("Home Y", "Home Z", "the column `Home X`, but not the other coordinate"),
         (";no", ";maybe", "is not `yes` or `no`"),
     ] {
         project.write("p.csv", people.replace(from, to));

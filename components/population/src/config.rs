@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
     Build, Component, Config, Describe, Error, InputFile, Interface, Length, Period, Rate, Result, Share, Source, Span,
-    Speed, Time, Timing,
+    Speed, Time, Timing, Value,
 };
 use simbraid_roads::RoadMap;
 use simbraid_traffic::TrafficConfig;
@@ -14,7 +14,7 @@ use simbraid_traffic::TrafficConfig;
 use crate::component::Population;
 use crate::metrics::METRICS;
 use crate::ports;
-use crate::tables::check_sum;
+use crate::tables::{Tables, check_sum};
 use crate::vocabulary::Mode;
 
 /// People who live on a map. Each goes between home, work, chores and leisure as its needs rise and fall, on foot
@@ -369,5 +369,11 @@ impl Config for PopulationConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         Ok(Box::new(Population::new(self, build)?))
+    }
+
+    /// A misspelt weather is found before the run. A faulty table is reported when the component is built.
+    fn interpret(&self, input: &str, written: &Value) -> Option<Result<Value>> {
+        let tables = (input == "weather").then(|| Tables::read(self))?.ok()?;
+        Some(tables.weather(&written.to_string()).map(|_| written.clone()))
     }
 }

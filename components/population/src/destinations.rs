@@ -2,9 +2,12 @@
 //!
 //! Distances are between the squares of a grid, so that a draw does not have to look at every place.
 
+mod alias;
+
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use alias::Alias;
 use simbraid_engine::{Error, Random};
 use simbraid_roads::Point;
 use simbraid_traffic::Shares;
@@ -30,7 +33,7 @@ struct Square {
 /// What strata with one use and reach have in common: from each square, a draw among all squares.
 struct Pull {
     what: (Use, f64),
-    from: Vec<OnceLock<Shares>>,
+    from: Vec<OnceLock<Alias>>,
 }
 
 /// The places of one stratum in one state.
@@ -139,13 +142,13 @@ impl Destinations {
         self.by_corner.get(&corner(point, self.side)).copied().unwrap_or_else(nearest)
     }
 
-    fn squares_from<'a>(&self, pull: &'a Pull, origin: usize) -> &'a Shares {
+    fn squares_from<'a>(&self, pull: &'a Pull, origin: usize) -> &'a Alias {
         /// Keeps the pull of far places above 0.
         const FURTHEST: f64 = 500.0;
         let ((what, reach), centre) = (pull.what, self.squares[origin].centre);
         let weight = |square: &Square| {
             square.sizes[what.index()] * libm::exp(-(square.centre.distance(centre) / reach).min(FURTHEST))
         };
-        pull.from[origin].get_or_init(|| Shares::new(self.squares.iter().map(weight)).expect("a choice has places"))
+        pull.from[origin].get_or_init(|| Alias::new(self.squares.iter().map(weight).collect()))
     }
 }

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Result, Text};
+use simbraid_engine::{RandomKey, Result, Text};
 use simbraid_roads::Point;
 pub(crate) use streets::{Kerb, Streets, is_fast};
 
@@ -30,32 +30,34 @@ pub(crate) struct Site {
     pub(crate) district: Option<District>,
     /// By use, how many persons it is made for. They are weights, not limits.
     pub(crate) sizes: [f64; 5],
-    /// One for each direction of its street; more where a crowd parks.
+    /// One for each direction of its street.
     kerbs: Vec<Kerb>,
+    /// The spots where an event's crowd parks instead.
+    parking: Vec<(Point, Vec<Kerb>)>,
     pub(crate) stops: OnceLock<Vec<Nearby>>,
 }
 
 impl Site {
     fn new(streets: &Streets, id: Text, position: Point, district: District, sizes: [f64; 5]) -> Result<Self> {
-        let kerbs = streets.both_sides(&id, position)?;
-        Ok(Self { id, position, district: Some(district), sizes, kerbs, stops: OnceLock::new() })
+        Ok(Self { district: Some(district), sizes, ..Self::named(streets, &id, position)? })
     }
 
-    fn named(id: &str, position: Point, kerbs: Vec<Kerb>) -> Self {
-        Self { id: id.into(), position, district: None, sizes: [0.0; 5], kerbs, stops: OnceLock::new() }
+    fn named(streets: &Streets, id: &str, position: Point) -> Result<Self> {
+        let (kerbs, (district, sizes, parking, stops)) = (streets.both_sides(id, position)?, Default::default());
+        Ok(Self { id: id.into(), position, district, sizes, kerbs, parking, stops })
     }
 
     pub(crate) fn district_name(&self) -> &'static str {
         self.district.map_or("", District::name)
     }
 
-    /// Where a crowd parks, each `driver` has a spot of its own.
-    fn kerbs_of(&self, driver: u32) -> &[Kerb] {
-        if self.kerbs.len() > 2 {
-            std::slice::from_ref(&self.kerbs[driver as usize % self.kerbs.len()])
-        } else {
-            &self.kerbs
-        }
+    /// Where a crowd parks, each `driver` knows a few spots, and takes the nearest to the `other` end of the trip.
+    fn kerbs_of(&self, driver: u32, other: Point) -> &[Kerb] {
+        const KNOWN: usize = 3;
+        let mut random = RandomKey::new(driver.into()).stream();
+        let known = std::iter::repeat_with(|| self.parking.get(random.below(self.parking.len() as u64) as usize));
+        let known = known.take(KNOWN).map_while(|spot| spot);
+        known.min_by_key(|spot| spot.0.distance(other).to_bits()).map_or(&self.kerbs, |spot| &spot.1)
     }
 }
 
@@ -111,13 +113,13 @@ impl Places {
             return Ok(known);
         }
         let position = self.streets.map.locate(name)?;
-        Ok(self.add(Site::named(name, position, self.streets.both_sides(name, position)?)))
+        Ok(self.add(Site::named(&self.streets, name, position)?))
     }
 
     /// A new place at `location`, whose vehicles use all roads within `parking` of it.
     pub(crate) fn add_venue(&mut self, name: &str, location: &str, parking: f64) -> Result<SiteId> {
-        let position = self.locate(location)?;
-        Ok(self.add(Site::named(name, position, self.streets.kerbs_near(location, position, parking)?)))
+        let site = Site::named(&self.streets, location, self.locate(location)?)?;
+        Ok(self.add(Site { id: name.into(), parking: self.streets.spots(site.position, parking), ..site }))
     }
 
     /// The point that a place's id stands for, or else anything that the map knows.
@@ -140,7 +142,8 @@ impl Places {
 
     /// The sides of their streets that look like the shortest drive between two places.
     pub(crate) fn ends(&self, from: SiteId, to: SiteId, driver: u32) -> [Kerb; 2] {
-        let [starts, ends] = [from, to].map(|site| self[site].kerbs_of(driver));
+        let [starts, ends] =
+            [(from, to), (to, from)].map(|(site, other)| self[site].kerbs_of(driver, self[other].position));
         let pairs = starts.iter().flat_map(|&start| ends.iter().map(move |&end| [start, end]));
         let shortest = pairs.map(|pair| (self.streets.guess(pair), pair)).min_by(|a, b| a.0.total_cmp(&b.0));
         shortest.expect("every place has a kerb").1

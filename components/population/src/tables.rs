@@ -208,8 +208,9 @@ pub(crate) type Curve = Vec<(f64, f64)>;
 fn curves(file: &Option<InputFile>, strata: &[Text]) -> Result<Vec<[Curve; 4]>> {
     let table = Table::open(file, built_in!("curves.csv"), "stratum")?;
     let hour = |text: &str| text.parse().ok().or_else(|| Some(text.parse::<Span>().ok()?.seconds() / 3600.0));
-    let (hours, columns) =
-        table.axis("an hour below 24, such as `7` or `07:30`", |text| hour(text).filter(|&hour| hour < 24.0))?;
+    let (hours, columns) = table.axis(("an hour below 24, such as `7` or `07:30`", &["stratum", "state"]), |text| {
+        hour(text).filter(|hour| (0.0..24.0).contains(hour))
+    })?;
     by_stratum_and_state(&table, strata, &columns, |entry| {
         let index = |column| entry.within(&columns, column, [0.0, HIGHEST_INDEX], "an index from 0 to 360");
         hours.iter().enumerate().map(|(column, &hour)| Ok((hour, index(column)?))).collect()
@@ -281,7 +282,7 @@ fn uses(file: &Option<InputFile>) -> Result<BTreeMap<String, BuildingFacts>> {
 fn modes(file: &Option<InputFile>) -> Result<Vec<ModeFacts>> {
     let table = Table::open(file, built_in!("modes.csv"), Mode::WHAT)?;
     let with_unit = |text: &str| Some(text.parse::<Length>().ok().filter(|_| text.ends_with(char::is_alphabetic))?.0);
-    let (distances, weights) = table.axis("a distance, such as `2km`", with_unit)?;
+    let (distances, weights) = table.axis(("a distance, such as `2km`", &["mode", "speed", "detour"]), with_unit)?;
     let columns = [vec![table.measured("speed", "km/h")?], table.plain(&["detour"])?, weights].concat();
     for_each_of::<Mode, _>(&table, &columns, |entry| {
         Ok(ModeFacts {

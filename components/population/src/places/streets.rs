@@ -131,6 +131,18 @@ impl Streets {
         Ok([near[0]].into_iter().chain(near[1..].iter().find(is_opposite).copied()).collect())
     }
 
+    /// Points along the roads within `reach` of `centre`, each with both sides of its street.
+    pub(super) fn spots(&self, centre: Point, reach: f64) -> Vec<(Point, Vec<Kerb>)> {
+        const SPACING: f32 = 100.0;
+        let along = |road: RoadId| {
+            let (length, count) = (self.network()[road].length, (self.network()[road].length / SPACING).ceil());
+            (0..count as u32).map(move |number| Kerb { road, along: (number as f32 + 0.5) * length / count })
+        };
+        let roads = self.kerbs_near("", centre, reach).unwrap_or_default().into_iter().map(|kerb| kerb.road);
+        let points = roads.flat_map(along).map(|kerb| self.point(kerb)).filter(|point| point.distance(centre) <= reach);
+        points.filter_map(|point| Some((point, self.both_sides("", point).ok()?))).collect()
+    }
+
     /// Roughly the metres of a drive, without finding its route.
     pub(super) fn guess(&self, [start, end]: [Kerb; 2]) -> f64 {
         const DETOUR: f64 = 1.25;

@@ -70,12 +70,22 @@ impl Table {
         Ok(Numbers { column, factor: factor.map_err(|error| self.fault(format!("`{heading}`: {}", error.message())))? })
     }
 
-    /// The columns whose headings begin with a digit, in the order of what `read` makes of those.
-    pub(super) fn axis(&self, what: &str, read: impl Fn(&str) -> Option<f64>) -> Result<(Vec<f64>, Vec<Numbers>)> {
-        let mut axis = Vec::new();
-        for (column, heading) in self.sheet.header().iter().enumerate() {
-            if heading.starts_with(|letter: char| letter.is_ascii_digit()) {
-                let at = read(&heading.to_lowercase().replace(',', "."));
+    /// The columns up to the last whose heading begins with a digit, in the order of what `read` makes of those.
+    /// Only the `named` ones may stand among them.
+    pub(super) fn axis(
+        &self,
+        (what, named): (&str, &[&str]),
+        read: impl Fn(&str) -> Option<f64>,
+    ) -> Result<(Vec<f64>, Vec<Numbers>)> {
+        let (header, mut axis) = (self.sheet.header(), Vec::new());
+        let end = header.iter().rposition(|heading| heading.starts_with(|letter: char| letter.is_ascii_digit()));
+        for (column, heading) in header.iter().enumerate().take(end.map_or(0, |last| last + 1)) {
+            // A table that pandas has saved begins with a column without a heading.
+            if !(named.contains(&key(heading).as_str())
+                || key(heading) == "source"
+                || (column == 0 && heading.is_empty()))
+            {
+                let at = read(&heading.to_lowercase().replace(',', ".")).filter(|at| at.is_finite());
                 let at = at.ok_or_else(|| self.fault(format!("the heading `{heading}` is not {what}")))?;
                 axis.push((at, Numbers { column, factor: 1.0 }));
             }

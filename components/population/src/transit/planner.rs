@@ -18,6 +18,8 @@ const TO_CHANGE: f64 = 450.0;
 /// From one place so many routes are considered, and between two routes so many places to change.
 const MOST_ROUTES: usize = 12;
 const MOST_CHANGES: usize = 4;
+/// The first of two changes is on a way at most about this many times the straight line.
+const ROUNDABOUT: f64 = 1.5;
 /// A change is worth this many seconds of travel.
 const NUISANCE: Seconds = 180;
 /// Nobody plans to wait longer for one vehicle.
@@ -49,6 +51,7 @@ pub(crate) struct Journey {
 #[derive(Clone, Copy)]
 struct Change {
     alight: u32,
+    position: Point,
     to: Nearby,
 }
 
@@ -66,6 +69,8 @@ pub(crate) struct Planner {
 struct Search<'a> {
     planner: &'a Planner,
     mode: LineMode,
+    /// The trip's start and end, and the stops near that.
+    points: [Point; 2],
     ends: &'a [Nearby],
     rides: Vec<Ride>,
     /// The arrival with its changes' nuisance, and without.
@@ -103,7 +108,7 @@ impl Planner {
         let mut by_route = BTreeMap::<u32, Vec<Change>>::new();
         for (stop, alight) in self.routes[route].stops.iter().zip(0..).skip(1) {
             for to in self.near(stop.position, TO_CHANGE).into_iter().filter(|to| to.route as usize != route) {
-                by_route.entry(to.route).or_default().push(Change { alight, to });
+                by_route.entry(to.route).or_default().push(Change { alight, position: stop.position, to });
             }
         }
         // Of routes that run side by side, the nearest stops in each part of the way are kept.
@@ -126,8 +131,15 @@ impl Planner {
     /// By bus alone, or with the metro for at least one ride. It changes twice only if once will not do.
     pub(crate) fn journey(&self, mode: LineMode, [from, to]: [&Site; 2], now: Seconds) -> Option<Journey> {
         let (rides, best_rides) = Default::default();
-        let mut search =
-            Search { planner: self, mode, ends: self.stops_at(to), rides, best: (Seconds::MAX, 0), best_rides };
+        let mut search = Search {
+            planner: self,
+            mode,
+            points: [from.position, to.position],
+            ends: self.stops_at(to),
+            rides,
+            best: (Seconds::MAX, 0),
+            best_rides,
+        };
         for changes in [1, 2] {
             if search.best_rides.is_empty() && !search.ends.is_empty() {
                 self.stops_at(from).iter().for_each(|&start| search.board(start, now, changes));
@@ -144,7 +156,7 @@ impl Planner {
 impl Search<'_> {
     /// Walks to a stop from `time` on, takes the next run, and tries each way on with at most so many `changes`.
     fn board(&mut self, at: Nearby, time: Seconds, changes: usize) {
-        let (planner, ends, wanted) = (self.planner, self.ends, self.mode);
+        let (planner, ends, wanted, [start, end]) = (self.planner, self.ends, self.mode, self.points);
         let (route, time) = (&planner.routes[at.route as usize], time + planner.walk(at.metres));
         let nuisance = NUISANCE * self.rides.len() as Seconds;
         if time + nuisance >= self.best.0 || (wanted == LineMode::Bus && route.mode != LineMode::Bus) {
@@ -187,7 +199,11 @@ impl Search<'_> {
             }
             _ => {
                 let has_mode = has_mode || ends.iter().any(|end| is_wanted(end.route));
-                all.iter().filter(|change| has_mode || is_wanted(change.to.route)).for_each(take);
+                let longest = ROUNDABOUT * start.distance(end) + 2.0 * TO_METRO;
+                let on_the_way = all
+                    .iter()
+                    .filter(|change| start.distance(change.position) + change.position.distance(end) <= longest);
+                on_the_way.filter(|change| has_mode || is_wanted(change.to.route)).for_each(take);
             }
         }
     }
