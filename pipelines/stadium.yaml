@@ -42,6 +42,7 @@ connections:
 sweep:
   grid:
     size: [120000]
+    people.buses.every: [6min]
     crowd: [30000, 50000, 70000]
     modes:
       - {walk: 15%, bicycle: 10%, car: 3%, taxi: 1%, bus: 11%, metro: 60%}

@@ -136,7 +136,9 @@ fn day_and_hour(row: &Row, date: Option<usize>, time: usize) -> Result<(Option<D
         }
         None => {
             let seconds =
-                row.number(time).map(|hour| hour * 3600.0).or_else(|_| row.time(time).map(|time| time.seconds()))?;
+                row.number(time).map(|hour| hour * 3600.0).or_else(|_| row.time(time).map(|time| time.seconds()));
+            let help = "write an hour, such as 7 or 07:00, or a date and time such as 2024-03-01 07:00";
+            let seconds = seconds.map_err(|error| error.help(help))?;
             (date.map(|date| day(date, row.text(date))).transpose()?, seconds)
         }
     };

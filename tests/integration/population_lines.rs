@@ -85,6 +85,17 @@ fn those_whom_the_last_bus_leaves_behind_walk_home() {
 }
 
 #[test]
+fn those_who_find_no_room_walk_once_that_is_quicker_than_their_wait() {
+    let line = "lines: {m: {mode: metro, stops: [x=100 y=0, x=7900 y=0], every: 50min, first: '00:50', capacity: 4}}";
+    let project = commuters(20, "metro", line);
+    project.day("--set people.events.show.begin=4h --set start=0s --set duration=15h");
+    // The walk takes 122 minutes. Trains leave at 09:10, 10:00 and 10:50, and the next would make the wait 160.
+    let rides: Vec<_> = from_the_show(&project).iter().map(|row| [number(row, "rides"), number(row, "wait")]).collect();
+    assert_eq!(rides.iter().filter(|ride| ride[0] == 1.0).count(), 12);
+    assert!(rides.iter().filter(|ride| ride[0] == 0.0).all(|ride| ride[1] == 6600.0) && rides.len() == 20);
+}
+
+#[test]
 fn a_taxi_carries_one_fare_at_a_time() {
     let project = commuters(3, "taxi", "taxis: 1");
     let mut waits: Vec<_> = from_the_show(project.day("")).iter().map(|row| number(row, "wait")).collect();

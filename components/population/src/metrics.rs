@@ -139,7 +139,9 @@ pub(crate) const METRICS: &[Metric] = &[
     ("boardings", "", "Times that someone got on a bus or train.", |day, _| day.tally.boardings.0.into()),
     ("mean_wait", "s", "Their mean wait at the stop.", |day, _| mean(day.tally.boardings)),
     ("left_behind", "", "Times that someone found no room on one.", |day, _| day.tally.left_behind.into()),
-    ("stranded", "", "Riders who walked on, since the last run had gone.", |day, _| day.tally.stranded.into()),
+    ("stranded", "", "Rides that were walked, after the last run or for want of room.", |day, _| {
+        day.tally.stranded.into()
+    }),
     ("through_trips", "", "Trips from edge to edge of the map.", |day, _| day.tally.through_trips.into()),
     ("attended", "", "Those who reached an event before its end.", |day, _| {
         day.tally.crowds.iter().map(|crowd| u64::from(crowd.attended)).sum::<u64>().into()

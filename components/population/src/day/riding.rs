@@ -42,23 +42,35 @@ impl Step<'_, '_> {
         trip.waiting_since = self.now;
         self.day.person(number).position = Position::Stop { route, stop };
         self.day.platforms[route as usize][stop as usize].queue.push_back(number);
-        self.give_up_if_closed(route as usize, stop as usize);
+        self.give_up((route as usize, stop as usize), false);
     }
 
-    /// After the last run, those who wait walk the rest of their way.
-    fn give_up_if_closed(&mut self, route: usize, stop: usize) {
-        let (platform, route) = (&mut self.day.platforms[route][stop], &self.city.transit.routes[route]);
-        if !platform.queue.is_empty() && route.due(platform.next_run, stop) > self.now + PATIENCE {
-            let here = route.stops[stop].position;
-            for number in std::mem::take(&mut platform.queue) {
-                let trip = self.day.trip(number);
-                trip.rides.truncate(trip.ridden);
-                trip.wait += self.now - trip.waiting_since;
-                self.day.tally.stranded += 1;
-                self.get_away(number, self.now);
-                self.walk_on(number, here);
-            }
+    /// Those who wait walk this ride instead: after the last run, or when one has been `full` and their whole wait
+    /// would be longer than the walk.
+    fn give_up(&mut self, (route, stop): (usize, usize), full: bool) {
+        let platform = &mut self.day.platforms[route][stop];
+        let next = self.city.transit.routes[route].due(platform.next_run, stop).max(self.now);
+        let is_closed = next > self.now + PATIENCE;
+        if platform.queue.is_empty() || !(full || is_closed) {
+            return;
         }
+        let mut queue = std::mem::take(&mut platform.queue);
+        queue.retain(|&number| {
+            let (stops, trip) = (&self.city.transit.routes[route].stops, self.day.trip(number));
+            let (here, there) = (stops[stop].position, stops[trip.rides[trip.ridden].alight as usize].position);
+            let since = trip.waiting_since;
+            if !is_closed && next - since <= self.usual_way(Mode::Walk, here.distance(there)).1 {
+                return true;
+            }
+            let trip = self.day.trip(number);
+            trip.rides.remove(trip.ridden);
+            trip.wait += self.now - since;
+            self.day.tally.stranded += 1;
+            self.get_away(number, self.now);
+            self.walk_on(number, here);
+            false
+        });
+        self.day.platforms[route][stop].queue = queue;
     }
 
     pub(super) fn start_run(&mut self, id: RunId) -> Result<()> {
@@ -92,7 +104,7 @@ impl Step<'_, '_> {
         }
         self.day.tally.left_behind += left_behind as u64;
         self.report_halt(id, boarding.len(), left_behind)?;
-        self.give_up_if_closed(id.0 as usize, stop);
+        self.give_up((id.0 as usize, stop), left_behind > 0);
         let route = self.city.route(id);
         let seconds = route.driving_time(stop + 1);
         match (route.stops[stop].kerb, route.stops[stop + 1].kerb) {
