@@ -119,16 +119,16 @@ components:
     network:
       nodes: {w: {x: 0, y: 0}, e: {x: 5000, y: 0}}
       roads: {main: {from: w, to: e}}
-      places: {flat: {x: 100, y: 9, class: home}, near: {x: 1000, y: 9, class: work}, far: {x: 4000, y: 9, class: work}}
-  people: {type: population, map: town, size: 20000}
+      places: {flat: {x: 100, y: 9, class: home}, near: {x: 1000, y: 9, class: work}, far: {x: 2200, y: 9, class: work}}
+  people: {type: population, map: town, size: 60000}
   persons: {type: logger, format: csv}
 connections: [people.persons -> persons]";
     let project = Project::with(yaml);
     let persons = project.day("").rows("persons");
-    let clerks =
-        |work: &str| persons.iter().filter(|row| row["stratum"] == "clerks" && row["work"] == work).count() as f64;
-    // They are equal but for 3 km, which is a clerk's reach.
-    assert!((clerks("near") / clerks("far") / std::f64::consts::E - 1.0).abs() < 0.1);
+    let students =
+        |work: &str| persons.iter().filter(|row| row["stratum"] == "students" && row["work"] == work).count() as f64;
+    // They are equal but for 1.2 km, which is a student's reach.
+    assert!((students("near") / students("far") / std::f64::consts::E - 1.0).abs() < 0.1);
     project.simbraid("check p.yaml --set town.network.places.far.y=900").exits(2).says("no road reaches `far`");
 }
 
