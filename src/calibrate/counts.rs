@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::civil::{Date, Weekday};
+use jiff::civil::{Date, Time, Weekday};
 use simbraid_engine::sheet::{Sheet, numbers};
-use simbraid_engine::{Error, Result, Span};
+use simbraid_engine::{Error, Result};
+use simbraid_tables::Spelling;
 use simbraid_traffic::trip_sheet::{Row, column, each_row, key};
 
 use super::{CalibrationOptions, Days};
@@ -83,12 +84,19 @@ fn rows(options: &CalibrationOptions) -> Result<BTreeMap<(Option<Date>, Slot), f
     let time = column(&sheet, TIME)?.ok_or_else(lacks)?;
     let (date, detector) = (column(&sheet, &["date"])?, column(&sheet, DETECTOR)?);
     let count = count_column(&sheet, options, [Some(time), date, detector])?;
-    let mut rows = BTreeMap::new();
+    let in_percent = sheet.header()[count].contains('%');
+    let (mut rows, mut dates) = (BTreeMap::new(), Vec::new());
+    each_row(&sheet, &[], |row| {
+        dates.extend((!numbers::is_missing(row.text(count))).then(|| row.text(date.unwrap_or(time)).into()));
+        Ok(())
+    })?;
+    let spelling = Spelling::of(&dates).map_err(|(_, error)| error.context(path.display()))?;
     each_row(&sheet, &[count], |row| {
         if numbers::is_missing(row.text(count)) {
             return Ok(());
         }
-        let ((day, hour), value) = (day_and_hour(row, date, time)?, row.share(count)?);
+        let (day, hour) = day_and_hour(row, date, time, spelling)?;
+        let value = row.share(count)? / if in_percent && !row.text(count).ends_with('%') { 100.0 } else { 1.0 };
         let name =
             if detector.is_some() { row.text(detector) } else { options.detector.as_deref().unwrap_or_default() };
         if value < 0.0 {
@@ -96,8 +104,12 @@ fn rows(options: &CalibrationOptions) -> Result<BTreeMap<(Option<Date>, Slot), f
         } else if let Some(column) = detector.filter(|_| name.is_empty()) {
             return Err(row.unreadable(column, "a detector"));
         }
+        // Exports repeat a dated row for each note on it, such as the weather.
         match rows.insert((day, (name.to_owned(), hour)), value) {
-            Some(other) if other != value => Err(row.fault(time, Error::new("this hour has another count already"))),
+            Some(other) if other != value || day.is_none() => {
+                let error = Error::new("this hour has another count already");
+                Err(row.fault(time, error.help("add up the directions, or name each one's `detector`")))
+            }
             _ => Ok(()),
         }
     })?;
@@ -122,27 +134,25 @@ fn count_column(sheet: &Sheet, options: &CalibrationOptions, taken: [Option<usiz
     })
 }
 
-fn day_and_hour(row: &Row, date: Option<usize>, time: usize) -> Result<(Option<Date>, usize)> {
-    let day = |column, text: &str| {
-        text.parse()
-            .map_err(|_| row.unreadable(column, "a date").help("write it as 2024-03-01, and a time after it as 07:00"))
+fn day_and_hour(row: &Row, date: Option<usize>, time: usize, spelling: Spelling) -> Result<(Option<Date>, usize)> {
+    let read = |column: usize| spelling.read(row.text(column).trim_end_matches('Z'));
+    let day = |column| {
+        read(column).map(|it| it.date()).ok_or_else(|| row.unreadable(column, "a date").help("write it as 2024-03-01"))
     };
-    let text = row.text(time);
-    let (day, seconds) = match text.split_once([' ', 'T']).filter(|parts| parts.0.contains(['-', '/', '.'])) {
-        Some((first, clock)) => {
-            let seconds =
-                clock.trim_end_matches('Z').parse::<Span>().map_err(|_| row.unreadable(time, "a date and a time"))?;
-            (Some(day(time, first)?), seconds.seconds())
-        }
+    let (day, seconds) = match read(time).filter(|_| row.text(time).contains(':')) {
+        Some(moment) => (Some(moment.date()), moment.time().duration_since(Time::midnight()).as_secs_f64()),
         None => {
             let seconds =
                 row.number(time).map(|hour| hour * 3600.0).or_else(|_| row.time(time).map(|time| time.seconds()));
             let help = "write an hour, such as 7 or 07:00, or a date and time such as 2024-03-01 07:00";
             let seconds = seconds.map_err(|error| error.help(help))?;
-            (date.map(|date| day(date, row.text(date))).transpose()?, seconds)
+            (date.map(day).transpose()?, seconds)
         }
     };
     let hour = Some(seconds / 3600.0).filter(|hour| hour.fract() == 0.0 && (0.0..24.0).contains(hour));
-    let unfit = || row.unreadable(time, "the start of an hour, from 0 to 23").help("add up shorter counts by the hour");
+    let unfit = || {
+        row.unreadable(time, "the start of an hour, from 0 to 23")
+            .help("add up shorter counts by the hour, and count hours from 0")
+    };
     Ok((day, hour.ok_or_else(unfit)? as usize))
 }

@@ -69,6 +69,22 @@ fn dated_counts_at_a_detector_are_split_by_weekdays() {
 }
 
 #[test]
+fn other_spellings_of_dates_and_shares_give_the_same_fit() {
+    let fit = |header: &str, row: fn(usize, u32) -> String| {
+        let project = Project::new(&[("p.yaml", &town("size: 200", &[])), ("c.csv", &counts(header, row))]);
+        project.simbraid("calibrate p.yaml --counts c.csv --rounds 2 --out fit.yaml").exits(0);
+        project.read("fit.yaml")
+    };
+    let plain = fit("date,hour,count", |hour, count| format!("2024-01-15,{hour},{count}"));
+    assert_eq!(plain, fit("Date;Hour;Count", |hour, count| format!("15.01.2024;{hour}:00;{count}")));
+    assert_eq!(plain, fit("date_time,count", |hour, count| format!("1/15/2024 {hour}:00,{count}")));
+    assert_eq!(
+        fit("hour,share", |hour, count| format!("{hour},{}%", count / 40)),
+        fit("hour,share [%]", |hour, count| format!("{hour},{}", count / 40))
+    );
+}
+
+#[test]
 fn counts_that_cannot_be_used_are_refused_before_any_day_is_run() {
     for (text, message) in [
         ("hour,count\n7,10\n8,x\n9,3", "c.csv:3:3"),
@@ -76,7 +92,8 @@ fn counts_that_cannot_be_used_are_refused_before_any_day_is_run() {
         ("time,count\n07:15,10", "add up shorter counts by the hour"),
         ("hour,north,south\n7,1,2", "give `--column` one of: north, south"),
         ("hour,count\n7,10", "fewer than three hours"),
-        ("date,hour,count\n01/02/2024,7,10", "write it as 2024-03-01"),
+        ("date,hour,count\n01/02/2024,7,10", "which is day and month in `01/02/2024`"),
+        ("hour,count\n7,10\n7,10", "this hour has another count already"),
         ("hour,detector,count\n7,a,1\n8,a,1\n9,a,1", "unknown detector `a`"),
         ("when,count\n7,1", "names a column `hour`"),
     ] {

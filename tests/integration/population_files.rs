@@ -227,3 +227,11 @@ fn persons_come_from_a_file_and_those_that_a_run_has_logged_live_the_same_day() 
     project.write("p.csv", project.read("out/persons.csv"));
     assert_eq!(project.day("--set people.size=null --set people.persons=p.csv").read("out/journeys.csv"), expected);
 }
+
+#[test]
+fn a_misspelt_column_of_persons_and_an_hour_without_its_minutes_are_refused() {
+    let project = Project::new(&[("p.yaml", &town("persons: p.csv", &[])), ("p.csv", "id,name,age,hom\na,Ann,30,x")]);
+    project.simbraid("run p.yaml --out out").exits(2).says("did you mean `home`?");
+    project.write("p.yaml", town("size: 10, events: {show: {place: a, crowd: 5, begin: 19, end: 21}}", &[]));
+    project.simbraid("check p.yaml").exits(2).says("19 s after midnight");
+}

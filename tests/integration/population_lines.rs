@@ -82,6 +82,7 @@ fn those_whom_the_last_bus_leaves_behind_walk_home() {
     let mut rides: Vec<_> = from_the_show(project.day("")).iter().map(|row| number(row, "rides")).collect();
     rides.sort_by(f64::total_cmp);
     assert_eq!((rides, project.people("stranded")), ([[0.0; 4].as_slice(), &[1.0; 6]].concat(), 4.0));
+    assert!(from_the_show(&project).iter().all(|row| (row["mode"] == "walk") == (row["rides"] == "0")));
 }
 
 #[test]

@@ -168,7 +168,7 @@ pub struct LineSettings {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct ThroughSettings {
-    /// How many trips a day, on average. Without it, one for 20 persons.
+    /// How many trips a day, on average. Without it, one for 20 persons, and fewer on a map of over 16 by 16 km.
     pub trips: Option<u32>,
     /// The share of them that trucks make.
     pub trucks: Share,
@@ -266,12 +266,31 @@ impl Ranges<'_, '_> {
         self.0.problem(setting, Error::new(message));
     }
 
+    /// A bare number is seconds, and whoever writes `19` for a time of day means the hour.
+    fn time_of_day(&mut self, setting: &str, time: Time) {
+        let seconds = time.seconds();
+        if seconds > 0.0 && seconds < 30.0 {
+            let error = Error::new(format!("this is {seconds} s after midnight"));
+            self.0.problem(setting, error.help("write a time of day in quotes, such as \"19:00\""));
+        }
+    }
+
+    fn headway(&mut self, setting: &str, every: Span) {
+        self.within(setting, every.seconds(), [10.0, 86_400.0], " s");
+        if (10.0..60.0).contains(&every.seconds()) {
+            self.0.warn(format!("`{setting}` is {0} s; for minutes write `{0}min`", every.seconds()));
+        }
+    }
+
     fn line(&mut self, setting: &str, line: &LineSettings) {
         let at = |key| format!("{setting}.{key}");
         if !(2..=1000).contains(&line.stops.len()) {
             self.problem(&at("stops"), "a line has from 2 to 1000 stops");
         }
-        self.within(&at("every"), line.every.seconds(), [10.0, 86_400.0], " s");
+        self.headway(&at("every"), line.every);
+        self.time_of_day(&at("first"), line.first);
+        self.time_of_day(&at("last"), line.last);
+        line.departures.iter().for_each(|&time| self.time_of_day(&at("departures"), time));
         self.count(&at("capacity"), line.capacity, [1, 100_000]);
         self.within(&at("speed"), line.speed.map(|speed| speed.0), [1.0, 100.0], " m/s");
         if !(0.0..=86_400.0).contains(&(line.last - line.first).seconds()) {
@@ -281,8 +300,10 @@ impl Ranges<'_, '_> {
 
     fn event(&mut self, setting: &str, event: &EventSettings) {
         let at = |key| format!("{setting}.{key}");
+        self.time_of_day(&at("begin"), event.begin);
+        self.time_of_day(&at("end"), event.end);
         if event.end <= event.begin {
-            self.problem(&at("end"), "an event must end after it begins");
+            self.problem(&at("end"), "an event must end after it begins; write 01:00 of the next day as 25:00");
         }
         self.within(&at("exit_rate"), event.exit_rate.0, [0.01, 1e6], "/s");
         self.within(&at("parking"), event.parking.0, [0.0, 5000.0], " m");
@@ -324,7 +345,7 @@ impl PopulationConfig {
         ranges.count("buses.capacity", self.buses.capacity, [1, 100_000]);
         ranges.within("buses.spacing", self.buses.spacing.0, [100.0, 1e5], " m");
         ranges.within("buses.stop_spacing", self.buses.stop_spacing.0, [100.0, 1e4], " m");
-        ranges.within("buses.every", self.buses.every.map(Span::seconds), [10.0, 86_400.0], " s");
+        self.buses.every.into_iter().for_each(|every| ranges.headway("buses.every", every));
         ranges.within("interval", self.interval.seconds(), [1.0, 1e9], " s");
         ranges.hourly("through.profile", &self.through.profile);
         self.curve_factors.iter().for_each(|factors| ranges.hourly("curve_factors", factors));

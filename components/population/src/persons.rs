@@ -65,7 +65,8 @@ pub(crate) fn residents(
 const ID: &[&str] = &["id", "personid", "person"];
 const HOME: &[&str] = &["home"];
 const WORK: &[&str] = &["work", "workplace"];
-const OWNS: [&[&str]; 2] = [&["car", "ownscar", "hascar"], &["bicycle", "ownsbicycle", "hasbicycle", "bike"]];
+const OWNS: [&[&str]; 2] =
+    [&["car", "cars", "ownscar", "hascar"], &["bicycle", "bicycles", "ownsbicycle", "hasbicycle", "bike", "bikes"]];
 
 pub(crate) fn read(path: &Path, tables: &Tables, places: &mut Places) -> Result<Vec<Given>> {
     let is_known = |cell: &&String| {
@@ -87,6 +88,11 @@ pub(crate) fn read(path: &Path, tables: &Tables, places: &mut Places) -> Result<
         home.coordinates = place_columns(&sheet, &[""])?.coordinates;
     }
     let owns = [column(&sheet, OWNS[0])?, column(&sheet, OWNS[1])?];
+    let has = |place: &PlaceColumns| place.place.is_some() || place.coordinates.is_some();
+    let found = [stratum.is_some(), has(&home), has(&work), owns[0].is_some(), owns[1].is_some()];
+    for (name, _) in ["stratum", HOME[0], WORK[0], OWNS[0][0], OWNS[1][0]].into_iter().zip(found).filter(|it| !it.1) {
+        refuse_misspelt(&sheet, name)?;
+    }
     let numeric: Vec<_> =
         [&home, &work].iter().flat_map(|place| place.coordinates).flatten().map(|one| one.1).collect();
     let (mut persons, mut lines) = (Vec::new(), FxHashMap::<Text, usize>::default());
@@ -114,6 +120,19 @@ pub(crate) fn read(path: &Path, tables: &Tables, places: &mut Places) -> Result<
         Ok(())
     })?;
     if persons.is_empty() { Err(Error::file(path, "it lists no persons")) } else { Ok(persons) }
+}
+
+/// Other columns are passed over, but one that is a letter off a `missing` one would have its values drawn instead.
+fn refuse_misspelt(sheet: &Sheet, missing: &str) -> Result<()> {
+    let is_near = |heading: &&String| {
+        let key = key(heading);
+        let stem = ["lat", "lon", "x", "y"].iter().find_map(|end| key.strip_suffix(end)).unwrap_or(&key);
+        key.len() < 20 && [stem, &key].iter().any(|key| strsim::damerau_levenshtein(key, missing) == 1)
+    };
+    sheet.header().iter().find(is_near).map_or(Ok(()), |heading| {
+        Err(Error::file(sheet.path(), format!("it has the column `{heading}`, but no `{missing}`"))
+            .help(format!("did you mean `{missing}`? If not, give it a name that is less like it")))
+    })
 }
 
 /// One coordinate without the other would otherwise be passed over, and the place drawn.

@@ -13,6 +13,8 @@ use crate::vocabulary::{DAY, HOUR};
 /// The directions from the centre, each of which has one gate.
 const SECTORS: usize = 16;
 const PERSONS_PER_TRIP: f64 = 20.0;
+/// On a map with a longer side than this, in metres, there are fewer: persons grow with its area, and its edge does not.
+const WIDEST: f64 = 16_000.0;
 /// The most roads that are tried for a gate that is a street.
 const MOST_ROADS: usize = 64;
 
@@ -31,10 +33,19 @@ pub(crate) struct Through {
     trucks: f64,
 }
 
+/// That of a square as large as the rectangle round the junctions.
+fn side(map: &RoadMap) -> f64 {
+    let extent = |axis: fn(Point) -> f64| {
+        let all = map.network().junctions().iter().map(|junction| axis(junction.position));
+        all.clone().fold(f64::MIN, f64::max) - all.fold(f64::MAX, f64::min)
+    };
+    (extent(|point| point.x) * extent(|point| point.y)).sqrt()
+}
+
 impl Through {
     /// Nothing if there is to be none, or the map has no way through.
     pub(crate) fn new(settings: &ThroughSettings, map: &RoadMap, persons: usize) -> Result<Option<Self>> {
-        let trips = settings.trips.map_or(persons as f64 / PERSONS_PER_TRIP, f64::from);
+        let trips = settings.trips.map_or(persons as f64 / PERSONS_PER_TRIP * (WIDEST / side(map)).min(1.0), f64::from);
         let (network, mut router, is_given) = (map.network(), Router::new(map.network()), !settings.gates.is_empty());
         let junctions = network.junctions().iter();
         let centre =

@@ -1,6 +1,7 @@
 //! Tables on disk: the `logger` that writes them, `replay` that reads them, and the summaries that
 //! snapshots compare. This is the only crate that uses Polars.
 
+mod dates;
 mod frame;
 mod layout;
 mod logger;
@@ -10,6 +11,7 @@ mod replay;
 mod summary;
 mod writer;
 
+pub use dates::Spelling;
 pub use layout::Format;
 pub use logger::LoggerConfig;
 pub use replay::ReplayConfig;

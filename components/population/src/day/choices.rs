@@ -64,9 +64,12 @@ impl Options<'_> {
         if !matches!(mode, Mode::Bus | Mode::Metro) {
             return self.allows(mode).into();
         }
-        let usual = self.city.usual_time(mode, self.city.places.distance(self.ends[0], self.ends[1]));
-        let ratio = self.journey(mode).as_ref().map_or(0.0, |journey| (usual / journey.seconds as f64).min(1.0));
-        ratio * ratio
+        let distance = self.city.places.distance(self.ends[0], self.ends[1]);
+        let [usual, on_foot] = [mode, Mode::Walk].map(|mode| self.city.usual_time(mode, distance));
+        self.journey(mode).as_ref().map_or(0.0, |journey| {
+            let against = |seconds: f64| (seconds / journey.seconds as f64).min(1.0);
+            against(usual).powi(2) * against(on_foot).powi(6)
+        })
     }
 
     /// A mode in proportion to its weight times its appeal. Only those that come up are looked into.

@@ -65,6 +65,9 @@ impl Step<'_, '_> {
             let trip = self.day.trip(number);
             trip.rides.remove(trip.ridden);
             trip.wait += self.now - since;
+            if trip.rides.is_empty() {
+                self.count_as_walk(number);
+            }
             self.day.tally.stranded += 1;
             self.get_away(number, self.now);
             self.walk_on(number, here);

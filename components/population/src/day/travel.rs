@@ -113,17 +113,22 @@ impl Step<'_, '_> {
         let Some((mover, seconds)) = self.day.in_traffic.remove(id) else { return };
         self.day.tally.cancelled += 1;
         let Mover::Person(number) = mover else { return self.day.wake(self.now + seconds, Wake::Arrive(mover)) };
-        let (trip, tally) = (self.day.persons[number as usize].trip.as_mut(), &mut self.day.tally);
-        let Some(trip) = trip else { return };
-        let mode = std::mem::replace(&mut trip.mode, Mode::Walk);
+        let Some(trip) = self.day.persons[number as usize].trip.as_mut() else { return };
         (trip.metres, trip.wait) = (0.0, self.now - trip.waiting_since);
-        tally.trips[mode.index()] -= 1;
-        tally.trips[Mode::Walk.index()] += 1;
+        let mode = self.count_as_walk(number);
         let person = self.day.person(number);
         own_vehicle(mode).into_iter().for_each(|vehicle| person.parked[vehicle] = Some(person.site));
         let from = self.city.places[person.site].position;
         self.get_away(number, self.now);
         self.walk_on(number, from);
+    }
+
+    /// Turns a person's trip into a walk, and gives the mode that it had.
+    pub(super) fn count_as_walk(&mut self, number: u32) -> Mode {
+        let mode = std::mem::replace(&mut self.day.trip(number).mode, Mode::Walk);
+        self.day.tally.trips[mode.index()] -= 1;
+        self.day.tally.trips[Mode::Walk.index()] += 1;
+        mode
     }
 
     pub(super) fn arrive(&mut self, mover: Mover, driven: Option<Driven>) -> Result<()> {

@@ -3,27 +3,11 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use simbraid_engine::{Clock, Conversion, Error, Result, Text, Time};
 
+use crate::dates::Spelling;
 use crate::read::Contents;
-
-/// The spellings of a date other than ISO 8601's. All of a column's dates share one.
-const DATES: [&str; 11] = [
-    "%Y/%m/%d",
-    "%d.%m.%Y",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%d-%b-%Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-];
-const TIMES_OF_DAY: [&str; 5] = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p", ""];
 
 /// A spreadsheet's number for 1 January 1970.
 const SPREADSHEET_EPOCH: f64 = 25_569.0;
@@ -55,14 +39,13 @@ fn no_time() -> Error {
 }
 
 fn from_texts(texts: &[Text], clock: Clock) -> Result<Vec<Time>, Fault> {
-    let spelling = spelling(texts)?;
+    let spelling = Spelling::of(texts)?;
     each(texts.len(), |row| {
         let text = texts[row].as_str();
         if let Ok(time) = text.parse() {
             return Ok(time);
         }
-        let in_utc =
-            || Offset::UTC.to_timestamp(spelling.map_or(text.parse().ok(), |date| parse_date(text, date))?).ok();
+        let in_utc = || Offset::UTC.to_timestamp(spelling.read(text)?).ok();
         match text.parse::<Timestamp>().ok().or_else(in_utc) {
             Some(stamp) => on_clock(stamp, text, clock),
             None if text.is_empty() => Err(no_time()),
@@ -72,32 +55,6 @@ fn from_texts(texts: &[Text], clock: Clock) -> Result<Vec<Time>, Fault> {
             }
         }
     })
-}
-
-/// A year of two digits could as well be a day, so it is not taken.
-fn parse_date(text: &str, date: &str) -> Option<DateTime> {
-    TIMES_OF_DAY
-        .iter()
-        .find_map(|time| DateTime::strptime(format!("{date}{time}"), text).ok())
-        .filter(|date| date.year() >= 1000)
-}
-
-/// The spelling that the column's dates have, unless that is ISO 8601 or they are no dates.
-fn spelling(texts: &[Text]) -> Result<Option<&'static str>, Fault> {
-    let mut possible: Vec<&str> = DATES.into_iter().filter(|date| parse_date(&texts[0], date).is_some()).collect();
-    for text in texts {
-        if possible.len() > 1 && possible.iter().any(|date| parse_date(text, date).is_some()) {
-            possible.retain(|date| parse_date(text, date).is_some());
-        }
-    }
-    let in_doubt = |text: &Text| possible.windows(2).any(|pair| parse_date(text, pair[0]) != parse_date(text, pair[1]));
-    match texts.iter().position(in_doubt) {
-        Some(row) => {
-            let error = Error::new(format!("nothing shows which is day and month in `{}`", texts[row]));
-            Err((row, error.help("write dates like 2024-03-01")))
-        }
-        None => Ok(possible.first().copied()),
-    }
 }
 
 fn on_clock(stamp: Timestamp, text: &str, clock: Clock) -> Result<Time> {
