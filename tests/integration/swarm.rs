@@ -127,9 +127,11 @@ fn steering_drifts_alike_however_often_it_is_commanded() {
                 .table("robots");
         ["x", "y", "heading"].map(|name| robots.last(name))
     };
-    // The two follow one arc by different chords.
-    assert_all_near(&end("0.07"), &end("100"), 1e-4);
-    assert!((1e-6..0.05 * 4.2).contains(&end("100")[2].abs()));
+    let once = end("100");
+    assert_all_near(&end("0.2"), &once, 1e-9);
+    // A command within a step cuts its chord short, which points off by at most half the bend of one of the 400 steps.
+    assert_all_near(&end("0.07"), &once, 4.2 * once[2].abs() / 400.0 / 2.0);
+    assert!((1e-6..0.05 * 4.2).contains(&once[2].abs()));
 }
 
 #[test]
