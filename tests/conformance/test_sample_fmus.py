@@ -26,7 +26,7 @@ def initialised(samples, tmp_path):
 
 def test_descriptions_are_valid(samples):
     problems = {file.stem: validate_fmu(file) for file in samples.glob("*.fmu")}
-    assert len(problems) == 25
+    assert len(problems) == 26
     # FMPy expects an FMI 3 alias and output clocks among the initial unknowns, where the standard has neither.
     for name, expected in (("types-fmi3", "speed_alias"), ("clocks-fmi3", "Expected {alarm, third} but was {}")):
         [problem] = problems.pop(name)
