@@ -28,7 +28,11 @@ def test_descriptions_are_valid(samples):
     problems = {file.stem: validate_fmu(file) for file in samples.glob("*.fmu")}
     assert len(problems) == 26
     # FMPy expects an FMI 3 alias and output clocks among the initial unknowns, where the standard has neither.
-    for name, expected in (("types-fmi3", "speed_alias"), ("clocks-fmi3", "Expected {alarm, third} but was {}")):
+    for name, expected in (
+        ("types-fmi3", "speed_alias"),
+        ("clocks-fmi3", "Expected {alarm, third} but was {}"),
+        ("node-fmi3", "Expected {Tx_Clock} but was {}"),
+    ):
         [problem] = problems.pop(name)
         assert "InitialUnknowns" in problem and expected in problem
     assert not any(problems.values()), problems
