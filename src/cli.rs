@@ -20,7 +20,7 @@ use clap::{CommandFactory, Parser};
 use simbraid_engine::Error;
 
 use crate::diagnostic::printable;
-use crate::{Diagnostics, Document, Pipeline, Registry, RunOptions, Sweep, reference};
+use crate::{Checkpoint, Diagnostics, Document, Pipeline, Registry, RunOptions, Sweep, reference};
 use arguments::{Arguments, Changes, Command, Destination};
 
 /// The exit status, from best to worst.
@@ -65,14 +65,16 @@ pub fn main(registry: &Registry) -> ExitCode {
 
 fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
     match command {
-        Command::Run { file, destination, changes, real_time } => {
-            let options = RunOptions { real_time, ..options(destination)? };
-            let pipeline = Pipeline::load(&file, &changes.overrides()?, registry)?;
+        Command::Run { file, destination, changes, real_time, checkpoints } => {
+            let resume = open_checkpoint(checkpoints.resume.as_deref())?;
+            let options = RunOptions { real_time, resume, save_on_stop: true, ..options(destination)? };
+            let pipeline = Pipeline::load(&file, &[changes.overrides()?, checkpoints.overrides()?].concat(), registry)?;
             warn(&pipeline);
             return Ok(summary::show(&pipeline, &crate::run(&pipeline, &options)?));
         }
-        Command::Sweep { file, destination, changes } => {
-            return sweep(&file, &options(destination)?, &changes, registry);
+        Command::Sweep { file, destination, changes, resume } => {
+            let options = RunOptions { resume: open_checkpoint(resume.as_deref())?, ..options(destination)? };
+            return sweep(&file, &options, &changes, registry);
         }
         Command::Calibrate { file, fit, out, overwrite, threads, changes } => {
             let running = options(Destination { out, overwrite, threads })?;
@@ -122,6 +124,10 @@ fn sweep(file: &Path, options: &RunOptions, changes: &Changes, registry: &Regist
     }
     say(&format!("{} of {} runs passed\nMetrics: {}\n", report.passed, report.planned, report.table.display()));
     Ok(Exit::passing(report.passed == report.planned))
+}
+
+fn open_checkpoint(path: Option<&Path>) -> Result<Option<Arc<Checkpoint>>, Error> {
+    path.map(|path| Checkpoint::open(path).map(Arc::new)).transpose()
 }
 
 fn options(Destination { out, overwrite, threads }: Destination) -> Result<RunOptions, Error> {

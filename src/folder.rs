@@ -9,6 +9,9 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 use simbraid_engine::{Error, PARTIAL_SUFFIX, Result};
 
+use crate::Checkpoint;
+use crate::checkpoint::{self, CHECKPOINTS};
+
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
 
@@ -60,9 +63,20 @@ impl Folder {
         Ok(Self { path, created: true, draft: None })
     }
 
+    /// Whether a folder holds a run that has reached its end.
+    pub fn has_finished(path: &Path) -> bool {
+        read_record(path.join(RECORD)).is_some_and(|record| record["status"] == "finished")
+    }
+
     /// Removes the results of an earlier run or sweep, and the `files` that are about to be written.
     /// Other files stay. Nothing is removed if a run still writes here, or if one of `inputs` would go.
-    pub fn clear<'a>(&self, files: &[String], inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
+    /// If the run is to `resume` from one of the folder's checkpoints, that and the earlier ones stay too.
+    pub fn clear<'a>(
+        &self,
+        files: &[String],
+        inputs: impl Iterator<Item = &'a Path>,
+        resume: Option<&Checkpoint>,
+    ) -> Result<()> {
         let runs: Vec<PathBuf> = (0..).map(|number| self.run(number)).take_while(|path| path.is_dir()).collect();
         let mut doomed = results_in(&self.path, &[files, &[SWEEP_TABLE.into()]].concat())?;
         for run in &runs {
@@ -76,6 +90,13 @@ impl Folder {
             return Err(error.help("choose another `--out`"));
         }
         doomed.iter().try_for_each(|path| fs::remove_file(path).map_err(|error| Error::file(path, error)))?;
+        for folder in runs.iter().chain([&self.path]) {
+            let kept = resume.filter(|resume| resume.is_in(folder)).map(Checkpoint::time);
+            for (_, path) in checkpoint::all_in(folder).iter().filter(|(time, _)| time.is_none() || *time > kept) {
+                checkpoint::remove(path).map_err(|error| Error::file(path, error))?;
+            }
+            let _ = fs::remove_dir(folder.join(CHECKPOINTS));
+        }
         // These fail, as they should, for a folder with other files in it.
         runs.iter()
             .map(PathBuf::as_path)
@@ -127,15 +148,18 @@ fn results_in(folder: &Path, more: &[String]) -> Result<Vec<PathBuf>> {
             Error::file(folder, "another run is still writing here").help("wait for it, or choose another `--out`")
         );
     }
-    let read = |path| serde_json::from_slice::<Json>(&fs::read(path).ok()?).ok();
-    let records = [folder.join(RECORD), draft_in(folder)].map(read);
+    let records = [folder.join(RECORD), draft_in(folder)].map(read_record);
     let ours = records.iter().flatten().filter(|record| record["format"].is_u64() && record["pipeline"].is_object());
     let lists = ours.flat_map(|record| ["files", "attachments"].map(|key| &record[key]));
     let recorded = lists.filter_map(Json::as_array).flatten().filter_map(Json::as_str);
     let names: IndexSet<&str> = [RECORD].into_iter().chain(recorded).chain(more.iter().map(String::as_str)).collect();
     let names = names.into_iter().filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
     let paths = names.flat_map(|name| [folder.join(name), folder.join(format!("{name}{PARTIAL_SUFFIX}"))]);
-    Ok(paths.filter(|path| path.symlink_metadata().is_ok()).collect())
+    Ok(paths.filter(|path| path.symlink_metadata().is_ok()).chain(checkpoint::parts_in(folder)).collect())
+}
+
+fn read_record(path: PathBuf) -> Option<Json> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// A run that never began leaves no empty folder behind.

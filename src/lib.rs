@@ -25,10 +25,12 @@
 //! [`Registry`], and hand that to [`cli::main`].
 
 mod calibrate;
+mod checkpoint;
 pub mod cli;
 mod convert;
 mod diagnostic;
 mod folder;
+mod hash;
 mod pipeline;
 pub mod reference;
 mod registry;
@@ -40,11 +42,12 @@ mod sweep;
 mod watch;
 
 pub use calibrate::{Agreement, Calibration, CalibrationOptions, Days, Round, calibrate};
+pub use checkpoint::Checkpoint;
 pub use convert::convert;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use pipeline::{Document, Override, Pipeline};
 pub use registry::Registry;
 pub use report::{Checked, Report, Status};
-pub use run::{RunOptions, run};
+pub use run::{Run, RunOptions, run};
 pub use simbraid_engine as engine;
 pub use sweep::{Sweep, SweepReport};

@@ -1,6 +1,7 @@
 //! Pipeline files: from YAML to a checked plan, with every mistake shown where it was written.
 
 mod changes;
+mod checkpoints;
 pub(crate) mod components;
 mod connections;
 mod decode;
@@ -25,7 +26,8 @@ use simbraid_engine::{
 };
 use simbraid_script::Expectation;
 
-use crate::{Diagnostic, Diagnostics, Registry};
+use crate::report::Metrics;
+use crate::{Checked, Diagnostic, Diagnostics, Registry};
 use components::Declared;
 pub(crate) use decode::DecodeError;
 pub use document::Document;
@@ -36,12 +38,14 @@ use tree::Origin;
 pub(crate) use tree::{Entry, Node, Yaml};
 
 /// A pipeline in which no mistake was found.
+#[derive(Clone)]
 pub struct Pipeline {
     /// The file itself, and then the files that it extends.
     files: Vec<PathBuf>,
-    plan: Plan,
-    declarations: Declarations,
-    pub(crate) expectations: Vec<(String, Expectation)>,
+    plan: Arc<Plan>,
+    declarations: Arc<Declarations>,
+    registry: Registry,
+    expectations: Vec<(String, Expectation)>,
     /// The wall time for checking it, in which scripts are compiled and replayed files read.
     pub(crate) checking: Duration,
 }
@@ -75,10 +79,12 @@ impl Document {
         };
         let expectations = declarations.expectations(&metrics, &mut diagnostics);
         let plan = plan.map_err(|problems| diagnostics.extend(declarations.place(problems))).ok();
+        plan.iter().for_each(|plan| declarations.check_checkpoints(plan, &mut diagnostics));
         diagnostics.or_ok(plan.map(|plan| Pipeline {
             files: self.files.clone(),
-            plan,
-            declarations,
+            plan: Arc::new(plan),
+            declarations: Arc::new(declarations),
+            registry: registry.clone(),
             expectations,
             checking: began.elapsed(),
         }))
@@ -93,7 +99,7 @@ impl Document {
                 Err(diagnostic) => diagnostics.push(diagnostic),
             }
         }
-        let used = parameters::substitute(&mut root, diagnostics);
+        let used = if self.is_resolved { BTreeSet::new() } else { parameters::substitute(&mut root, diagnostics) };
         for (name, origin) in changed.into_iter().filter(|(name, _)| !used.contains(name)) {
             let error = Error::new(format!("the parameter `{name}` is not used, so its value would change nothing"));
             diagnostics.push(origin.report(match nearest(&name, used.iter().map(String::as_str)) {
@@ -107,7 +113,7 @@ impl Document {
 
     /// The parameters that this file lays over its base, and that nothing in either uses.
     fn idle_parameters(&self) -> Vec<(String, Origin)> {
-        if self.files.len() == 1 {
+        if self.files.len() == 1 || self.is_resolved {
             return Vec::new();
         }
         let used = parameters::substitute(&mut self.root.clone(), &mut Diagnostics::default());
@@ -256,7 +262,25 @@ impl Pipeline {
         let idle = self.plan.components().iter().enumerate().filter(is_idle);
         idle.map(|(_, one)| format!("no output of `{}` is connected", one.path))
             .chain(self.plan.warnings().to_vec())
+            .chain(self.idle_checkpoints())
             .collect()
+    }
+
+    /// Evaluates its expectations.
+    pub(crate) fn check(&self, metrics: &Metrics) -> Vec<Checked> {
+        let checked = self.expectations.iter().map(|(text, expectation)| match expectation.evaluate(metrics) {
+            Ok(verdict) => {
+                Checked { expression: text.clone(), holds: verdict.holds, values: verdict.values, error: None }
+            }
+            Err(error) => Checked { expression: text.clone(), holds: false, values: Vec::new(), error: Some(error) },
+        });
+        checked.collect()
+    }
+
+    /// The same files with other contents, which are given as [`resolved`](Self::resolved) gives them.
+    pub(crate) fn revised(&self, resolved: &Json) -> Result<Self, Diagnostics> {
+        let revised = Document::from_resolved(resolved, &self.files)?.resolve(&[], &self.registry)?;
+        Ok(Self { checking: self.checking + revised.checking, ..revised })
     }
 
     pub(crate) fn settings(&self) -> &PipelineFile {
@@ -265,7 +289,7 @@ impl Pipeline {
 
     /// The pipeline with overrides and parameters applied, and every default filled in.
     pub fn resolved(&self) -> Json {
-        let Declarations { file, components, connections, changes, .. } = &self.declarations;
+        let Declarations { file, components, connections, changes, .. } = &*self.declarations;
         let components = self.plan.components().iter().filter_map(|PlannedComponent { path: name, filled, .. }| {
             let (kind, (_, settings)) = components[name].decoded.as_ref()?;
             let mut settings = settings.clone();
@@ -289,6 +313,7 @@ impl Pipeline {
             "changes": changes.iter().map(|declared| &declared.written).collect::<Vec<_>>(),
             "groups": file.groups,
             "expect": file.expect,
+            "checkpoints": file.checkpoints,
             "snapshot": file.snapshot,
         })
     }

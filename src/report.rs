@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Error, Failure, Text, Time, Value};
+use simbraid_engine::{Error, Failure, Interface, Simulation, Text, Time, Value, Work};
+
+use crate::Pipeline;
 
 /// The version of `run.json`'s layout.
 pub(crate) const RECORD_FORMAT: u64 = 1;
@@ -80,11 +82,54 @@ pub struct Report {
     pub loading: Duration,
     /// The wall time for running.
     pub running: Duration,
-    /// Each component's part of that, sampled every millisecond.
-    pub spent: Vec<(Text, Duration)>,
+    /// The time that each component took, on all threads together, sampled every millisecond.
+    pub spent: BTreeMap<Text, Duration>,
+    /// Each component's steps and events.
+    pub work: BTreeMap<Text, Work>,
+    /// The time of the checkpoint that it went on from.
+    pub resumed: Option<Time>,
+    /// The checkpoint that it saved when it was stopped, or why it could not.
+    pub stopped: Option<Result<PathBuf, Failure>>,
 }
 
 impl Report {
+    /// That of a run whose components have closed. `spent` goes by the monitor's numbers.
+    pub(crate) fn of(
+        pipeline: &Pipeline,
+        simulation: &Simulation,
+        status: Status,
+        folder: &Path,
+        spent: &[Duration],
+    ) -> Self {
+        let components = pipeline.plan().every_component();
+        let complete = |names: fn(&Interface) -> &Vec<String>| {
+            let names = components.iter().flat_map(|one| names(&one.interface));
+            names.filter(|name| folder.join(name).is_file()).cloned().collect()
+        };
+        let paths = || components.iter().filter(|one| pipeline.type_of(&one.path).is_some()).map(|one| &one.path);
+        let metrics = paths().map(|path| (path.clone(), simulation.metrics(path))).collect();
+        let mut times: BTreeMap<Text, Duration> = paths().map(|path| (path.clone(), Duration::ZERO)).collect();
+        for (component, time) in components.iter().zip(spent) {
+            times.entry(component.path.clone()).and_modify(|sum| *sum += *time);
+        }
+        Self {
+            expectations: if let Status::Finished = status { pipeline.check(&metrics) } else { Vec::new() },
+            status,
+            time: simulation.now(),
+            ended_by: simulation.ended_by().map(Into::into),
+            metrics,
+            folder: folder.into(),
+            files: complete(|interface| &interface.files),
+            attachments: complete(|interface| &interface.attachments),
+            loading: Duration::ZERO,
+            running: Duration::ZERO,
+            spent: times,
+            work: paths().map(|path| (path.clone(), simulation.work(path))).collect(),
+            resumed: None,
+            stopped: None,
+        }
+    }
+
     /// Whether it finished, and every expectation holds.
     pub fn passed(&self) -> bool {
         matches!(self.status, Status::Finished) && self.expectations.iter().all(|checked| checked.holds)
@@ -130,6 +175,7 @@ impl Report {
             record["error"] = json!({"component": component, "time": time.seconds(), "message": error.to_string()});
         }
         record["components"] = self.metrics.iter().map(|(name, metrics)| (name.as_str(), object(metrics))).collect();
+        record["work"] = json!(self.work);
         record["expectations"] = self.expectations.iter().map(expectation).collect();
         record["projections"] = projections;
         record["files"] = json!(self.files);

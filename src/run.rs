@@ -1,26 +1,32 @@
-//! Runs a pipeline into a result folder.
+//! Runs a pipeline into a result folder, all at once or step by step.
 
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+mod schedule;
+
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
+use rayon::ThreadPool;
 use serde_json::{Value as Json, json};
-use sha2::{Digest, Sha256};
-use simbraid_engine::{Ending, Environment, Error, Resources, Result, Simulation};
+use simbraid_engine::{Ending, Environment, Error, Failure, Pace, Resources, Result, Simulation, Span, Time};
 
+use crate::checkpoint::{CHECKPOINTS, Saver};
 use crate::folder::Folder;
+use crate::hash::input_hashes;
 use crate::report::RECORD_FORMAT;
-use crate::{Checked, Diagnostics, Pipeline, Report, Status};
+use crate::watch::Watcher;
+use crate::{Checkpoint, Diagnostics, Pipeline, Report, Status};
+use schedule::Schedule;
 
 /// Deep scripts need more than the 2 MiB that threads get by default.
 const STACK_SIZE: usize = 32 << 20;
 
-/// How to run a pipeline. None of this changes its results.
+/// The checkpoint that a run saves when it is told to stop.
+const STOPPED: &str = "stopped";
+
+/// How to run a pipeline.
 #[derive(Clone, Default)]
 pub struct RunOptions {
     /// The result folder; by default a new one under `results/`.
@@ -35,6 +41,12 @@ pub struct RunOptions {
     pub progress: bool,
     /// Raising this stops the run, with its results kept.
     pub stop: Arc<AtomicBool>,
+    /// Whether a run that is stopped saves a checkpoint, if its components can.
+    pub save_on_stop: bool,
+    /// The checkpoint to go on from.
+    pub resume: Option<Arc<Checkpoint>>,
+    /// Whether ports may be [watched](Simulation::watch) and [changed](Simulation::apply) on the way.
+    pub steered: bool,
     /// Resources, such as maps, that earlier runs have loaded.
     pub resources: Resources,
 }
@@ -44,94 +56,224 @@ pub fn run(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnost
     on_threads(options.threads, || run_here(pipeline, options))?
 }
 
+fn pool(threads: Option<NonZeroUsize>) -> Result<ThreadPool> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get)).stack_size(STACK_SIZE);
+    pool.build().map_err(|error| Error::new(format!("the threads could not be started: {error}")))
+}
+
 /// Does `work` on a pool of its own, which the components' parallel work then uses.
 pub(crate) fn on_threads<T: Send>(threads: Option<NonZeroUsize>, work: impl FnOnce() -> T + Send) -> Result<T> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get)).stack_size(STACK_SIZE);
-    Ok(pool.build().map_err(|error| Error::new(format!("the threads could not be started: {error}")))?.install(work))
+    Ok(pool(threads)?.install(work))
 }
 
 pub(crate) fn run_here(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnostics> {
-    let began = Instant::now();
-    let mut folder = Folder::claim(options.out.as_deref(), options.overwrite, pipeline.path())?;
-    let environment = Environment {
-        seed: pipeline.seed(),
-        results: folder.path.clone(),
-        resources: options.resources.clone(),
-        checking: false,
-        stop: options.stop.clone(),
-    };
-    let mut simulation = pipeline.build(&environment)?;
-    let components = pipeline.plan().components();
-    let mut files: Vec<String> = components.iter().flat_map(|one| one.interface.files.iter().cloned()).collect();
-    let mut attachments: Vec<String> = components.iter().flat_map(|one| one.interface.attachments.clone()).collect();
-    let all_files = [&files[..], &attachments].concat();
-    let draft = draft_record(pipeline, &all_files)?;
-    folder.clear(&all_files, pipeline.input_files())?;
-    folder.begin(&draft)?;
-    let loading = began.elapsed();
+    let mut run = Run::begin_here(pipeline, options)?;
+    run.advance_to(Time::NEVER);
+    Ok(run.finish())
+}
 
-    let (ending, shares) =
-        crate::watch::watched(&mut simulation, options.progress, |one| one.run_with(&options.stop, options.real_time));
-    let running = began.elapsed() - loading;
-    [&mut files, &mut attachments].into_iter().for_each(|names| names.retain(|name| folder.path.join(name).is_file()));
-    let metrics = components.iter().map(|one| (one.path.clone(), simulation.metrics(&one.path))).collect();
-    let status = match ending {
-        Ok(Ending::Finished) => Status::Finished,
-        Ok(Ending::Interrupted) => Status::Interrupted,
-        Err(failure) => Status::Failed(pipeline.place(failure)),
-    };
-    let mut report = Report {
-        expectations: if let Status::Finished = status { check(pipeline, &metrics) } else { Vec::new() },
-        status,
-        time: simulation.now(),
-        ended_by: simulation.ended_by().map(Into::into),
-        metrics,
-        folder: folder.path.clone(),
-        files,
-        attachments,
-        loading: pipeline.checking + loading,
-        running,
-        spent: components.iter().zip(shares).map(|(one, share)| (one.path.clone(), running.mul_f64(share))).collect(),
-    };
-    if let Err(error) = folder.finish(&report.record(draft, projections(&simulation))) {
-        report.fail(error);
+/// A run that its caller steps. Only [`finish`](Self::finish) completes its result folder.
+pub struct Run {
+    pipeline: Pipeline,
+    options: RunOptions,
+    simulation: Simulation,
+    /// Without one, the caller's threads are used.
+    pool: Option<Arc<ThreadPool>>,
+    pace: Option<Pace>,
+    folder: Folder,
+    /// What is known of `run.json` before the run.
+    draft: Json,
+    saver: Saver,
+    schedule: Schedule,
+    /// Every instant before this has been run, and no other.
+    reached: Time,
+    /// How it has ended, if it has.
+    status: Option<Status>,
+    watcher: Watcher,
+    loading: Duration,
+    running: Duration,
+}
+
+impl Run {
+    /// Builds the components and prepares the result folder. No instant is run yet.
+    pub fn begin(pipeline: &Pipeline, options: &RunOptions) -> Result<Self, Diagnostics> {
+        let pool = Arc::new(pool(options.threads)?);
+        let run = pool.install(|| Self::begin_here(pipeline, options))?;
+        Ok(Self { pool: Some(pool), ..run })
     }
-    Ok(report)
-}
 
-fn check(pipeline: &Pipeline, metrics: &crate::report::Metrics) -> Vec<Checked> {
-    let checked = pipeline.expectations.iter().map(|(text, expectation)| match expectation.evaluate(metrics) {
-        Ok(verdict) => Checked { expression: text.clone(), holds: verdict.holds, values: verdict.values, error: None },
-        Err(error) => Checked { expression: text.clone(), holds: false, values: Vec::new(), error: Some(error) },
-    });
-    checked.collect()
-}
+    fn begin_here(stated: &Pipeline, options: &RunOptions) -> Result<Self, Diagnostics> {
+        let (began, resume, inputs) = (Instant::now(), options.resume.as_deref(), input_hashes(stated)?);
+        let pipeline = resume.map_or_else(|| Ok(stated.clone()), |resume| resume.continuation(stated, &inputs))?;
+        let is_unfinished = |out: &Path| resume.is_some_and(|resume| resume.is_in(out)) && !Folder::has_finished(out);
+        let overwrite = options.overwrite || options.out.as_deref().is_some_and(is_unfinished);
+        let mut folder = Folder::claim(options.out.as_deref(), overwrite, pipeline.path())?;
+        let mut simulation = pipeline.build(&Environment {
+            seed: pipeline.seed(),
+            results: folder.path.clone(),
+            resources: options.resources.clone(),
+            checking: false,
+            stop: options.stop.clone(),
+            steered: options.steered,
+        })?;
+        let about = |resume: &Checkpoint, error: Error| error.context(resume.path().display());
+        resume.map_or(Ok(()), |resume| simulation.accepts(resume.state()).map_err(|error| about(resume, error)))?;
 
-/// What is known of a run before it starts.
-fn draft_record(pipeline: &Pipeline, files: &[String]) -> Result<Json> {
-    let hashed =
-        |path: &Path| Ok((path.display().to_string(), sha256(path).map_err(|error| Error::file(path, error))?));
-    Ok(json!({
-        "format": RECORD_FORMAT,
-        "status": "running",
-        "version": env!("CARGO_PKG_VERSION"),
-        "seed": pipeline.seed(),
-        "pipeline": pipeline.resolved(),
-        "inputs": pipeline.input_files().map(hashed).collect::<Result<BTreeMap<_, _>>>()?,
-        "files": files,
-    }))
+        let interfaces = pipeline.plan().components().iter().map(|one| &one.interface);
+        let files: Vec<String> = interfaces.flat_map(|one| one.files.iter().chain(&one.attachments).cloned()).collect();
+        let mut draft = json!({
+            "format": RECORD_FORMAT,
+            "status": "running",
+            "version": env!("CARGO_PKG_VERSION"),
+            "seed": pipeline.seed(),
+            "pipeline": pipeline.resolved(),
+            "inputs": inputs,
+            "files": files,
+        });
+        folder.clear(&files, pipeline.input_files(), resume)?;
+        if let Some(resume) = resume {
+            draft["resumed"] =
+                json!({"checkpoint": resume.path().display().to_string(), "time": resume.time().seconds()});
+        }
+        folder.begin(&draft)?;
+        let mut saver = Saver {
+            results: folder.path.clone(),
+            pipeline: draft["pipeline"].clone(),
+            inputs,
+            parts: Default::default(),
+        };
+        if let Some(resume) = resume {
+            saver.parts = resume.lay_out(&folder.path)?;
+            let named = |failure: Failure| about(resume, failure.error.context(format!("`{}`", failure.component)));
+            simulation.restore(resume.state()).map_err(named)?;
+        }
+        let reached = resume.map_or(pipeline.plan().clock().start, Checkpoint::time);
+        Ok(Self {
+            schedule: Schedule::new(&pipeline, &folder.path, reached),
+            watcher: Watcher::start(&simulation, options.progress),
+            pace: simulation.pace(options.real_time),
+            options: options.clone(),
+            loading: pipeline.checking + began.elapsed(),
+            running: Duration::ZERO,
+            pool: None,
+            status: None,
+            pipeline,
+            simulation,
+            folder,
+            draft,
+            saver,
+            reached,
+        })
+    }
+
+    /// The pipeline that is run. After a checkpoint, settings that were tuned have become timed changes.
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+
+    /// The result folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder.path
+    }
+
+    /// The simulation, to read and to steer.
+    pub fn simulation(&mut self) -> &mut Simulation {
+        &mut self.simulation
+    }
+
+    /// The earliest time that has not been run: the first at which a change can begin.
+    pub fn reached(&self) -> Time {
+        self.reached
+    }
+
+    /// How it has ended, if it has.
+    pub fn status(&self) -> Option<&Status> {
+        self.status.as_ref()
+    }
+
+    /// Paces the run from now on, as [`RunOptions::real_time`] does.
+    pub fn set_pace(&mut self, real_time: Option<f64>) {
+        self.pace = self.simulation.pace(real_time);
+    }
+
+    /// Runs every instant up to and including `time`, saving the checkpoints that are due, and says
+    /// whether the run can go on. It returns sooner if the stop flag is raised.
+    pub fn advance_to(&mut self, time: Time) -> bool {
+        self.timed(|run| {
+            while run.status.is_none() && run.reached <= time && !run.options.stop.load(Ordering::Relaxed) {
+                run.status = run.leg(time).unwrap_or_else(|failure| Some(Status::Failed(run.pipeline.place(failure))));
+            }
+            run.status.is_none()
+        })
+    }
+
+    /// Runs as far as `time` or the next checkpoint.
+    fn leg(&mut self, time: Time) -> Result<Option<Status>, Failure> {
+        let (due, nanosecond) = (self.schedule.next(self.reached), Span::from_nanos(1));
+        let limit = due.map_or(time, |due| time.min(due + Span::from_nanos(-1)));
+        let ending = self.simulation.run_paced(limit, &self.options.stop, self.pace)?;
+        let is_short = ending == Ending::Finished || self.options.stop.load(Ordering::Relaxed);
+        self.reached = if is_short { self.simulation.now() } else { limit } + nanosecond;
+        if ending == Ending::Interrupted && Some(self.reached) == due {
+            self.save(&self.schedule.path(self.reached))?;
+            self.schedule.note(self.reached).map_err(|error| self.failure(error))?;
+        }
+        Ok((ending == Ending::Finished).then_some(Status::Finished))
+    }
+
+    /// Saves a checkpoint into a folder, or else among the run's own, and gives its path.
+    pub fn checkpoint(&mut self, path: Option<&Path>) -> Result<PathBuf, Failure> {
+        if let Some(error) = self.pipeline.unsavable().or(self.status.as_ref().map(|_| Error::new("the run is over"))) {
+            return Err(self.failure(error));
+        }
+        let path = path.map_or_else(|| self.schedule.path(self.reached), Path::to_owned);
+        self.timed(|run| run.save(&path)).map(|()| path)
+    }
+
+    fn save(&mut self, path: &Path) -> Result<(), Failure> {
+        let state = self.simulation.save()?;
+        self.saver.write(path, self.reached, &state).map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, error: Error) -> Failure {
+        Failure { component: "the run".into(), time: self.simulation.now(), error }
+    }
+
+    fn timed<T: Send>(&mut self, work: impl FnOnce(&mut Self) -> T + Send) -> T {
+        let began = Instant::now();
+        let result = match self.pool.clone() {
+            Some(pool) => pool.install(|| work(self)),
+            None => work(self),
+        };
+        self.running += began.elapsed();
+        result
+    }
+
+    /// Ends the run where it is, and completes its tables and `run.json`.
+    pub fn finish(mut self) -> Report {
+        let is_saved = self.status.is_none() && self.options.save_on_stop && self.pipeline.unsavable().is_none();
+        let stopped = is_saved.then(|| self.checkpoint(Some(&self.folder.path.join(CHECKPOINTS).join(STOPPED))));
+        let status = self.status.take().unwrap_or(Status::Interrupted);
+        let status = match (self.timed(|run| run.simulation.conclude()), status) {
+            (_, failed @ Status::Failed(_)) => failed,
+            (Err(failure), _) => Status::Failed(self.pipeline.place(failure)),
+            (Ok(()), status) => status,
+        };
+        let Self { pipeline, simulation, mut folder, draft, watcher, loading, running, options, .. } = self;
+        let mut report = Report {
+            resumed: options.resume.map(|resume| resume.time()),
+            stopped,
+            loading,
+            running,
+            ..Report::of(&pipeline, &simulation, status, &folder.path, &watcher.finish())
+        };
+        if let Err(error) = folder.finish(&report.record(draft, projections(&simulation))) {
+            report.fail(error);
+        }
+        report
+    }
 }
 
 fn projections(simulation: &Simulation) -> Json {
     simulation.resources().filter_map(|(name, resource)| Some((name, resource.frame()?.definition()))).collect()
-}
-
-fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash) = (BufReader::with_capacity(1 << 16, File::open(path)?), Sha256::new());
-    while let block @ [_, ..] = file.fill_buf()? {
-        let len = block.len();
-        hash.update(block);
-        file.consume(len);
-    }
-    Ok(["sha256:".into()].into_iter().chain(hash.finalize().iter().map(|byte| format!("{byte:02x}"))).collect())
 }

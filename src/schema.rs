@@ -45,6 +45,7 @@ pub fn pipeline(registry: &Registry) -> String {
     changes["items"] = TimedChange::json_schema(&mut generator).to_value();
     allow_parameters(changes);
     allow_parameters(&mut schema["properties"]["groups"]);
+    allow_parameters(&mut schema["properties"]["checkpoints"]);
     schema["required"] = json!(["version"]);
     definitions["parameter"] = json!({"type": ["string", "null"], "pattern": "^\\$\\w+$", "description": "A parameter, or null for the default."});
     schema["definitions"] = definitions;

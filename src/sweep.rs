@@ -125,7 +125,7 @@ impl<'a> Sweep<'a> {
     pub fn run(&self, options: &RunOptions) -> Result<SweepReport, Diagnostics> {
         let folder = Folder::claim(options.out.as_deref(), options.overwrite, self.document.path())?;
         let first = self.pipeline(0)?;
-        folder.clear(&[], first.input_files())?;
+        folder.clear(&[], first.input_files(), options.resume.as_deref())?;
         let outcomes = self.run_all(&folder, options)?;
         let table = folder.path.join(SWEEP_TABLE);
         table::write(&table, self, &first, &outcomes)?;

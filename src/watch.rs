@@ -1,6 +1,8 @@
 //! Watches a run from another thread: shows its progress, and samples where its time goes.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -10,42 +12,57 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(1);
 const DRAW_EVERY: Duration = Duration::from_millis(100);
 const BAR_STEPS: u64 = 1_000;
 
-/// Does `work`, and gives with its result each component's share of the time that it took.
-pub(crate) fn watched<T>(
-    simulation: &mut Simulation,
-    progress: bool,
-    work: impl FnOnce(&mut Simulation) -> T,
-) -> (T, Vec<f64>) {
-    let (monitor, clock) = (simulation.monitor(), simulation.plan().clock());
-    let components = simulation.plan().components().len();
-    let done = AtomicBool::new(false);
-    std::thread::scope(|scope| {
-        let watcher = scope.spawn(|| watch(&monitor, components, progress.then_some(clock), &done));
-        let result = work(simulation);
-        done.store(true, Ordering::Relaxed);
-        watcher.thread().unpark();
-        (result, watcher.join().unwrap_or_default())
-    })
+/// The thread that watches, until this is dropped.
+pub(crate) struct Watcher {
+    done: Arc<AtomicBool>,
+    thread: Option<JoinHandle<Vec<Duration>>>,
 }
 
-fn watch(monitor: &Monitor, components: usize, progress: Option<Clock>, done: &AtomicBool) -> Vec<f64> {
-    let (mut samples, mut total) = (vec![0.0; components], 0.0_f64);
-    let bar = progress.map(|clock| (bar(clock.duration.map(|_| BAR_STEPS)), clock));
-    let (began, mut drawn) = (Instant::now(), Duration::ZERO);
+impl Watcher {
+    pub fn start(simulation: &Simulation, progress: bool) -> Self {
+        let (monitor, plan, done) = (simulation.monitor(), simulation.plan(), Arc::<AtomicBool>::default());
+        let (components, seen) = (plan.every_component().len(), done.clone());
+        let progress = progress.then_some((plan.clock(), simulation.now()));
+        let thread = std::thread::Builder::new().spawn(move || watch(&monitor, components, progress, &seen));
+        Self { done, thread: thread.ok() }
+    }
+
+    /// The time that each component has taken, on all threads together.
+    pub fn finish(mut self) -> Vec<Duration> {
+        self.stop()
+    }
+
+    fn stop(&mut self) -> Vec<Duration> {
+        self.done.store(true, Ordering::Relaxed);
+        self.thread.take().inspect(|one| one.thread().unpark()).and_then(|one| one.join().ok()).unwrap_or_default()
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// `progress` has the clock, and the time at which the run began.
+fn watch(monitor: &Monitor, components: usize, progress: Option<(Clock, Time)>, done: &AtomicBool) -> Vec<Duration> {
+    let mut spent = vec![Duration::ZERO; components];
+    let bar = progress.map(|(clock, first)| (bar(clock.duration.map(|_| BAR_STEPS)), clock, first));
+    let (began, mut sampled, mut drawn) = (Instant::now(), Duration::ZERO, Duration::ZERO);
     loop {
         std::thread::park_timeout(SAMPLE_EVERY);
         if done.load(Ordering::Relaxed) {
             break;
         }
-        total += 1.0;
-        monitor.active().into_iter().for_each(|component| samples[component] += 1.0);
-        if let Some((bar, clock)) = bar.as_ref().filter(|_| began.elapsed() >= drawn + DRAW_EVERY) {
-            drawn = began.elapsed();
-            draw(bar, *clock, monitor.now(), drawn);
+        let earlier = std::mem::replace(&mut sampled, began.elapsed());
+        monitor.active().for_each(|component| spent[component] += sampled - earlier);
+        if let Some((bar, clock, first)) = bar.as_ref().filter(|_| sampled >= drawn + DRAW_EVERY) {
+            drawn = sampled;
+            draw(bar, *clock, (*first, monitor.now()), drawn);
         }
     }
-    bar.iter().for_each(|(bar, _)| bar.finish_and_clear());
-    samples.into_iter().map(|count| count / total.max(1.0)).collect()
+    bar.iter().for_each(|(bar, ..)| bar.finish_and_clear());
+    spent
 }
 
 /// A bar on standard error, which draws nothing unless that is a terminal.
@@ -57,9 +74,9 @@ pub(crate) fn bar(length: Option<u64>) -> ProgressBar {
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
-fn draw(bar: &ProgressBar, clock: Clock, now: Time, elapsed: Duration) {
+fn draw(bar: &ProgressBar, clock: Clock, (first, now): (Time, Time), elapsed: Duration) {
     let simulated = (now - clock.start).seconds().max(0.0);
-    let speed = simulated / elapsed.as_secs_f64();
+    let speed = (now - first).seconds().max(0.0) / elapsed.as_secs_f64();
     let mut message = format!("t = {:.1} s, {speed:.1}x real time", now.seconds());
     if let Some(duration) = clock.duration.map(|duration| duration.seconds()) {
         bar.set_position((simulated / duration * BAR_STEPS as f64) as u64);

@@ -185,6 +185,9 @@ pub struct Environment {
     pub checking: bool,
     /// Raised when the run is to stop, so that a component that waits for the outside can give up.
     pub stop: Arc<AtomicBool>,
+    /// Whether any output may be [watched](crate::Simulation::watch), and any input
+    /// [changed](crate::Simulation::apply), while the run goes on.
+    pub steered: bool,
 }
 
 /// What a [`Config`] may ask while it builds its component.
@@ -192,6 +195,7 @@ pub struct Build<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) component: &'a PlannedComponent,
     pub(crate) environment: &'a Environment,
+    pub(crate) clock: Clock,
     pub(crate) provided: &'a mut Vec<(Text, Arc<dyn Resource>)>,
 }
 
@@ -203,7 +207,7 @@ impl<'a> Build<'a> {
 
     /// The run's clock.
     pub fn clock(&self) -> Clock {
-        self.plan.clock()
+        self.clock
     }
 
     /// The folder of the pipeline file.
@@ -265,6 +269,11 @@ impl<'a> Build<'a> {
     /// Whether a connection or a timed change leads to an input.
     pub fn is_fed(&self, input: Input) -> bool {
         self.plan.fed[input.0 as usize]
+    }
+
+    /// Whether the run is [steered](Environment::steered), so that ports may be used which are not connected.
+    pub fn is_steered(&self) -> bool {
+        self.environment.steered
     }
 
     /// Whether a connection starts at an output.

@@ -20,7 +20,7 @@ const NOISY_TOLERANCE: f64 = 1e-6;
 const SMALLEST_SCALE: f64 = 1e-3;
 
 /// One search. Each round, the loop is given a guess and gives back a result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct FixedPoint {
     pub rounds: usize,
     /// The latest rounds' residuals and results, the newest first.

@@ -102,7 +102,7 @@ mod timers;
 mod unit;
 mod value;
 
-pub use attachment::{Attachment, PARTIAL_SUFFIX};
+pub use attachment::{Attachment, PARTIAL_SUFFIX, Sealed};
 pub use batch::{Batch, Events};
 pub use column::Column;
 pub use commands::{Resolved, last_wins};
@@ -121,7 +121,9 @@ pub use quantity::{
 pub use random::{Random, RandomKey};
 pub use recording::{Playback, Recorder};
 pub use resource::{Frame, Query, Resource, Resources};
-pub use simulation::{Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Simulation};
+pub use simulation::{
+    Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Pace, Reading, Simulation, Watch, Work,
+};
 pub use size_limit::SizeLimit;
 pub use system::{Adjustment, Change, Clock, Connection, Effect, ErrorControl, Group, System};
 pub use table::{LazyColumn, SourceTable, Table};

@@ -8,7 +8,7 @@ pub(crate) mod loops;
 pub(crate) mod mapping;
 mod order;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -118,6 +118,8 @@ pub struct PlannedComponent {
     pub resources: Vec<Text>,
     /// The defaults that it [filled in](crate::Describe::fill_in), by setting.
     pub filled: Vec<(String, serde_json::Value)>,
+    /// The numbers of its inputs that a connection leads to.
+    pub connected: BTreeSet<usize>,
     pub(crate) config: Arc<dyn Config>,
     pub(crate) in_circle: bool,
     pub(crate) first_input: usize,
@@ -205,6 +207,11 @@ impl Plan {
         &self.components
     }
 
+    /// The components, as the [monitor](crate::Monitor) numbers them.
+    pub fn every_component(&self) -> Vec<&PlannedComponent> {
+        self.components.iter().collect()
+    }
+
     /// The connections, ordered by source.
     pub fn connections(&self) -> &[PlannedConnection] {
         &self.connections
@@ -235,11 +242,11 @@ impl Plan {
         &self.components[component].interface.inputs[port]
     }
 
-    fn output_name(&self, output: (usize, usize)) -> String {
+    pub(crate) fn output_name(&self, output: (usize, usize)) -> String {
         format!("{}.{}", self.components[output.0].path, self.output(output).name)
     }
 
-    fn input_name(&self, input: (usize, usize)) -> String {
+    pub(crate) fn input_name(&self, input: (usize, usize)) -> String {
         format!("{}.{}", self.components[input.0].path, self.input(input).name)
     }
 

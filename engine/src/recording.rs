@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::{Attachment, Build, Error, Io, Result, Time};
+use crate::{Attachment, Build, Error, Io, Result, Sealed, Time};
 
 const MAGIC: &str = "simbraid recording";
 const FORMAT: &str = "1";
@@ -32,7 +32,7 @@ impl Recorder {
     }
 
     /// Begins the file, or goes on after the parts that [`seal`](Self::seal) gave.
-    pub fn open(&mut self, sealed: Vec<PathBuf>) -> Result<()> {
+    pub fn open(&mut self, sealed: Sealed) -> Result<()> {
         let heading = if sealed.is_empty() { format!("{MAGIC} {FORMAT} {}\n", self.source) } else { String::new() };
         self.file.open(sealed)?;
         self.file.write(heading.as_bytes())
@@ -51,7 +51,7 @@ impl Recorder {
     }
 
     /// See [`Attachment::seal`].
-    pub fn seal(&mut self) -> Result<Vec<PathBuf>> {
+    pub fn seal(&mut self) -> Result<Sealed> {
         self.file.seal()
     }
 

@@ -8,7 +8,9 @@ mod equations;
 mod gates;
 mod intervals;
 mod io;
+mod monitor;
 mod run;
+mod steering;
 mod wires;
 
 use std::cell::RefCell;
@@ -20,11 +22,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::groups::Coupling;
-use crate::{Component, Error, Period, Plan, Resource, Result, Span, Stepping, Text, Time, Timing, Value};
+use crate::{Clock, Component, Error, Period, Plan, Resource, Result, Span, Stepping, Text, Time, Timing, Value};
 use agenda::{Due, Mask};
 use io::Phase;
 pub use io::{Input, Io, Output};
-pub use run::{Ending, Monitor};
+pub use monitor::Monitor;
+pub use run::{Ending, Pace};
+pub use steering::{Reading, Watch};
 use wires::{Bundle, Wires};
 
 /// How often one component may be called back in one instant before that counts as an endless loop.
@@ -53,7 +57,29 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+/// How much a component has had to do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    /// The times that it advanced, reacted, answered, or saw the end of an instant.
+    pub steps: u64,
+    /// The events that it took.
+    pub received: u64,
+    /// The events that it published at connected outputs.
+    pub sent: u64,
+}
+
+impl std::ops::AddAssign for Work {
+    fn add_assign(&mut self, more: Self) {
+        *self = Self {
+            steps: self.steps + more.steps,
+            received: self.received + more.received,
+            sent: self.sent + more.sent,
+        };
+    }
+}
+
 /// Components that tick together, so that the agenda holds one entry for all of them.
+#[derive(Clone)]
 struct Group {
     timing: Timing,
     period: Period,
@@ -81,6 +107,7 @@ struct GroupState {
 }
 
 /// What the scheduler keeps of a component, whose number is its place in the order of paths.
+#[derive(Clone)]
 struct Node {
     group: Option<u32>,
     advances: bool,
@@ -101,7 +128,8 @@ enum Stage {
 /// One run of a [`Plan`]. Use [`run`](Self::run), or else [`run_until`](Self::run_until) any number
 /// of times and then `run`, which completes the result files.
 pub struct Simulation {
-    plan: Plan,
+    plan: Arc<Plan>,
+    clock: Clock,
     components: Vec<RefCell<Box<dyn Component>>>,
     resources: Vec<(Text, Arc<dyn Resource>)>,
     nodes: Vec<Node>,
@@ -110,6 +138,9 @@ pub struct Simulation {
     group_states: Vec<GroupState>,
     /// The advancing groups whose next interval starts at the present instant.
     starting: Vec<u32>,
+    /// Whether those have started, and the next instant has not come.
+    is_between: bool,
+    is_steered: bool,
     wires: Wires,
     stage: Stage,
     monitor: Arc<Monitor>,
@@ -135,7 +166,7 @@ impl Simulation {
     /// The last instant of the run, as far as is known.
     #[inline]
     fn end(&self) -> Time {
-        self.wires.contents.end.map_or(Time::NEVER, |(time, _)| time).min(self.plan.clock().end())
+        self.wires.contents.end.map_or(Time::NEVER, |(time, _)| time).min(self.clock.end())
     }
 
     /// The resources that its components provide.
@@ -154,22 +185,20 @@ impl Simulation {
         self.metrics(component).into_iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
-    /// Changes a [tunable](crate::Port::tunable) setting at an instant that has not been run yet.
-    /// The value is in the unit of the setting's port.
-    pub fn tune(&mut self, at: Time, component: &str, setting: &str, value: impl Into<Value>) -> Result<()> {
-        let components = self.plan.components();
-        let paths = components.iter().map(|one| &one.path);
-        let target =
-            &components[self.plan.find(component).ok_or_else(|| Error::unknown("component", component, paths))?];
-        let tunable = || target.interface.inputs.iter().enumerate().filter(|(_, port)| port.tunable);
-        let unknown = || Error::unknown("tunable setting", setting, tunable().map(|(_, port)| &port.name));
-        let (index, port) = tunable().find(|(_, port)| port.name == setting).ok_or_else(unknown)?;
-        if at < self.now() || (at == self.now() && self.stage != Stage::Built) {
-            return Err(Error::new(format!("{at} has passed: the run is at {}", self.now())));
+    /// What a component has had to do so far.
+    pub fn work(&self, component: &str) -> Work {
+        self.plan.find(component).map(|node| self.wires.contents.work[node]).unwrap_or_default()
+    }
+
+    /// Sorts the outputs into bundles, after a change in what their delivery takes.
+    fn bundle_anew(&mut self) {
+        for node in &mut self.nodes {
+            node.bundle = self.wires.bundle(node.outputs.clone());
         }
-        let value = value.into().cast(port.fields[0].kind)?;
-        self.wires.schedule_change(at, (target.first_input + index) as u32, value);
-        Ok(())
+        for group in &mut self.groups {
+            let outputs = group.members.iter().flat_map(|&node| self.nodes[node as usize].outputs.clone());
+            group.bundle = self.wires.bundle(outputs);
+        }
     }
 
     /// Calls a component, and names it in any error.
@@ -180,8 +209,8 @@ impl Simulation {
         phase: Phase,
         call: impl FnOnce(&mut dyn Component, &mut Io) -> Result<T>,
     ) -> Result<T, Failure> {
-        self.monitor.enter(node);
-        let mut io = Io { wires: &mut self.wires, components: &self.components, monitor: &self.monitor, node, phase };
+        self.wires.enter(node);
+        let mut io = Io { wires: &mut self.wires, components: &self.components, node, phase };
         let result = call(&mut **self.components[node as usize].borrow_mut(), &mut io);
         result.map_err(|error| self.failure(error))
     }
@@ -189,7 +218,7 @@ impl Simulation {
     /// Blames the component that was entered last, which may be one that answered a decision.
     #[cold]
     fn failure(&self, error: Error) -> Failure {
-        let component = self.monitor.active().map(|node| self.plan.components()[node].path.clone());
+        let component = self.plan.components().get(self.wires.active as usize).map(|one| one.path.clone());
         Failure { component: component.unwrap_or_default(), time: self.now(), error }
     }
 
@@ -217,7 +246,7 @@ impl Simulation {
     }
 
     fn run_instant(&mut self, now: Time) -> Result<(), Failure> {
-        self.wires.now = now;
+        (self.wires.now, self.is_between) = (now, false);
         while let Some(due) = self.wires.agenda.pop(now) {
             match due {
                 Due::Timeline => self.wires.apply_timeline(),
@@ -240,7 +269,7 @@ impl Simulation {
 
     fn group_is_due(&mut self, index: u32) -> Result<()> {
         let (group, state) = (&self.groups[index as usize], &mut self.group_states[index as usize]);
-        let start = self.plan.clock().start;
+        let start = self.clock.start;
         if let Timing::Advance(_) = group.timing {
             state.ahead = false;
             while let Some((node, timer)) = state.deferred.pop_first() {
@@ -278,6 +307,7 @@ impl Simulation {
                 self.count_microstep(node)?;
             }
             unreached = rank + 1;
+            self.wires.count_step(node);
             self.call_and_publish(node, |component, io| component.react(io, cause))?;
         }
         Ok(())
@@ -294,7 +324,7 @@ impl Simulation {
             2.. if waiting > LOOPING_EVENT_LIMIT => format!("events multiply to more than {LOOPING_EVENT_LIMIT}"),
             _ => return Ok(()),
         };
-        self.monitor.enter(node);
+        self.wires.enter(node);
         let names: Vec<&str> =
             self.wires.triggering_loop(node).iter().map(|&one| &*self.plan.components()[one as usize].path).collect();
         let error = Error::new(format!("{excess} in one instant, in the loop {}", names.join(" -> ")));
@@ -303,6 +333,7 @@ impl Simulation {
 
     fn end_instant(&mut self) -> Result<(), Failure> {
         while let Some((node, _, cause)) = self.wires.observations.pop(0) {
+            self.wires.count_step(node);
             self.call(node, Phase::Observe, |component, io| component.end_instant(io, cause))?;
         }
         Ok(())

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Config, Error, Kind, Result, Span, Text, Time, Value};
 
 /// When a run starts and ends.
@@ -50,7 +52,7 @@ pub struct Connection {
 }
 
 /// A change to each value of a signal.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Adjustment {
     /// `factor * value + offset`, in the input's unit.
     Linear {
@@ -105,7 +107,7 @@ pub struct Change {
 }
 
 /// What a [`Change`] does. Values are written as a connection's [initial](Connection::initial) one is.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Effect {
     /// A signal has this value.
     Set(Value),

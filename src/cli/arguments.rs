@@ -33,6 +33,8 @@ pub(super) enum Command {
         /// Pace the run against the clock, FACTOR times faster than real time.
         #[arg(long, value_name = "FACTOR", num_args = 0..=1, default_missing_value = "1", value_parser = factor)]
         real_time: Option<f64>,
+        #[command(flatten)]
+        checkpoints: Checkpoints,
     },
     /// Show every error in a pipeline, without running it.
     Check {
@@ -81,6 +83,9 @@ pub(super) enum Command {
         destination: Destination,
         #[command(flatten)]
         changes: Changes,
+        /// Start every run from this checkpoint, or from the latest in this result folder.
+        #[arg(long, value_name = "CHECKPOINT")]
+        resume: Option<PathBuf>,
     },
     /// Fit a population's daily curves and its size to hourly counts, and write them as an overlay.
     Calibrate {
@@ -164,6 +169,29 @@ impl Changes {
             self.set.iter().filter_map(|text| Override::parse(text).map_err(|error| diagnostics.push(error)).ok());
         let overrides = parsed.chain(self.seed.map(Override::seed)).collect();
         diagnostics.or_ok(Some(overrides))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Checkpoints {
+    /// Go on from this checkpoint, or from the latest in this result folder.
+    #[arg(long, value_name = "CHECKPOINT")]
+    pub resume: Option<PathBuf>,
+    /// Save a checkpoint whenever this much simulated time has passed, and keep the last two.
+    #[arg(long, value_name = "SPAN")]
+    checkpoint_every: Option<String>,
+    /// Save a checkpoint at this time on the run's clock.
+    #[arg(long, value_name = "TIME")]
+    checkpoint_at: Vec<String>,
+}
+
+impl Checkpoints {
+    pub fn overrides(&self) -> Result<Vec<Override>, Diagnostics> {
+        let at = (!self.checkpoint_at.is_empty()).then(|| serde_json::json!(self.checkpoint_at).to_string());
+        let given = [("every", self.checkpoint_every.clone()), ("at", at)].into_iter();
+        let given = given
+            .filter_map(|(key, value)| Some((format!("--checkpoint-{key}"), format!("checkpoints.{key}={}", value?))));
+        Ok(given.map(|(option, argument)| Override::from_option(&option, &argument)).collect::<Result<_, _>>()?)
     }
 }
 

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use indicatif::DecimalBytes;
-use simbraid_engine::{Error, Value};
+use simbraid_engine::{Error, Text, Value, Work};
 
 use super::{Exit, complain, say};
+use crate::checkpoint::{self, CHECKPOINTS};
 use crate::folder::RECORD;
 use crate::{Pipeline, Report, Status};
 
 const WIDTH: usize = 100;
 const MOST_COMPONENTS_SHOWN: usize = 20;
-const MOST_TIMES_SHOWN: usize = 5;
+const MOST_TIMES_SHOWN: usize = 8;
 
 pub(super) fn show(pipeline: &Pipeline, report: &Report) -> Exit {
     say(&[headline(pipeline, report), metrics(pipeline, report), files(report), times(report)].join("\n"));
@@ -23,11 +24,16 @@ pub(super) fn show(pipeline: &Pipeline, report: &Report) -> Exit {
         }
         _ => report.faults().into_iter().for_each(|fault| complain(&Error::new(fault).into())),
     }
+    match &report.stopped {
+        Some(Ok(path)) => say(&format!("To go on, run it again with `--resume {}`\n", path.display())),
+        Some(Err(failure)) => complain(&failure.error.clone().context("no checkpoint was saved").into()),
+        None => {}
+    }
     Exit::passing(report.passed())
 }
 
 fn headline(pipeline: &Pipeline, report: &Report) -> String {
-    let simulated = (report.time - pipeline.plan().clock().start).seconds();
+    let simulated = (report.time - report.resumed.unwrap_or(pipeline.plan().clock().start)).seconds().max(0.0);
     let wall = report.loading + report.running;
     let mut line = format!(
         "{} {}: {} s simulated in {}, {} times real time\n",
@@ -37,6 +43,9 @@ fn headline(pipeline: &Pipeline, report: &Report) -> String {
         duration(wall),
         number(simulated / wall.as_secs_f64()),
     );
+    if let Some(time) = report.resumed {
+        line += &format!("It went on from the checkpoint at {} s\n", number(time.seconds()));
+    }
     if let Some(component) = &report.ended_by {
         line += &format!("`{component}` ended the run at {}\n", report.time);
     }
@@ -97,21 +106,34 @@ fn files(report: &Report) -> String {
             DecimalBytes(size)
         );
     }
+    let checkpoints = checkpoint::all_in(&report.folder).into_iter();
+    let names: Vec<_> =
+        checkpoints.filter_map(|(_, path)| Some(path.file_name()?.to_string_lossy().into_owned())).collect();
+    if !names.is_empty() {
+        text += &format!("  {CHECKPOINTS}/: {}\n", names.join(", "));
+    }
     if report.folder.join(RECORD).is_file() { format!("{text}  {RECORD}\n") } else { text }
 }
 
+/// The components that took longest, with their steps and events.
 fn times(report: &Report) -> String {
-    let mut spent: Vec<(&str, Duration)> = report.spent.iter().map(|(name, time)| (name.as_str(), *time)).collect();
-    spent.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-    spent.truncate(MOST_TIMES_SHOWN);
-    let rest = report.running.saturating_sub(spent.iter().map(|(_, time)| *time).sum());
-    let parts = spent.into_iter().chain([("the rest", rest)]).filter(|(_, time)| time.as_micros() >= 100);
-    let parts: Vec<String> = [("loading", report.loading)]
-        .into_iter()
-        .chain(parts)
-        .map(|(name, time)| format!("{name} {}", duration(time)))
-        .collect();
-    format!("Time: {}\n", parts.join(", "))
+    let mut spent: Vec<_> = report.spent.iter().filter(|(name, _)| report.work[*name].steps > 0).collect();
+    spent.sort_by_key(|&(name, time)| std::cmp::Reverse((time, report.work[name].steps)));
+    let others = spent.split_off(spent.len().min(MOST_TIMES_SHOWN));
+    let row = |(name, time): (&Text, &Duration)| (name.to_string(), *time, report.work[name]);
+    let rest = others.iter().copied().map(row).reduce(|(_, sum, mut all), (_, time, work)| {
+        all += work;
+        (format!("{} others", others.len()), sum + time, all)
+    });
+    let rows: Vec<_> = spent.into_iter().map(row).chain(rest).collect();
+    let width = rows.iter().map(|(name, ..)| name.chars().count()).max().unwrap_or(0);
+    let mut text = format!("Time: loading {}, running {}\n", duration(report.loading), duration(report.running));
+    text += &format!("  {:width$}  {:>8}  {:>11}  {:>11}  {:>11}\n", "", "time", "steps", "events in", "events out");
+    for (name, time, Work { steps, received, sent }) in rows {
+        let time = if time.is_zero() { "< 1 ms".into() } else { duration(time) };
+        text += &format!("  {name:width$}  {time:>8}  {steps:>11}  {received:>11}  {sent:>11}\n");
+    }
+    text
 }
 
 fn duration(time: Duration) -> String {

@@ -21,6 +21,8 @@ pub struct Document {
     pub(crate) root: Node,
     /// Mistakes that did not keep the rest from being read.
     pub(super) diagnostics: Diagnostics,
+    /// Whether its parameters have been put in already.
+    pub(super) is_resolved: bool,
 }
 
 impl Document {
@@ -36,13 +38,22 @@ impl Document {
         match load(text, path, &mut files, &mut diagnostics) {
             Ok(mut root) => {
                 drop_nulls(&mut root);
-                Ok(Self { files, root, diagnostics })
+                Ok(Self { files, root, diagnostics, is_resolved: false })
             }
             Err(fatal) => {
                 diagnostics.push(fatal);
                 Err(diagnostics)
             }
         }
+    }
+
+    /// A [resolved](crate::Pipeline::resolved) pipeline that came from `files`.
+    pub(crate) fn from_resolved(resolved: &serde_json::Value, files: &[PathBuf]) -> Result<Self, Diagnostics> {
+        let text = format!("{resolved:#}");
+        let mut root =
+            Node::parse(&text, &Source::new(format!("{} (resolved)", files[0].display()), Path::new(""), &text))?;
+        drop_nulls(&mut root);
+        Ok(Self { files: files.into(), root, diagnostics: Diagnostics::default(), is_resolved: true })
     }
 
     /// The file's path.

@@ -1,5 +1,6 @@
 //! The keys of a pipeline file. The doc comments here are its schema's descriptions.
 
+use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
@@ -9,14 +10,15 @@ use jiff::tz::Offset;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use simbraid_engine::{InputFile, Span, Time};
+use simbraid_engine::{InputFile, Period, Span, Time};
 use simbraid_tables::Tolerance;
 
 /// The version of the format that this program reads.
 pub(crate) const VERSION: u64 = 1;
 
 /// The keys that `--set` can change.
-pub(super) const SETTABLE: [&str; 4] = ["duration", "start", "date", "seed"];
+pub(super) const SETTABLE: [&str; 7] =
+    ["duration", "start", "date", "seed", "checkpoints.every", "checkpoints.at", "checkpoints.keep"];
 
 /// A Simbraid pipeline: components, their connections, and what the run is expected to give.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -49,6 +51,8 @@ pub(crate) struct PipelineFile {
     pub groups: IndexMap<String, GroupSettings>,
     /// Rhai expressions over the final metrics, such as `traffic.overlaps == 0`, that must all hold.
     pub expect: Vec<String>,
+    /// When the run saves its state, for `--resume`.
+    pub checkpoints: CheckpointSettings,
     /// How `simbraid test` compares the results with their snapshot.
     pub snapshot: SnapshotSettings,
     /// The runs that `simbraid sweep` makes.
@@ -138,6 +142,23 @@ pub(crate) struct GroupSettings {
     pub absolute_tolerance: Option<f64>,
     /// A step this short is taken whatever its error; 1us by default.
     pub min_step: Option<Span>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct CheckpointSettings {
+    /// The simulated time between regular checkpoints.
+    pub every: Option<Period>,
+    /// How many of those are kept.
+    pub keep: NonZeroUsize,
+    /// The times of checkpoints that are all kept, on the run's clock.
+    pub at: Vec<Time>,
+}
+
+impl Default for CheckpointSettings {
+    fn default() -> Self {
+        Self { every: None, keep: NonZeroUsize::MIN.saturating_add(1), at: Vec::new() }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]

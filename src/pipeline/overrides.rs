@@ -20,7 +20,12 @@ impl Override {
     /// Reads `KEY=VALUE`, as `--set` does. The value is YAML, and a path in it is relative to the
     /// working directory.
     pub fn parse(argument: &str) -> Result<Self, Diagnostic> {
-        let source = Source::new("--set", Path::new(""), argument);
+        Self::from_option("--set", argument)
+    }
+
+    /// The same for another option of the command line.
+    pub(crate) fn from_option(option: &str, argument: &str) -> Result<Self, Diagnostic> {
+        let source = Source::new(option, Path::new(""), argument);
         let at = |column, text: &str| Origin { source: source.clone(), line: 1, column, width: text.chars().count() };
         let Some((key, value)) = argument.split_once('=') else {
             return Err(at(1, argument).report(Error::new("there is no `=` in it").help("write `--set KEY=VALUE`")));
@@ -63,7 +68,11 @@ impl Override {
             return Err(self.entry.key.report(match path.len() {
                 1 if has("components", path[0]) => Error::new(format!("`{}` is a component", self.key))
                     .help(format!("name its setting, like `{}.step=1s`", self.key)),
-                1 => Error::unknown("parameter or key", path[0], names("parameters").chain(SETTABLE)),
+                1 => Error::unknown(
+                    "parameter or key",
+                    path[0],
+                    names("parameters").chain(SETTABLE.into_iter().filter(|key| !key.contains('.'))),
+                ),
                 _ => Error::unknown("component", path[0], names("components")),
             }));
         }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value as Json;
-use simbraid::engine::{Environment, RandomKey};
+use simbraid::engine::{RandomKey, Span, Time};
 use simbraid::snapshot::Snapshot;
-use simbraid::{Document, Override, Pipeline, Registry, Report, RunOptions};
+use simbraid::{Checkpoint, Document, Override, Pipeline, Registry, Report, Run, RunOptions};
 
 use crate::project::{Project, repository};
 
@@ -90,29 +91,30 @@ fn results_do_not_depend_on_the_order_in_the_file() {
     }
 }
 
-/// The contract of every component: a run equals one that is saved, restored and run on.
+/// The contract of every component: a run equals one that is saved, restored and run on. Each part has a folder
+/// of its own, and the last two are dropped as a killed process would leave them.
 fn assert_restores(pipeline: &Pipeline) {
-    let (expected, mut report) = run(pipeline, 0);
+    let (expected, whole) = run(pipeline, 0);
     let (folder, start) = (tempfile::tempdir().unwrap(), pipeline.plan().clock().start);
-    let environment = |part: i64| Environment {
-        seed: pipeline.seed(),
-        results: folder.path().join(part.to_string()),
-        ..Environment::default()
+    let begin = |part: i64, from: Option<&Path>| {
+        let resume = from.map(|path| Arc::new(Checkpoint::open(path).unwrap()));
+        let options = RunOptions { out: Some(folder.path().join(part.to_string())), resume, ..RunOptions::default() };
+        Run::begin(pipeline, &options).unwrap_or_else(|errors| panic!("{errors}"))
     };
-    let mut simulation = pipeline.build(&environment(0)).unwrap();
-    for (part, percent) in (1..).zip([0, 37, 50, 83]) {
-        let pause = simbraid::engine::Span::from_nanos((report.time - start).nanos() / 100 * percent);
-        assert!(simulation.run_until(start + pause).unwrap());
-        let saved = simulation.save().unwrap();
-        report.folder = environment(part).results;
-        simulation = pipeline.build(&environment(part)).unwrap();
-        simulation.restore(&saved).unwrap();
+    let mut run = begin(0, None);
+    for (part, percent) in (1..).zip([-1, 0, 37, 50, 83]) {
+        assert!(run.advance_to(start + Span::from_nanos((whole.time - start).nanos() / 100 * percent)));
+        let saved = run.checkpoint(None).unwrap();
+        let earlier = std::mem::replace(&mut run, begin(part, Some(&saved)));
+        if part < 4 {
+            fs::remove_dir_all(earlier.finish().folder).unwrap();
+        }
     }
-    simulation.run().unwrap();
-    assert_eq!(Snapshot::of(&report).unwrap(), expected);
-    for (component, metrics) in &report.metrics {
-        assert_eq!(format!("{:?}", simulation.metrics(component)), format!("{metrics:?}"));
-    }
+    assert!(!run.advance_to(Time::NEVER));
+    let report = run.finish();
+    assert_eq!(Snapshot::of(&report).unwrap(), expected, "{}", pipeline.path().display());
+    assert_eq!(format!("{:?}", report.metrics), format!("{:?}", whole.metrics));
+    assert_eq!(report.work, whole.work);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod bridge;
 mod calibrate;
 mod can;
 mod changes;
+mod checkpoints;
 mod commands;
 mod coupling;
 mod demand;

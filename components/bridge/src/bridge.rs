@@ -1,15 +1,14 @@
 //! The running `bridge` component.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Cause, Column, Component, Error, Events, Input, Io, Playback, Port, Recorder, Result, Shape, Text, Value,
-    state,
+    Build, Cause, Column, Component, Error, Events, Input, Io, Playback, Port, Recorder, Result, Sealed, Shape, Text,
+    Value, state,
 };
 
 use crate::delivery::{Arrival, Trouble, printable};
@@ -90,7 +89,7 @@ impl Bridge {
         })
     }
 
-    fn open(&mut self, sealed: Vec<PathBuf>) -> Result<()> {
+    fn open(&mut self, sealed: Sealed) -> Result<()> {
         if self.playback.is_none() {
             self.exchange = Some(Exchange::open(self.config.network()?, self.stop.clone())?);
         }
@@ -184,7 +183,7 @@ impl Bridge {
 impl Component for Bridge {
     fn start(&mut self, _: &mut Io) -> Result<()> {
         self.state.started = true;
-        self.open(Vec::new())
+        self.open(Sealed::default())
     }
 
     fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
@@ -240,7 +239,7 @@ impl Component for Bridge {
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let (rows, position, sealed): (Vec<Rows>, Option<u64>, Vec<PathBuf>);
+        let (rows, position, sealed): (Vec<Rows>, Option<u64>, Sealed);
         (self.state, rows, position, sealed) = state::decode(bytes)?;
         self.outlets.iter_mut().zip(rows).for_each(|(outlet, rows)| outlet.rows = rows);
         if let Some((playback, position)) = self.playback.as_mut().zip(position) {

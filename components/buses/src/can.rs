@@ -109,7 +109,7 @@ impl CanBus {
             next_poll: Time::NEVER,
             injections: Vec::new(),
             random: key.named("errors").stream(),
-            tally: Tally::new(start, config, build.is_read(ports.load)),
+            tally: Tally::new(start, config, build.is_read(ports.load) || build.is_steered()),
         };
         let log = |name: &String| {
             Some(Writer::new(build.results().join(name), Format::of(Path::new(name))?, build.path(), build.clock()))

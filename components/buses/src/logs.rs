@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Attachment, Clock, Error, Result, Text, Time};
+use simbraid_engine::{Attachment, Clock, Error, Result, Sealed, Text, Time};
 
 use crate::frame::Frame;
 
@@ -120,7 +120,7 @@ pub(crate) fn facts(records: &[Record]) -> Json {
 /// What a checkpoint keeps of a log.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Written {
-    sealed: Vec<PathBuf>,
+    sealed: Sealed,
     blf: blf::Packer,
 }
 
@@ -145,7 +145,7 @@ impl Writer {
     }
 
     pub fn open(&mut self, written: Written) -> Result<()> {
-        self.file.open(written.sealed.clone())?;
+        self.file.open(written.sealed)?;
         let head = match self.format {
             _ if !written.sealed.is_empty() => Vec::new(),
             Format::Candump => Vec::new(),

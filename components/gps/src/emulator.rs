@@ -2,7 +2,6 @@
 
 mod sentences;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
     Attachment, Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Length, Period, Port,
-    Random, Result, Span, Speed, Text, Timing, Value, state,
+    Random, Result, Sealed, Span, Speed, Text, Timing, Value, state,
 };
 use simbraid_roads::{Point, RoadMap};
 
@@ -155,7 +154,7 @@ struct State {
 }
 
 impl Emulator {
-    fn open(&mut self, sealed: Vec<PathBuf>) -> Result<()> {
+    fn open(&mut self, sealed: Sealed) -> Result<()> {
         let open = |port: &String| Talker::open(port, self.config.serial, self.dropped.clone());
         self.talker = self.config.port.as_ref().map(open).transpose()?;
         self.file.open(sealed)
@@ -199,7 +198,7 @@ impl Emulator {
 
 impl Component for Emulator {
     fn start(&mut self, _: &mut Io) -> Result<()> {
-        self.open(Vec::new())
+        self.open(Sealed::default())
     }
 
     fn end_instant(&mut self, io: &mut Io, _: Cause) -> Result<()> {
@@ -227,7 +226,7 @@ impl Component for Emulator {
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let (dropped, sealed): (u64, Vec<PathBuf>);
+        let (dropped, sealed): (u64, Sealed);
         (self.state, dropped, sealed) = state::decode(bytes)?;
         self.dropped.store(dropped, Ordering::Relaxed);
         // One that was saved before its start has written nothing, and starts later.

@@ -1,10 +1,8 @@
 //! The running `gps` component.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Cause, Clock, Component, Error, Io, Output, Playback, Recorder, Result, Span, Time, Value, state,
+    Build, Cause, Clock, Component, Error, Io, Output, Playback, Recorder, Result, Sealed, Span, Time, Value, state,
 };
 
 use crate::log::{self, Log};
@@ -171,7 +169,7 @@ impl Receiver {
         self.vehicle.as_ref().map_or(Ok(()), |vehicle| vehicle.move_to(io, fix, &mut self.state.track))
     }
 
-    fn connect(&mut self, sealed: Vec<PathBuf>) -> Result<()> {
+    fn connect(&mut self, sealed: Sealed) -> Result<()> {
         let (Feed::Port(listener, recorder), Some(port)) = (&mut self.feed, &self.config.port) else { return Ok(()) };
         *listener = Some(Listener::open(port, self.config.serial)?);
         recorder.open(sealed)
@@ -180,7 +178,7 @@ impl Receiver {
 
 impl Component for Receiver {
     fn start(&mut self, io: &mut Io) -> Result<()> {
-        self.connect(Vec::new())?;
+        self.connect(Sealed::default())?;
         self.react(io, Cause::default())
     }
 
@@ -226,15 +224,15 @@ impl Component for Receiver {
 
     fn save(&mut self) -> Result<Vec<u8>> {
         let (position, sealed) = match &mut self.feed {
-            Feed::Log(log) => (log.position, Vec::new()),
+            Feed::Log(log) => (log.position, Sealed::default()),
             Feed::Port(_, recorder) => (0, recorder.seal()?),
-            Feed::Replay(playback) => (playback.position(), Vec::new()),
+            Feed::Replay(playback) => (playback.position(), Sealed::default()),
         };
         state::encode(&(&self.state, position, sealed))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
-        let (position, sealed): (u64, Vec<PathBuf>);
+        let (position, sealed): (u64, Sealed);
         (self.state, position, sealed) = state::decode(bytes)?;
         match &mut self.feed {
             Feed::Log(log) => log.seek(position),

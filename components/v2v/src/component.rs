@@ -119,7 +119,7 @@ impl V2v {
             buildings.map(|(settings, map)| Buildings::of(map, settings).ok_or_else(no_buildings)).transpose()?;
         let (width, measured_region) = (config.measure.bin.0, config.measure.region.as_ref());
         let count = (config.measure.max_distance.0 / width - 1e-9).ceil() as usize;
-        let bins = build.is_read(ports.delivery).then_some(Bins { width, count });
+        let bins = (build.is_read(ports.delivery) || build.is_steered()).then_some(Bins { width, count });
         let measured_region = measured_region.map(|region| Region::locate(region, map.as_deref())).transpose();
         Ok(Self {
             config: config.clone(),

@@ -1,11 +1,13 @@
 //! Resolves timed changes to inputs, and checks their values.
 
+use serde::{Deserialize, Serialize};
+
 use super::connect::{End, port_index, resolve_component, split_endpoint, written_value};
 use super::{Place, Plan, Problems};
 use crate::{Change, Effect, Error, Port, Result, Shape, Span, Stepping, System, Text, Time, Timing, Value};
 
 /// A change whose values are in the input's kinds and units; an event has all its fields, in order.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct PlannedChange {
     pub input: u32,
     pub at: Time,
@@ -29,6 +31,11 @@ pub(super) fn resolve(system: &System, plan: &mut Plan, problems: &mut Problems)
         }
     }
     addressed
+}
+
+/// Resolves a change for a plan that is complete.
+pub(crate) fn plan_one(plan: &Plan, change: &Change) -> Result<PlannedChange> {
+    check(plan, plan.find_input(&change.input)?, change).map_err(|(_, error)| error)
 }
 
 fn find_input(system: &System, plan: &Plan, change: &Change) -> Result<Option<End>> {

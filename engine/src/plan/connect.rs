@@ -34,6 +34,7 @@ pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &
     let mut sources: BTreeMap<End, Vec<Port>> = BTreeMap::new();
     resolved.iter().for_each(|&(from, to, ..)| sources.entry(to).or_default().push(plan.output(from).clone()));
     for ((component, input), sources) in sources {
+        plan.components[component].connected.insert(input);
         adopt(&sources, &mut plan.components[component].interface.inputs[input]);
     }
     let mut writers: BTreeMap<End, End> = BTreeMap::new();
@@ -69,6 +70,23 @@ pub(super) fn split_endpoint(endpoint: &str) -> (&str, Option<&str>) {
 impl Plan {
     pub(crate) fn find(&self, path: &str) -> Option<usize> {
         self.components.binary_search_by(|component| component.path.as_str().cmp(path)).ok()
+    }
+
+    /// The numbers of the component and of the output that `component.port` names.
+    pub fn find_output(&self, endpoint: &str) -> Result<(usize, usize)> {
+        self.find_port(endpoint, "output", |interface| &interface.outputs)
+    }
+
+    /// The same for an input.
+    pub fn find_input(&self, endpoint: &str) -> Result<(usize, usize)> {
+        self.find_port(endpoint, "input", |interface| &interface.inputs)
+    }
+
+    fn find_port(&self, endpoint: &str, what: &str, ports: fn(&crate::Interface) -> &Vec<Port>) -> Result<End> {
+        let (name, port) = split_endpoint(endpoint);
+        let unknown = || Error::unknown("component", name, self.components.iter().map(|one| &one.path));
+        let node = self.find(name).ok_or_else(unknown)?;
+        Ok((node, port_index(name, ports(&self.components[node].interface), what, port)?))
     }
 }
 

@@ -77,6 +77,7 @@ pub(super) fn describe(system: &System, problems: &mut Problems) -> Described {
                 interface,
                 resources,
                 filled: report.filled.clone(),
+                connected: BTreeSet::new(),
                 config,
                 in_circle: false,
                 first_input,

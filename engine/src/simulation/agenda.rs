@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,10 @@ impl Agenda {
     #[inline]
     pub fn push(&mut self, at: Time, due: Due) {
         self.entries.push(Reverse((at, due)));
+    }
+
+    pub fn cancel(&mut self, due: Due) {
+        self.entries.retain(|Reverse((_, other))| *other != due);
     }
 
     pub fn set_wake(&mut self, node: u32, at: Time) {
@@ -81,12 +86,13 @@ impl Agenda {
 }
 
 /// The components that are to be called in this instant, which come out in a fixed order.
+#[derive(Clone)]
 pub(super) struct Pending {
     words: Vec<Word>,
     /// No word before this one has a bit set.
     first_word: usize,
-    ranks: Vec<u32>,
-    by_rank: Vec<u32>,
+    ranks: Arc<[u32]>,
+    by_rank: Arc<[u32]>,
 }
 
 /// A bit for each of 64 ranks: whether it is to be called, and its [`Cause`].
@@ -106,7 +112,7 @@ impl Pending {
         let mut ranks = vec![0; by_rank.len()];
         (0..).zip(&by_rank).for_each(|(rank, &node)| ranks[node as usize] = rank);
         let words = by_rank.len().div_ceil(64);
-        Self { words: vec![Word::default(); words], first_word: words, ranks, by_rank }
+        Self { words: vec![Word::default(); words], first_word: words, ranks: ranks.into(), by_rank: by_rank.into() }
     }
 
     #[inline]

@@ -5,18 +5,47 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due, Pending};
-use super::gates::{Gate, timeline};
 use super::wires::{Bundle, Contents, Inlet, Link, Outlet, Reader, Wires};
-use super::{Group, GroupState, Node, Simulation, Stage, equations};
-use crate::{Build, Environment, Place, Plan, Port, Problems, Shape, Source, Span, Stepping, Time, Timing, Value};
+use super::{Group, GroupState, Monitor, Node, Simulation, Stage, Work, equations};
+use crate::{
+    Build, Clock, Component, Effect, Environment, Place, Plan, Problems, Resource, Shape, Source, Span, Stepping, Text,
+    Time, Timing,
+};
 
-impl Plan {
-    /// Loads the resources and builds the components for one run.
-    pub fn build(&self, environment: &Environment) -> Result<Simulation, Problems> {
-        let mut problems = Problems::default();
-        let mut resources = Vec::new();
-        let mut components = BTreeMap::new();
-        let mut providers_first: Vec<_> = self.components().iter().enumerate().collect();
+/// All of a simulation that follows from its plan alone.
+#[derive(Clone)]
+pub(super) struct Skeleton {
+    plan: Arc<Plan>,
+    nodes: Vec<Node>,
+    tasks: Vec<equations::Task>,
+    groups: Vec<Group>,
+    pub wires: Wires,
+}
+
+pub(super) type Provided = Vec<(Text, Arc<dyn Resource>)>;
+
+impl Skeleton {
+    pub fn new(plan: Arc<Plan>, problems: &mut Problems) -> Self {
+        let (tasks, order) = equations::schedule(&plan);
+        let mut wires = plan.wires(order, problems);
+        if problems.list.is_empty() {
+            plan.give_gates(&mut wires);
+        }
+        let mut nodes = plan.nodes(&wires);
+        let groups = plan.groups(&mut nodes, &wires);
+        Self { plan, nodes, tasks, groups, wires }
+    }
+
+    /// Builds the components, and adds the resources that they provide.
+    pub fn components(
+        &self,
+        environment: &Environment,
+        clock: Clock,
+        provided: &mut Provided,
+        problems: &mut Problems,
+    ) -> Vec<RefCell<Box<dyn Component>>> {
+        let (plan, mut components) = (&*self.plan, BTreeMap::new());
+        let mut providers_first: Vec<_> = plan.components().iter().enumerate().collect();
         providers_first.sort_by_key(|(_, component)| component.interface.provides.is_none());
         let mut resource_failed = false;
         for (index, component) in providers_first {
@@ -24,7 +53,7 @@ impl Plan {
             if resource_failed && component.interface.provides.is_none() {
                 break;
             }
-            match component.config.build(&mut Build { plan: self, component, environment, provided: &mut resources }) {
+            match component.config.build(&mut Build { plan, component, environment, clock, provided }) {
                 Ok(built) => drop(components.insert(index, RefCell::new(built))),
                 Err(error) => {
                     resource_failed |= component.interface.provides.is_some();
@@ -32,26 +61,52 @@ impl Plan {
                 }
             }
         }
-        let (tasks, order) = equations::schedule(self);
-        let mut wires = self.wires(order, &mut problems);
-        if !problems.list.is_empty() {
-            return Err(problems);
-        }
-        let mut nodes = self.nodes(&wires);
-        let groups = self.groups(&mut nodes, &wires);
-        (0..groups.len() as u32).for_each(|group| wires.agenda.push(wires.now, Due::Group(group)));
-        Ok(Simulation {
-            plan: self.clone(),
-            components: components.into_values().collect(),
-            resources,
+        components.into_values().collect()
+    }
+
+    pub fn enliven(
+        self,
+        components: Vec<RefCell<Box<dyn Component>>>,
+        clock: Clock,
+        monitor: Arc<Monitor>,
+    ) -> Simulation {
+        let Self { plan, nodes, tasks, groups, mut wires } = self;
+        wires.now = clock.start;
+        wires.plan_changes(&plan.changes, |one| one.at >= clock.start || !matches!(one.effect, Effect::Send(_)));
+        (0..groups.len() as u32).for_each(|group| wires.agenda.push(clock.start, Due::Group(group)));
+        Simulation {
+            plan,
+            clock,
+            components,
+            resources: Vec::new(),
             nodes,
             tasks,
             group_states: vec![GroupState::default(); groups.len()],
             groups,
             starting: Vec::new(),
+            is_between: false,
+            is_steered: false,
             wires,
             stage: Stage::Built,
-            monitor: Arc::default(),
+            monitor,
+        }
+    }
+}
+
+impl Plan {
+    /// Loads the resources and builds the components for one run.
+    pub fn build(&self, environment: &Environment) -> Result<Simulation, Problems> {
+        let (mut problems, mut resources, monitor) = (Problems::default(), Vec::new(), Arc::new(Monitor::new()));
+        let mut skeleton = Skeleton::new(Arc::new(self.clone()), &mut problems);
+        let components = skeleton.components(environment, self.clock(), &mut resources, &mut problems);
+        if !problems.list.is_empty() {
+            return Err(problems);
+        }
+        skeleton.wires.lane = monitor.main_lane().clone();
+        Ok(Simulation {
+            resources,
+            is_steered: environment.steered,
+            ..skeleton.enliven(components, self.clock(), monitor)
         })
     }
 
@@ -103,18 +158,14 @@ impl Plan {
     }
 
     /// Gives a gate to each input that needs one, and says at which of them loops are torn.
-    fn gates(&self, readers: &mut [Reader], inputs: &[Port]) -> (Vec<Gate>, Vec<Option<u32>>) {
-        let mut gated: BTreeMap<usize, Option<u32>> =
-            self.changes.iter().map(|one| (one.input as usize, None)).collect();
+    fn give_gates(&self, wires: &mut Wires) {
+        self.changes.iter().for_each(|change| _ = wires.give_gate(change.input));
         for (task, one) in (self.components().len() as u32..).zip(&self.loops) {
-            gated.extend(one.torn.iter().map(|&link| (self.slot(self.connections()[link].to), Some(task))));
+            for &link in &one.torn {
+                let gate = wires.give_gate(self.slot(self.connections()[link].to) as u32);
+                wires.tears[gate] = Some(task);
+            }
         }
-        let gate = |(number, (input, tear)): (u32, (usize, _))| {
-            readers[input].gate = number;
-            let initial = inputs[input].fields.first().and_then(|field| field.initial().cast(field.kind).ok());
-            (Gate { offered: initial.unwrap_or(Value::Bool(false)), active: Vec::new() }, tear)
-        };
-        (0..).zip(gated).map(gate).unzip()
     }
 
     fn wires(&self, order: Vec<usize>, problems: &mut Problems) -> Wires {
@@ -136,9 +187,7 @@ impl Plan {
                 }
             }
         }
-        let inputs: Vec<_> = components.iter().flat_map(|one| one.interface.inputs.iter().cloned()).collect();
-        let (gates, tears) = self.gates(&mut readers, &inputs);
-        let outputs: Vec<_> = components.iter().flat_map(|one| one.interface.outputs.iter().cloned()).collect();
+        let outputs: Arc<[_]> = components.iter().flat_map(|one| one.interface.outputs.iter().cloned()).collect();
         let mut fan_out = vec![0..0; outputs.len()];
         let mut links = Vec::new();
         for (number, connection) in (0..).zip(self.connections()) {
@@ -152,9 +201,7 @@ impl Plan {
                 input: input as u32,
                 writer: connection.from.0 as u32,
                 delay: connection.delay,
-                plain: connection.delay == Span::ZERO
-                    && connection.fields.is_plain()
-                    && readers[input].gate == u32::MAX,
+                plain: connection.delay == Span::ZERO && connection.fields.is_plain(),
                 whole: connection.delay == Span::ZERO && connection.fields.is_whole(outputs[output].fields.len()),
                 // A ticking component's signals are always on their way, and ticks are not work.
                 is_work: outputs[output].shape == Shape::Events
@@ -169,25 +216,30 @@ impl Plan {
             in_transit: vec![VecDeque::new(); links.len()],
             work_in_transit: 0,
             changes: VecDeque::new(),
-            gates,
-            timeline_passed: 0,
+            gates: Vec::new(),
+            timeline: BTreeMap::new(),
+            work: vec![Work::default(); components.len()],
             end: None,
         };
         Wires {
             now: self.clock().start,
+            active: u32::MAX,
+            lane: Arc::default(),
+            first_number: 0,
             contents,
             agenda: Agenda::new(components.len()),
             reactions: Pending::new(order),
             observations: Pending::new(0..components.len()),
-            links,
-            fan_out,
+            links: links.into(),
+            wanted: fan_out.iter().map(|links| !links.is_empty()).collect(),
+            watched: BTreeMap::new(),
+            fan_out: fan_out.into(),
             readers,
-            inputs,
+            inputs: components.iter().flat_map(|one| one.interface.inputs.iter().cloned()).collect(),
             outputs,
+            writers: (0..).zip(components).flat_map(|(node, one)| vec![node; one.interface.outputs.len()]).collect(),
             triggered_by: (0..components.len() as u32).collect(),
-            changes: self.changes.clone(),
-            timeline: timeline(&self.changes),
-            tears,
+            tears: Vec::new(),
         }
     }
 }

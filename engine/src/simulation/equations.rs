@@ -9,6 +9,7 @@ use crate::{Error, Plan, Time, Trigger, Value};
 
 /// Work of the engine's own that has a place in the order of reactions. Tasks are numbered on from
 /// the components.
+#[derive(Clone)]
 pub(super) enum Task {
     /// Solves the plan's loop of this number, with a search that belongs to one instant.
     Solve(usize, Time, FixedPoint),
@@ -78,7 +79,7 @@ impl Simulation {
                 return Ok(());
             }
             Err(error) => {
-                self.monitor.enter(wires.readers[links[0].0 as usize].node);
+                wires.enter(wires.readers[links[0].0 as usize].node);
                 let error = diverging(&format!("the algebraic loop {}", torn.cycle), error);
                 return Err(self.failure(error));
             }
@@ -102,10 +103,7 @@ impl Simulation {
         for &link in self.plan.loops.iter().filter(|one| !one.lasting).flat_map(|one| &one.torn) {
             wires.tears[wires.readers[wires.links[link].input as usize].gate as usize] = None;
         }
-        for group in &mut self.groups {
-            group.bundle =
-                wires.bundle(group.members.iter().flat_map(|&node| self.nodes[node as usize].outputs.clone()));
-        }
+        self.bundle_anew();
     }
 }
 

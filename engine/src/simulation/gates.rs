@@ -1,43 +1,101 @@
 //! Gates stand before the inputs at which what arrives is not simply what is read: those that timed
 //! changes act on, and those at which a loop is torn.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::agenda::Due;
 use super::wires::{Held, Wires};
 use crate::plan::changes::PlannedChange;
-use crate::{Effect, Result, Time, Value};
+use crate::{Adjustment, Effect, Result, Time, Value};
 
 /// A gate's state.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Gate {
+    pub input: u32,
     /// A signal's latest value from its source.
-    pub offered: Value,
-    /// The changes that are in force, the oldest first, each with the value that it holds the signal at.
-    pub active: Vec<(u32, Option<Value>)>,
+    offered: Value,
+    /// The changes that are in force, the oldest first, each with its end.
+    active: Vec<(Time, Force)>,
 }
 
-/// The beginnings and ends of the timed changes, in order: the time, whether it begins, and the change.
-pub(super) fn timeline(changes: &[PlannedChange]) -> Vec<(Time, bool, u32)> {
-    let numbered = || (0..).zip(changes);
-    let ends = numbered().filter_map(|(number, change)| Some((change.until?, false, number)));
-    let mut timeline: Vec<_> = numbered().map(|(number, change)| (change.at, true, number)).chain(ends).collect();
-    timeline.sort();
-    timeline
+#[derive(Clone, Serialize, Deserialize)]
+enum Force {
+    Hold(Value),
+    Adjust(Adjustment),
+    Cut,
 }
+
+/// Orders what happens to gates at one time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) enum Turn {
+    /// The changes at this input that last until then end.
+    End(u32),
+    /// The plan's change of this number begins.
+    Planned(u32),
+    /// One begins that was added to the running simulation.
+    Added(u32),
+}
+
+/// The beginnings and ends of timed changes that are still to come.
+pub(super) type Timeline = BTreeMap<(Time, Turn), Option<PlannedChange>>;
 
 impl Wires {
     fn gate(&self, input: u32) -> Option<&Gate> {
         self.contents.gates.get(self.readers[input as usize].gate as usize)
     }
 
+    /// The number of an input's gate, which it gets now if it has none. Bundles must then be made anew.
+    pub fn give_gate(&mut self, input: u32) -> usize {
+        if self.gate(input).is_none() {
+            let offered = match &self.contents.inlets[input as usize].held {
+                Held::Signal(value) => value.clone(),
+                _ => Value::Bool(false),
+            };
+            self.readers[input as usize].gate = self.contents.gates.len() as u32;
+            self.contents.gates.push(Gate { input, offered, active: Vec::new() });
+            self.tears.push(None);
+            if self.readers[input as usize].connected {
+                let links = Arc::make_mut(&mut self.links).iter_mut();
+                links.filter(|link| link.input == input).for_each(|link| link.plain = false);
+            }
+        }
+        self.readers[input as usize].gate as usize
+    }
+
+    /// Puts those of a plan's changes on the timeline that pass a test.
+    pub fn plan_changes(&mut self, changes: &[PlannedChange], wanted: impl Fn(&PlannedChange) -> bool) {
+        for (number, change) in (0..).zip(changes).filter(|(_, change)| wanted(change)) {
+            self.contents.timeline.insert((change.at, Turn::Planned(number)), Some(change.clone()));
+        }
+    }
+
+    /// Adds a change that begins after the present instant.
+    pub fn add_change(&mut self, change: PlannedChange) {
+        let at = change.at;
+        let earlier = self.contents.timeline.range((at, Turn::Added(0))..=(at, Turn::Added(u32::MAX))).count();
+        self.give_gate(change.input);
+        self.contents.timeline.insert((at, Turn::Added(earlier as u32)), Some(change));
+        self.await_timeline();
+    }
+
+    /// Makes the agenda hold the timeline's next turn.
+    pub fn await_timeline(&mut self) {
+        self.agenda.cancel(Due::Timeline);
+        if let Some((&(time, _), _)) = self.contents.timeline.first_key_value() {
+            self.agenda.push(time.max(self.now), Due::Timeline);
+        }
+    }
+
     /// What the changes in force at an input make of a signal's value.
     pub fn through_gate(&self, input: u32, value: Value) -> Value {
         let active = self.gate(input).into_iter().flat_map(|gate| &gate.active);
-        active.fold(value, |value, (change, held)| match (held, &self.changes[*change as usize].effect) {
-            (Some(held), _) => held.clone(),
-            (None, Effect::Adjust(adjustment)) => adjustment.apply(value),
-            (None, _) => value,
+        active.fold(value, |value, (_, force)| match force {
+            Force::Hold(held) => held.clone(),
+            Force::Adjust(adjustment) => adjustment.apply(value),
+            Force::Cut => value,
         })
     }
 
@@ -71,23 +129,25 @@ impl Wires {
 
     /// Begins and ends the timed changes that are due.
     pub fn apply_timeline(&mut self) -> Result<()> {
-        while let Some(&(time, begins, change)) = self.timeline.get(self.contents.timeline_passed) {
-            if time > self.now {
-                self.agenda.push(time, Due::Timeline);
-                break;
+        while let Some(due) = self.contents.timeline.first_entry().filter(|first| first.key().0 <= self.now) {
+            match due.remove_entry() {
+                (_, Some(change)) => self.begin(change)?,
+                ((time, Turn::End(input)), None) => {
+                    let gate = self.give_gate(input);
+                    self.contents.gates[gate].active.retain(|(until, _)| *until > time);
+                    self.jump(input);
+                }
+                (_, None) => {}
             }
-            self.contents.timeline_passed += 1;
-            self.switch(change, begins)?;
         }
+        self.await_timeline();
         Ok(())
     }
 
-    fn switch(&mut self, number: u32, begins: bool) -> Result<()> {
-        let PlannedChange { input, until, effect, .. } = self.changes[number as usize].clone();
-        let reader = self.readers[input as usize];
+    fn begin(&mut self, PlannedChange { input, until, effect, .. }: PlannedChange) -> Result<()> {
+        let (reader, end) = (self.readers[input as usize], until.unwrap_or(Time::NEVER));
         let (gate, inlet) = (&mut self.contents.gates[reader.gate as usize], &mut self.contents.inlets[input as usize]);
         match (effect, &mut inlet.held) {
-            _ if !begins => gate.active.retain(|(other, _)| *other != number),
             (Effect::Send(fields), Held::Events(inbox)) => {
                 inbox.rows.push(fields.into_iter().map(|(_, value)| value))?;
                 inbox.origins.push((self.now, u32::MAX));
@@ -101,16 +161,23 @@ impl Wires {
             }
             (Effect::Set(value), _) => {
                 gate.active.retain(|_| until.is_some());
-                gate.active.push((number, Some(value)));
+                gate.active.push((end, Force::Hold(value)));
             }
-            (Effect::Cut, Held::Signal(value)) => gate.active.push((number, Some(value.clone()))),
-            _ => gate.active.push((number, None)),
+            (Effect::Adjust(adjustment), _) => gate.active.push((end, Force::Adjust(adjustment))),
+            (_, Held::Signal(value)) => gate.active.push((end, Force::Hold(value.clone()))),
+            _ => gate.active.push((end, Force::Cut)),
         }
-        if let Held::Signal(_) = inlet.held {
-            // A jump is not a slope to extrapolate along.
-            (inlet.before, inlet.arrived) = (None, Time::NEVER);
-            self.pass_on(input, reader.node);
-        }
+        self.contents.timeline.extend(until.map(|until| ((until, Turn::End(input)), None)));
+        self.jump(input);
         Ok(())
+    }
+
+    /// Passes a signal on after a change at its gate, which is not a slope to extrapolate along.
+    fn jump(&mut self, input: u32) {
+        let inlet = &mut self.contents.inlets[input as usize];
+        if let Held::Signal(_) = inlet.held {
+            (inlet.before, inlet.arrived) = (None, Time::NEVER);
+            self.pass_on(input, self.readers[input as usize].node);
+        }
     }
 }

@@ -7,7 +7,7 @@ use crate::{Advanced, Error, Stepping, Time};
 
 impl Simulation {
     pub(super) fn start_intervals(&mut self) -> Result<(), Failure> {
-        let (clock, now) = (self.plan.clock(), self.now());
+        let (clock, now) = (self.clock, self.now());
         for position in 0..self.starting.len() {
             let index = self.starting[position] as usize;
             let (group, state) = (&self.groups[index], &mut self.group_states[index]);
@@ -33,6 +33,7 @@ impl Simulation {
             self.wires.agenda.push(end, Due::Group(index as u32));
         }
         self.starting.clear();
+        self.is_between = true;
         Ok(())
     }
 
@@ -40,10 +41,11 @@ impl Simulation {
     #[inline]
     pub(super) fn advance_members(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
         // One `Io` serves them all, which is a good part of a cheap step's cost.
-        let (components, monitor) = (&self.components[..], &*self.monitor);
-        let mut io = Io { wires: &mut self.wires, components, monitor, node: 0, phase: Phase::Advance };
+        let components = &self.components[..];
+        let mut io = Io { wires: &mut self.wires, components, node: 0, phase: Phase::Advance };
         for &node in &self.groups[group].members {
-            monitor.enter(node);
+            io.wires.enter(node);
+            io.wires.count_step(node);
             io.node = node;
             match components[node as usize].borrow_mut().advance(&mut io, until) {
                 Ok(Advanced::Fully) => {}

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use super::Monitor;
 use super::wires::{Held, Inlet, Outlet, Payload, Wires, empty_table};
 use crate::plan::connect::POSE;
 use crate::{
@@ -29,7 +28,6 @@ pub(super) enum Phase {
 pub struct Io<'a> {
     pub(super) wires: &'a mut Wires,
     pub(super) components: &'a [RefCell<Box<dyn Component>>],
-    pub(super) monitor: &'a Monitor,
     pub(super) node: u32,
     pub(super) phase: Phase,
 }
@@ -121,6 +119,7 @@ impl Io<'_> {
         inlet.changed = false;
         std::mem::swap(events, inbox);
         events.sort();
+        self.wires.contents.work[self.node as usize].received += events.rows.len() as u64;
         !events.rows.is_empty()
     }
 
@@ -142,10 +141,10 @@ impl Io<'_> {
         self.wires.readers[input.0 as usize].connected
     }
 
-    /// Whether an output is connected. One that is not need not be computed.
+    /// Whether an output is connected or watched. One that is not need not be computed.
     #[inline]
     pub fn is_connected(&self, output: Output) -> bool {
-        !self.wires.fan_out[output.0 as usize].is_empty()
+        self.wires.wanted[output.0 as usize]
     }
 
     /// Publishes a signal's value.
@@ -235,7 +234,8 @@ impl Io<'_> {
 
         let busy = |_| self.about(output, Error::new("the component that answers it is itself waiting for an answer"));
         let mut answerer = self.components[node as usize].try_borrow_mut().map_err(busy)?;
-        self.monitor.enter(node);
+        self.wires.enter(node);
+        self.wires.count_step(node);
         let mut io = Io { wires: self.wires, node, phase: Phase::Observe, ..*self };
         let given = answerer.answer(&mut io, Input(input), &put)?;
         let mut checked = Batch::new(&self.wires.inputs[input as usize].answers);
@@ -243,7 +243,7 @@ impl Io<'_> {
         if given.len() != questions.len() {
             return Err(Error::new(format!("it gave {} answers to {} questions", given.len(), questions.len())));
         }
-        self.monitor.enter(self.node);
+        self.wires.enter(self.node);
         self.wires.links[number as usize].answers.append(&checked, &mut answers)?;
         Ok(Some(answers))
     }

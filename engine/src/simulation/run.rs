@@ -2,12 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 use std::time::{Duration, Instant};
 
 use super::io::Phase;
-use super::{Failure, Simulation, Stage};
+use super::{Failure, Monitor, Simulation, Stage};
 use crate::{Error, Time};
 
 /// How a run came to its end, if it did not fail.
@@ -15,39 +15,17 @@ use crate::{Error, Time};
 pub enum Ending {
     /// Its duration is over, or no work is left.
     Finished,
-    /// Its stop flag was raised.
+    /// Its stop flag was raised, or it has reached the time that it was run to.
     Interrupted,
 }
 
-/// Lets another thread watch a run. Sampling [`active`](Self::active) tells where the time goes, at
-/// no cost to the run; reading a clock around each step would cost more than a cheap step does.
-#[derive(Debug, Default)]
-pub struct Monitor {
-    now: AtomicI64,
-    /// One more than the number of the component that was entered last; zero for none.
-    active: AtomicU32,
-}
-
-impl Monitor {
-    /// The last instant that was run.
-    pub fn now(&self) -> Time {
-        Time::from_nanos(self.now.load(Relaxed))
-    }
-
-    /// The component that is running, by its number in the [plan](crate::Plan::components).
-    pub fn active(&self) -> Option<usize> {
-        (self.active.load(Relaxed) as usize).checked_sub(1)
-    }
-
-    #[inline]
-    pub(super) fn enter(&self, node: u32) {
-        self.active.store(node + 1, Relaxed);
-    }
-
-    #[inline]
-    fn leave(&self) {
-        self.active.store(0, Relaxed);
-    }
+/// Ties a run to the wall clock: no instant runs before its time there. A run that falls behind goes
+/// at full speed until it has caught up.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    origin: Time,
+    began: Instant,
+    factor: f64,
 }
 
 impl Simulation {
@@ -61,28 +39,40 @@ impl Simulation {
         self.run_with(&AtomicBool::new(false), None).map(|_| ())
     }
 
-    /// As [`run`](Self::run), but stops after the present instant once `stop` is raised. With
-    /// `real_time`, no instant runs before its time on a wall clock that goes this many times faster;
-    /// a run that falls behind goes at full speed until it has caught up. With a
-    /// [live](crate::Interface::live) component, `real_time` is 1 unless given.
+    /// As [`run`](Self::run), but stops after the present instant once `stop` is raised, and keeps the
+    /// [pace](Self::pace) of `real_time`.
     pub fn run_with(&mut self, stop: &AtomicBool, real_time: Option<f64>) -> Result<Ending, Failure> {
-        let real_time = real_time.or(self.plan.components().iter().any(|one| one.interface.live).then_some(1.0));
-        let (origin, began) = (self.now(), Instant::now());
-        let ending = self.guarded(|simulation| {
-            let wait_for =
-                |next: Time| real_time.is_none_or(|factor| wait(began, (next - origin).seconds() / factor, stop));
-            let ending = simulation.drive(Time::NEVER, stop, wait_for)?;
-            simulation.finish()?;
-            Ok(ending)
-        })?;
-        self.close().map(|()| ending)
+        let ending = self.run_paced(Time::NEVER, stop, self.pace(real_time))?;
+        self.conclude().map(|()| ending)
+    }
+
+    /// A pace from now on, this many times faster than real time. With a [live](crate::Interface::live)
+    /// component, `real_time` is 1 unless given.
+    pub fn pace(&self, real_time: Option<f64>) -> Option<Pace> {
+        let factor = real_time.or(self.plan.components().iter().any(|one| one.interface.live).then_some(1.0))?;
+        Some(Pace { origin: self.now(), began: Instant::now(), factor })
     }
 
     /// Runs every instant up to and including `time`, and says whether the run has more to do. The
     /// intervals that begin at `time` have not started yet.
     pub fn run_until(&mut self, time: Time) -> Result<bool, Failure> {
-        self.guarded(|simulation| simulation.drive(time, &AtomicBool::new(false), |_| true))
-            .map(|ending| ending == Ending::Interrupted)
+        self.run_paced(time, &AtomicBool::new(false), None).map(|ending| ending == Ending::Interrupted)
+    }
+
+    /// As [`run_until`](Self::run_until), at a pace, and no further than the present instant once `stop` is raised.
+    pub fn run_paced(&mut self, time: Time, stop: &AtomicBool, pace: Option<Pace>) -> Result<Ending, Failure> {
+        let wait_for = |next: Time| {
+            pace.is_none_or(|Pace { origin, began, factor }| wait(began, (next - origin).seconds() / factor, stop))
+        };
+        let ending = self.guarded(|simulation| simulation.drive(time, stop, wait_for));
+        self.wires.lane.leave();
+        ending
+    }
+
+    /// Ends the run where it is, and completes the result files.
+    pub fn conclude(&mut self) -> Result<(), Failure> {
+        self.guarded(Self::finish)?;
+        self.close()
     }
 
     /// Runs instants up to `limit`, until `stop` is raised or waiting for the next one is given up.
@@ -90,10 +80,9 @@ impl Simulation {
         if self.stage == Stage::Built {
             self.start()?;
         }
-        let clock = self.plan.clock();
         loop {
-            self.monitor.now.store(self.now().nanos(), Relaxed);
-            if self.now() == self.end() || (clock.duration.is_none() && !self.has_work()) {
+            self.monitor.reach(self.now());
+            if self.now() == self.end() || (self.clock.duration.is_none() && !self.is_between && !self.has_work()) {
                 return Ok(Ending::Finished);
             }
             // Asking before the intervals start leaves every component at the last published instant.
@@ -101,7 +90,7 @@ impl Simulation {
                 return Ok(Ending::Interrupted);
             }
             self.start_intervals()?;
-            self.monitor.leave();
+            self.wires.lane.leave();
             let next = self.wires.agenda.next().min(self.end());
             if next == Time::NEVER {
                 return Ok(Ending::Finished);
@@ -113,7 +102,10 @@ impl Simulation {
         }
     }
 
-    fn finish(&mut self) -> Result<(), Failure> {
+    pub(super) fn finish(&mut self) -> Result<(), Failure> {
+        if self.stage == Stage::Built {
+            self.start()?;
+        }
         // What was staged for a later time will never be due, and must not be published now.
         (0..self.groups.len()).for_each(|group| self.discard_staged(group));
         for node in self.plan.order.clone() {
@@ -124,7 +116,7 @@ impl Simulation {
     }
 
     /// Turns a panic into a failure, and closes the components after any failure.
-    fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+    pub(super) fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
         if self.stage == Stage::Closed {
             return Err(self.failure(Error::new("the run is over")));
         }
@@ -132,7 +124,7 @@ impl Simulation {
         self.catching(work).inspect_err(|_| drop(self.close()))
     }
 
-    fn catching<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
+    pub(super) fn catching<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
         catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(self.failure(Error::new(format!("it panicked: {}", text.unwrap_or("no message")))))
@@ -140,7 +132,7 @@ impl Simulation {
     }
 
     /// Closes every component, and gives the first failure.
-    fn close(&mut self) -> Result<(), Failure> {
+    pub(super) fn close(&mut self) -> Result<(), Failure> {
         self.stage = Stage::Closed;
         let mut closed = Ok(());
         for node in 0..self.nodes.len() as u32 {
@@ -148,7 +140,7 @@ impl Simulation {
                 self.catching(|simulation| simulation.call(node, Phase::Observe, |component, io| component.close(io))),
             );
         }
-        self.monitor.leave();
+        self.wires.lane.leave();
         closed
     }
 }

@@ -3,14 +3,16 @@
 //! A component stages what it writes at its outputs. Publishing copies that to the connected inputs,
 //! so a component only ever touches its own ports.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::agenda::{Agenda, Due, Pending};
-use super::gates::Gate;
-use crate::plan::changes::PlannedChange;
+use super::gates::{Gate, Timeline};
+use super::monitor::Lane;
+use super::{Reading, Work};
 use crate::plan::mapping::Mapping;
 use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, SourceTable, Span, Table, Time, Trigger, Value};
 
@@ -51,6 +53,7 @@ pub(super) struct Inlet {
 }
 
 /// A connection, resolved to slots. Its number orders it among the sources of its input.
+#[derive(Clone)]
 pub(super) struct Link {
     pub output: u32,
     pub input: u32,
@@ -78,13 +81,14 @@ pub(super) struct Reader {
 }
 
 /// Outputs that are published together, sorted by how much work that takes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Bundle {
     direct: Vec<Direct>,
     others: Vec<u32>,
 }
 
 /// The commonest case: a link of a float that all its readers sample or observe as it is.
+#[derive(Clone)]
 struct Direct {
     output: u32,
     input: u32,
@@ -107,28 +111,39 @@ pub(super) struct Contents {
     /// Scheduled changes of tunable settings, the earliest first.
     pub changes: VecDeque<(Time, u32, Value)>,
     pub gates: Vec<Gate>,
-    /// How much of the timeline has been applied.
-    pub timeline_passed: usize,
+    pub timeline: Timeline,
+    /// What each component has done so far.
+    pub work: Vec<Work>,
     /// When a component has asked for the run to end, and which.
     pub end: Option<(Time, u32)>,
 }
 
+/// Copies share what does not change.
+#[derive(Clone)]
 pub(super) struct Wires {
     pub now: Time,
+    /// The component that was entered last, which an error is blamed on.
+    pub active: u32,
+    /// Where the monitor sees that, and the number that it knows the first component by.
+    pub lane: Arc<Lane>,
+    pub first_number: u32,
     pub contents: Contents,
     pub agenda: Agenda,
     pub reactions: Pending,
     pub observations: Pending,
-    pub links: Vec<Link>,
+    pub links: Arc<[Link]>,
     /// For each output, its links.
-    pub fan_out: Vec<Range<u32>>,
+    pub fan_out: Arc<[Range<u32>]>,
+    /// For each output, whether anyone takes what it publishes.
+    pub wanted: Vec<bool>,
+    pub watched: BTreeMap<u32, Reading>,
     pub readers: Vec<Reader>,
-    pub inputs: Vec<Port>,
-    pub outputs: Vec<Port>,
+    pub inputs: Arc<[Port]>,
+    pub outputs: Arc<[Port]>,
+    /// For each output, its component.
+    pub writers: Arc<[u32]>,
     /// For each component, the one that last made it react.
     pub triggered_by: Vec<u32>,
-    pub changes: Vec<PlannedChange>,
-    pub timeline: Vec<(Time, bool, u32)>,
     /// For each gate, the task that solves the loop which is torn there.
     pub tears: Vec<Option<u32>>,
 }
@@ -194,6 +209,17 @@ impl Inlet {
 }
 
 impl Wires {
+    #[inline(always)]
+    pub fn enter(&mut self, node: u32) {
+        self.active = node;
+        self.lane.enter(self.first_number + node);
+    }
+
+    #[inline(always)]
+    pub fn count_step(&mut self, node: u32) {
+        self.contents.work[node as usize].steps += 1;
+    }
+
     pub fn bundle(&self, outputs: impl IntoIterator<Item = u32>) -> Bundle {
         let mut bundle = Bundle::default();
         for output in outputs {
@@ -209,7 +235,7 @@ impl Wires {
             };
             let is_float = port.shape == Shape::Signal && port.fields[0].kind == Kind::Float;
             match fan.clone().map(direct).collect::<Option<Vec<_>>>() {
-                Some(links) if is_float => bundle.direct.extend(links),
+                Some(links) if is_float && !self.watched.contains_key(&output) => bundle.direct.extend(links),
                 _ => bundle.others.push(output),
             }
         }
@@ -239,11 +265,14 @@ impl Wires {
     }
 
     #[inline(always)]
-    fn publish_output(&mut self, output: u32) -> Result<()> {
-        let outlet = &mut self.contents.outlets[output as usize];
-        if !std::mem::take(&mut outlet.staged) {
+    pub fn publish_output(&mut self, output: u32) -> Result<()> {
+        if !std::mem::take(&mut self.contents.outlets[output as usize].staged) {
             return Ok(());
         }
+        if !self.watched.is_empty() {
+            self.show(output)?;
+        }
+        let outlet = &self.contents.outlets[output as usize];
         let Payload::Signal(Value::Float(value)) = outlet.payload else { return self.publish_payload(output) };
         for link in self.fan_out[output as usize].clone() {
             match self.links[link as usize] {
@@ -257,6 +286,9 @@ impl Wires {
     fn publish_payload(&mut self, output: u32) -> Result<()> {
         let mut payload = std::mem::replace(&mut self.contents.outlets[output as usize].payload, Payload::Nothing);
         let links = self.fan_out[output as usize].clone();
+        if let (Payload::Events(batch), false) = (&payload, links.is_empty()) {
+            self.contents.work[self.writers[output as usize] as usize].sent += batch.len() as u64;
+        }
         let sent =
             links.clone().try_for_each(|link| match link + 1 == links.end && self.hand_over(link, &mut payload) {
                 true => Ok(()),
@@ -409,7 +441,7 @@ impl Wires {
         let staged_events = |outlet: &Outlet| outlet.staged && matches!(outlet.payload, Payload::Events(_));
         *work_in_transit > 0
             || !changes.is_empty()
-            || self.contents.timeline_passed < self.timeline.len()
+            || !self.contents.timeline.is_empty()
             || outlets.iter().any(staged_events)
     }
 

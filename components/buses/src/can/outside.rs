@@ -1,9 +1,7 @@
 //! A real bus beyond an adapter, whose frames are recorded as they come; or that recording, played again.
 
-use std::path::PathBuf;
-
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Build, Error, Io, Playback, Recorder, Result, Time};
+use simbraid_engine::{Build, Error, Io, Playback, Recorder, Result, Sealed, Time};
 
 use super::CanBusConfig;
 use crate::frame::Frame;
@@ -26,7 +24,7 @@ pub(super) enum Outside {
 
 /// What a checkpoint keeps: the recording's sealed parts, or how far it has been played.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Progress(Vec<PathBuf>, Option<u64>);
+pub(super) struct Progress(Sealed, Option<u64>);
 
 impl Outside {
     pub fn new(config: &CanBusConfig, build: &Build) -> Result<Option<Self>> {
@@ -53,7 +51,7 @@ impl Outside {
     pub fn seal(&mut self) -> Result<Progress> {
         match self {
             Self::Live { recorder, .. } => Ok(Progress(recorder.seal()?, None)),
-            Self::Recorded(playback) => Ok(Progress(Vec::new(), Some(playback.position()))),
+            Self::Recorded(playback) => Ok(Progress(Sealed::default(), Some(playback.position()))),
         }
     }
 

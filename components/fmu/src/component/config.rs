@@ -209,6 +209,8 @@ impl Config for FmuConfig {
             .metric("events", "", "Events that Simbraid handled for it.")
             .metric("rollbacks", "", "Steps that its group took back.");
         interface.equations = true;
+        interface.unsavable = (!(usage.capabilities.saves_state && usage.capabilities.serialises_state))
+            .then_some("the FMU cannot serialise its state");
         interface.rolls_back =
             usage.capabilities.saves_state && (usage.is_exchange || usage.capabilities.variable_step);
         Ports { usage, starts: &starts, terminals: &package.terminals }.declare(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use simbraid_engine::{Build, Conversion, Error, Events, Input, Io, Output, Result, Text, Value};
+use simbraid_engine::{Build, Conversion, Error, Events, Input, Io, Output, Result, Shape, Text, Value};
 
 use super::ports::{Ports, Target};
 use super::terminals::Receiver;
@@ -76,8 +76,12 @@ impl Wiring {
     ) -> Result<()> {
         let description = ports.usage.description;
         let mut others: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-        for (port, input) in
-            build.interface().inputs.iter().zip(build.inputs()).filter(|(_, input)| build.is_fed(*input))
+        for (port, input) in build
+            .interface()
+            .inputs
+            .iter()
+            .zip(build.inputs())
+            .filter(|(port, input)| build.is_fed(*input) || (build.is_steered() && port.shape == Shape::Signal))
         {
             let Some(target @ (index, place)) = ports.resolve(&port.name) else { continue };
             let variable = ports.variable(target);
@@ -129,8 +133,12 @@ impl Wiring {
     ) -> Result<()> {
         let description = ports.usage.description;
         let (mut reals, mut others) = (Vec::new(), BTreeMap::<usize, Vec<_>>::new());
-        for (port, output) in
-            build.interface().outputs.iter().zip(build.outputs()).filter(|(_, output)| build.is_read(*output))
+        for (port, output) in build
+            .interface()
+            .outputs
+            .iter()
+            .zip(build.outputs())
+            .filter(|(_, output)| build.is_read(*output) || build.is_steered())
         {
             let Some(target @ (index, place)) = ports.resolve(&port.name) else { continue };
             match clocks.get(&index) {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Batch, Error, Result};
+use simbraid_engine::{Batch, Error, Result, Sealed};
 
 use crate::layout::{Format, Layout};
 use crate::read::ParquetFile;
@@ -20,8 +20,9 @@ const FEWEST_BATCH_ROWS: usize = 1024;
 /// What a checkpoint keeps of a table.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Rows {
-    /// Complete files that hold, in order, the rows written up to the last checkpoint.
-    sealed: Vec<PathBuf>,
+    sealed: Sealed,
+    /// How many of the written rows are in those parts.
+    sealed_rows: u64,
     written: u64,
     buffer: Batch,
 }
@@ -47,7 +48,9 @@ impl Store {
     }
 
     pub fn open(&mut self) -> Result<()> {
-        self.writer = Some(Writer::create(&self.path, self.layout.clone(), self.rows.sealed.is_empty())?);
+        if self.writer.is_none() {
+            self.writer = Some(Writer::create(&self.path, self.layout.clone(), self.rows.sealed.is_empty())?);
+        }
         Ok(())
     }
 
@@ -79,9 +82,9 @@ impl Store {
     }
 
     /// Makes what is written so far a complete file of its own, since Parquet is unreadable without
-    /// its footer. Such parts belong to the checkpoint, and outlive the run.
+    /// its footer.
     pub fn seal(&mut self) -> Result<&Rows> {
-        if self.seal_part()? {
+        if self.rows.written > self.rows.sealed_rows && self.seal_part()? {
             self.open()?;
         }
         Ok(&self.rows)
@@ -89,17 +92,12 @@ impl Store {
 
     fn seal_part(&mut self) -> Result<bool> {
         let Some(writer) = self.writer.take() else { return Ok(false) };
-        let named = |number: usize| self.path.with_added_extension(format!("{number}.sealed"));
-        let part = (1..).map(named).find(|part| !part.exists()).unwrap_or_default();
-        writer.finish(&part)?;
-        self.rows.sealed.push(std::path::absolute(&part).map_err(|error| Error::file(&part, error))?);
-        Ok(true)
+        self.rows.sealed_rows = self.rows.written;
+        writer.finish(&self.rows.sealed.add(&self.path)).map(|()| true)
     }
 
     pub fn resume(&mut self, rows: Rows) -> Result<()> {
-        if let Some(missing) = rows.sealed.iter().find(|part| !part.is_file()) {
-            return Err(Error::file(missing, "the checkpoint needs this file, and it is gone"));
-        }
+        rows.sealed.check(&self.path)?;
         (self.batch_rows, self.rows) = (batch_rows(&self.layout, rows.written), rows);
         self.open()
     }
@@ -117,20 +115,19 @@ impl Store {
                 self.join_csv(file, &partial).map_err(|error| Error::file(&self.path, error))?;
             }
         }
-        let last = self.rows.sealed.pop().unwrap_or_default();
-        fs::remove_file(&last).map_err(|error| Error::file(&last, error))
+        self.rows.sealed.remove(&self.path).map_err(|error| Error::file(&self.path, error))
     }
 
     fn join_parquet(&self) -> Result<()> {
         let mut writer = Writer::create(&self.path, self.layout.clone(), true)?;
-        for part in &self.rows.sealed {
-            ParquetFile::open(part)?.batches().try_for_each(|batch| writer.write(batch?))?;
+        for part in self.rows.sealed.parts(&self.path) {
+            ParquetFile::open(&part)?.batches().try_for_each(|batch| writer.write(batch?))?;
         }
         writer.finish(&self.path)
     }
 
     fn join_csv(&self, mut file: File, partial: &Path) -> io::Result<()> {
-        for part in &self.rows.sealed {
+        for part in self.rows.sealed.parts(&self.path) {
             io::copy(&mut File::open(part)?, &mut file)?;
         }
         file.sync_all()?;

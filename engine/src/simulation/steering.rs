@@ -1,0 +1,122 @@
+//! Looking into a paused simulation, and changing its course.
+
+use super::wires::{Payload, Wires};
+use super::{Simulation, Stage};
+use crate::plan::changes;
+use crate::{Batch, Change, Error, Port, Result, Shape, Table, Time, Value};
+
+/// The handle of an output that is [watched](Simulation::watch).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Watch(pub(super) u32);
+
+/// What a watched output has published, in the kinds and units of its port.
+#[derive(Clone, Debug)]
+pub enum Reading {
+    /// A signal's latest value.
+    Signal(Value),
+    /// The events since the last reading, and the time of each.
+    Events(Vec<Time>, Batch),
+    /// The latest table.
+    Table(Table),
+}
+
+impl Wires {
+    /// Shows what an output is publishing to whoever watches it.
+    #[cold]
+    pub fn show(&mut self, output: u32) -> Result<()> {
+        match (self.watched.get_mut(&output), &self.contents.outlets[output as usize].payload) {
+            (Some(Reading::Signal(seen)), Payload::Signal(value)) => seen.clone_from(value),
+            (Some(Reading::Table(seen)), Payload::Table(table)) if !table.columns().is_empty() => {
+                seen.clone_from(table);
+            }
+            (Some(Reading::Events(times, seen)), Payload::Events(batch)) => {
+                seen.extend(batch)?;
+                times.resize(seen.len(), self.now);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Simulation {
+    /// Begins to keep what an output (`component.port`) publishes, connected or not, for [`read`](Self::read).
+    /// This does not change the results. Events pile up until they are read.
+    pub fn watch(&mut self, output: &str) -> Result<Watch> {
+        self.check_steered()?;
+        let (node, port) = self.plan.find_output(output)?;
+        let (slot, port) = ((self.plan.components()[node].first_output + port) as u32, self.plan.output((node, port)));
+        let blank = match port.shape {
+            _ if self.wires.watched.contains_key(&slot) => return Ok(Watch(slot)),
+            Shape::Signal => Reading::Signal(port.fields[0].kind.blank()),
+            Shape::Events => Reading::Events(Vec::new(), Batch::new(&port.fields)),
+            Shape::Table => Reading::Table(super::wires::empty_table(&port.fields)),
+            Shape::Decision => return Err(Error::new(format!("`{output}` is {}, which has no value", port.shape))),
+        };
+        self.wires.watched.insert(slot, blank);
+        self.wires.wanted[slot as usize] = true;
+        let is_ahead = self.nodes[node].group.is_some_and(|group| self.group_states[group as usize].ahead);
+        if self.stage != Stage::Built && !is_ahead && port.shape != Shape::Events {
+            self.wires.show(slot)?;
+        }
+        self.bundle_anew();
+        Ok(Watch(slot))
+    }
+
+    /// The port of a watched output.
+    pub fn watched(&self, watch: Watch) -> &Port {
+        &self.wires.outputs[watch.0 as usize]
+    }
+
+    /// What a watched output has published. Events are given once.
+    ///
+    /// # Panics
+    /// If the handle is another simulation's.
+    pub fn read(&mut self, watch: Watch) -> Reading {
+        match self.wires.watched.get_mut(&watch.0).expect("the handle is this simulation's") {
+            Reading::Events(times, rows) => {
+                let empty = rows.select(&[]);
+                Reading::Events(std::mem::take(times), std::mem::replace(rows, empty))
+            }
+            latest => latest.clone(),
+        }
+    }
+
+    /// Adds a timed change that begins at an instant which has not been run yet. The results are those
+    /// of a system that has had the change from the start.
+    pub fn apply(&mut self, change: &Change) -> Result<()> {
+        self.check_steered()?;
+        self.check_is_to_come(change.at)?;
+        self.wires.add_change(changes::plan_one(&self.plan, change)?);
+        self.bundle_anew();
+        Ok(())
+    }
+
+    /// Changes a [tunable](crate::Port::tunable) setting at an instant that has not been run yet.
+    /// The value is in the unit of the setting's port.
+    pub fn tune(&mut self, at: Time, component: &str, setting: &str, value: impl Into<Value>) -> Result<()> {
+        let components = self.plan.components();
+        let paths = components.iter().map(|one| &one.path);
+        let target =
+            &components[self.plan.find(component).ok_or_else(|| Error::unknown("component", component, paths))?];
+        let tunable = || target.interface.inputs.iter().enumerate().filter(|(_, port)| port.tunable);
+        let unknown = || Error::unknown("tunable setting", setting, tunable().map(|(_, port)| &port.name));
+        let (index, port) = tunable().find(|(_, port)| port.name == setting).ok_or_else(unknown)?;
+        self.check_is_to_come(at)?;
+        let value = value.into().cast(port.fields[0].kind)?;
+        self.wires.schedule_change(at, (target.first_input + index) as u32, value);
+        Ok(())
+    }
+
+    fn check_is_to_come(&self, at: Time) -> Result<()> {
+        match at < self.now() || (at == self.now() && self.stage != Stage::Built) {
+            true => Err(Error::new(format!("{at} has passed: the run is at {}", self.now()))),
+            false => Ok(()),
+        }
+    }
+
+    fn check_steered(&self) -> Result<()> {
+        let error = || Error::new("this run was not built to be watched or changed").help("set the option `steered`");
+        self.is_steered.then_some(()).ok_or_else(error)
+    }
+}
