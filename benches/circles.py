@@ -35,7 +35,7 @@ def study(program: Path, folder: Path, parameters: dict[str, object]) -> str:
     (folder / "p.yaml").write_text(json.dumps(pipeline))
     quiet = [] if parameters.get("avoid") else ["--set", "swarm.groups.ring.sensors.near.every=0s"]
     measure(program, "sweep", folder / "p.yaml", "--out", folder / "out", "--overwrite", *quiet)
-    runs = pl.read_parquet(next((folder / "out").glob("*.parquet")))
+    runs = pl.read_parquet(folder / "out/sweep.parquet")
     formed = runs.filter("judge.converged")
     counts = f"{formed.height} ({formed['judge.connected'].sum()} of {runs['judge.connected'].sum()})"
     if formed.is_empty():

@@ -108,7 +108,7 @@ def stadium(out: Path) -> None:
     measure(RELEASE, "sweep", ROOT / "pipelines/stadium.yaml", "--out", out, "--overwrite")
     print(header("Crowd", "Modes", "Attended", "Clearance", "By mode"))
     for one in pl.read_parquet(out / "sweep.parquet").iter_rows(named=True):
-        crowds = pl.read_parquet(out / f"runs/{one['run']}/crowds.parquet").select("mode", "clearance_time")
+        crowds = pl.read_parquet(out / f"runs/{one['hash']}/crowds.parquet").select("mode", "clearance_time")
         by_mode = ", ".join(f"{mode} {seconds / 60:.0f}" for mode, seconds in crowds.iter_rows())
         minutes = f"{one['people.clearance_time'] / 60:.0f} min"
         print(row(one["crowd"], one["modes"], one["people.attended"], minutes, by_mode))

@@ -43,6 +43,7 @@ connections:
 sweep:
   grid:
     size: [70000, 110000, 150000, 190000, 230000]
+  replications: 3
 
 expect:
   - people.lost == 0

@@ -48,6 +48,7 @@ sweep:
       - {walk: 15%, bicycle: 10%, car: 3%, taxi: 1%, bus: 11%, metro: 60%}
       - {walk: 15%, bicycle: 10%, car: 10%, taxi: 2%, bus: 18%, metro: 45%}
       - {walk: 10%, bicycle: 5%, car: 25%, taxi: 1%, bus: 14%, metro: 45%}
+  replications: 1
 
 expect:
   - people.lost == 0

@@ -6,8 +6,10 @@ mod graph;
 mod inspect;
 mod starter;
 mod summary;
+mod sweep;
 mod test;
 
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -21,7 +23,7 @@ use simbraid_engine::Error;
 
 use crate::diagnostic::printable;
 use crate::{Checkpoint, Diagnostics, Document, Pipeline, Registry, RunOptions, Sweep, reference};
-use arguments::{Arguments, Changes, Command, Destination};
+use arguments::{Arguments, Command, Destination};
 
 /// The exit status, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,14 +43,23 @@ impl Exit {
 
 /// The `simbraid` program, with the component types of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
-    let command = Arguments::parse().command;
-    #[cfg(unix)]
-    std::env::current_exe().into_iter().for_each(simbraid_fmu::isolation::set_host);
+    ExitCode::from(main_within(registry, std::env::current_exe().ok().map(|own| vec![own.into()]), std::env::args_os()))
+}
+
+/// The same within another program, such as Python. It gives the exit status. `host` is the command that starts
+/// it again, for sweeps and isolated FMUs, and `arguments` begin with the program's name.
+pub fn main_within(
+    registry: &Registry,
+    host: Option<Vec<OsString>>,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> u8 {
+    let command = Arguments::parse_from(arguments).command;
+    host.iter().for_each(|host| host_fmus_with(host));
     // A panic in a component or a reader becomes an error where it is caught, so it is not printed too.
     let last_panic = Arc::new(Mutex::new(String::new()));
     let noted = last_panic.clone();
     panic::set_hook(Box::new(move |panic| drop(noted.lock().map(|mut noted| *noted = panic.to_string()))));
-    let exit = match panic::catch_unwind(AssertUnwindSafe(|| execute(command, registry))) {
+    let exit = match panic::catch_unwind(AssertUnwindSafe(|| execute(command, registry, host))) {
         Ok(Ok(exit)) => exit,
         Ok(Err(diagnostics)) => {
             complain(&diagnostics);
@@ -60,10 +71,16 @@ pub fn main(registry: &Registry) -> ExitCode {
             Exit::Failed
         }
     };
-    ExitCode::from(exit as u8)
+    exit as u8
 }
 
-fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
+/// Names the command that is started for each isolated FMU: a program that calls [`main`], and its first arguments.
+pub fn host_fmus_with(_host: &[OsString]) {
+    #[cfg(unix)]
+    simbraid_fmu::isolation::set_host(_host.into());
+}
+
+fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -> Result<Exit, Diagnostics> {
     match command {
         Command::Run { file, destination, changes, real_time, checkpoints } => {
             let resume = open_checkpoint(checkpoints.resume.as_deref())?;
@@ -74,7 +91,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         }
         Command::Sweep { file, destination, changes, resume } => {
             let options = RunOptions { resume: open_checkpoint(resume.as_deref())?, ..options(destination)? };
-            return sweep(&file, &options, &changes, registry);
+            return sweep::sweep(&file, (&changes.overrides()?, registry), options, host);
         }
         Command::Calibrate { file, fit, out, overwrite, threads, changes } => {
             let running = options(Destination { out, overwrite, threads })?;
@@ -86,7 +103,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         }
         Command::Check { file, changes } => {
             let (document, overrides) = (Document::read(&file)?, changes.overrides()?);
-            crate::run::on_threads(None, || Sweep::plan(&document, &overrides, registry).map(drop))??;
+            crate::run::on_threads(None, || Sweep::plan(&document, &overrides, registry, None)?.check())??;
             warn(&document.resolve(&overrides, registry)?);
             say(&format!("{}: no errors\n", file.display()));
         }
@@ -101,6 +118,7 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         Command::Schema => say(&crate::schema::pipeline(registry)),
         #[cfg(unix)]
         Command::HostFmu => return Ok(Exit::passing(simbraid_fmu::isolation::host().is_ok())),
+        Command::HostRuns => return Ok(Exit::passing(crate::sweep::serve(registry).is_ok())),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "simbraid", &mut script);
@@ -108,22 +126,6 @@ fn execute(command: Command, registry: &Registry) -> Result<Exit, Diagnostics> {
         }
     }
     Ok(Exit::Success)
-}
-
-fn sweep(file: &Path, options: &RunOptions, changes: &Changes, registry: &Registry) -> Result<Exit, Diagnostics> {
-    const MOST_FAULTS_SHOWN: usize = 10;
-    let (document, overrides) = (Document::read(file)?, changes.overrides()?);
-    let sweep = crate::run::on_threads(options.threads, || Sweep::plan(&document, &overrides, registry))??;
-    if document.root.get("sweep").is_none() {
-        let help = "add one, like `sweep: {grid: {trip_rate: [600/h, 1200/h]}, seeds: [1, 2, 3]}`";
-        return Err(document.root.report(Error::new("the pipeline has no `sweep` section").help(help)).into());
-    }
-    let report = sweep.run(options)?;
-    for (number, fault) in report.faults.iter().take(MOST_FAULTS_SHOWN) {
-        complain(&Error::new(format!("run {number}: {fault}")).into());
-    }
-    say(&format!("{} of {} runs passed\nMetrics: {}\n", report.passed, report.planned, report.table.display()));
-    Ok(Exit::passing(report.passed == report.planned))
 }
 
 fn open_checkpoint(path: Option<&Path>) -> Result<Option<Arc<Checkpoint>>, Error> {

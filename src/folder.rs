@@ -9,14 +9,11 @@ use indexmap::IndexSet;
 use serde_json::Value as Json;
 use simbraid_engine::{Error, PARTIAL_SUFFIX, Result};
 
-use crate::Checkpoint;
 use crate::checkpoint::{self, CHECKPOINTS};
+use crate::{Checkpoint, sweep};
 
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
-
-/// A sweep's table of metrics.
-pub(crate) const SWEEP_TABLE: &str = "sweep.parquet";
 
 /// Room that is set aside for the record's metrics and error, so that a full disk can be recorded.
 const RECORD_RESERVE: usize = 64 << 10;
@@ -75,39 +72,24 @@ impl Folder {
         &self,
         files: &[String],
         inputs: impl Iterator<Item = &'a Path>,
-        resume: Option<&Checkpoint>,
+        resume: Option<&'a Checkpoint>,
     ) -> Result<()> {
-        let runs: Vec<PathBuf> = (0..).map(|number| self.run(number)).take_while(|path| path.is_dir()).collect();
-        let mut doomed = results_in(&self.path, &[files, &[SWEEP_TABLE.into()]].concat())?;
-        for run in &runs {
-            doomed.extend(results_in(run, &[])?);
-        }
-        let real: BTreeSet<PathBuf> = doomed.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let (doomed, swept) = (results_in(&self.path, files)?, sweep::results_in(&self.path)?);
+        let real: BTreeSet<PathBuf> = doomed.iter().chain(&swept).filter_map(|path| path.canonicalize().ok()).collect();
+        let is_doomed = |path: PathBuf| path.ancestors().any(|one| real.contains(one));
         if let Some(input) =
-            inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|path| real.contains(&path)))
+            inputs.chain(resume.map(Checkpoint::path)).find(|input| input.canonicalize().is_ok_and(is_doomed))
         {
             let error = Error::new(format!("overwriting would destroy `{}`, which this run reads", input.display()));
             return Err(error.help("choose another `--out`"));
         }
         doomed.iter().try_for_each(|path| fs::remove_file(path).map_err(|error| Error::file(path, error)))?;
-        for folder in runs.iter().chain([&self.path]) {
-            let kept = resume.filter(|resume| resume.is_in(folder)).map(Checkpoint::time);
-            for (_, path) in checkpoint::all_in(folder).iter().filter(|(time, _)| time.is_none() || *time > kept) {
-                checkpoint::remove(path).map_err(|error| Error::file(path, error))?;
-            }
-            let _ = fs::remove_dir(folder.join(CHECKPOINTS));
+        let kept = resume.filter(|resume| resume.is_in(&self.path)).map(Checkpoint::time);
+        for (_, path) in checkpoint::all_in(&self.path).iter().filter(|(time, _)| time.is_none() || *time > kept) {
+            checkpoint::remove(path).map_err(|error| Error::file(path, error))?;
         }
-        // These fail, as they should, for a folder with other files in it.
-        runs.iter()
-            .map(PathBuf::as_path)
-            .chain(runs.first().and_then(|run| run.parent()))
-            .for_each(|path| drop(fs::remove_dir(path)));
-        Ok(())
-    }
-
-    /// The folder of one run of a sweep.
-    pub fn run(&self, number: usize) -> PathBuf {
-        self.path.join("runs").join(number.to_string())
+        let _ = fs::remove_dir(self.path.join(CHECKPOINTS));
+        sweep::remove_results(&self.path, &swept)
     }
 
     /// Marks the folder as in use, with what is known before the run.

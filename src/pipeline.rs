@@ -247,7 +247,10 @@ impl Pipeline {
         let declared = self.declarations.components.get(&failure.component);
         let placed =
             declared.zip(failure.error.setting()).and_then(|(one, setting)| one.report(setting, failure.error.clone()));
-        if let Some((file, line, column)) = placed.as_ref().and_then(Diagnostic::place) {
+        if let Some((file, line, column)) = placed.as_ref().and_then(Diagnostic::place)
+// Nobody has seen that text, so the place within the setting says more.
+&& !file.ends_with(" (resolved)")
+        {
             failure.error = failure.error.at(Path::new(file), line, column);
         }
         failure

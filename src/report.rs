@@ -151,6 +151,16 @@ impl Report {
         }
     }
 
+    /// The same as errors, with their places.
+    pub fn errors(&self) -> Vec<Error> {
+        match &self.status {
+            Status::Failed(Failure { component, time, error }) => {
+                vec![error.clone().context(format!("`{component}` failed at {time}"))]
+            }
+            _ => self.faults().into_iter().map(Error::new).collect(),
+        }
+    }
+
     /// Records a failure that no component is to blame for, unless there is an earlier one.
     pub(crate) fn fail(&mut self, error: Error) {
         if !matches!(self.status, Status::Failed(_)) {

@@ -56,7 +56,8 @@ pub fn run(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnost
     on_threads(options.threads, || run_here(pipeline, options))?
 }
 
-fn pool(threads: Option<NonZeroUsize>) -> Result<ThreadPool> {
+/// Threads that runs can be made on; by default one for each core.
+pub fn pool(threads: Option<NonZeroUsize>) -> Result<ThreadPool> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, NonZeroUsize::get)).stack_size(STACK_SIZE);
     pool.build().map_err(|error| Error::new(format!("the threads could not be started: {error}")))
 }
@@ -102,7 +103,8 @@ impl Run {
         Ok(Self { pool: Some(pool), ..run })
     }
 
-    fn begin_here(stated: &Pipeline, options: &RunOptions) -> Result<Self, Diagnostics> {
+    /// The same on the caller's threads, which should be those of a [`pool`].
+    pub fn begin_here(stated: &Pipeline, options: &RunOptions) -> Result<Self, Diagnostics> {
         let (began, resume, inputs) = (Instant::now(), options.resume.as_deref(), input_hashes(stated)?);
         let pipeline = resume.map_or_else(|| Ok(stated.clone()), |resume| resume.continuation(stated, &inputs))?;
         let is_unfinished = |out: &Path| resume.is_some_and(|resume| resume.is_in(out)) && !Folder::has_finished(out);

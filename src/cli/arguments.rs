@@ -75,7 +75,7 @@ pub(super) enum Command {
         /// The `.sumocfg`, `.fmu`, `.ssp` or `.ssd` file, or the folder of an unpacked FMU.
         file: PathBuf,
     },
-    /// Run every combination in a pipeline's `sweep` section, giving one table of metrics.
+    /// Make the runs of a pipeline's `sweep` section. Those that `--out` holds already are not made again.
     Sweep {
         /// The pipeline file.
         file: PathBuf,
@@ -132,6 +132,9 @@ pub(super) enum Command {
     #[cfg(unix)]
     #[command(name = simbraid_fmu::isolation::HOST_COMMAND, hide = true)]
     HostFmu,
+    /// Make runs for the sweep that has started this process.
+    #[command(name = crate::sweep::HOST_COMMAND, hide = true)]
+    HostRuns,
     /// Write a completion script for a shell.
     Completions {
         /// The shell.

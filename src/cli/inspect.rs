@@ -11,7 +11,7 @@ use simbraid_fmu::ssp::System;
 use simbraid_roads::{RoadMap, RoadMapConfig};
 use simbraid_tables::Summary;
 
-use crate::folder::{RECORD, SWEEP_TABLE, draft_in};
+use crate::folder::{RECORD, draft_in};
 use crate::report::RECORD_FORMAT;
 use crate::{Diagnostics, Pipeline, Registry};
 
@@ -69,7 +69,7 @@ fn facts(path: &Path) -> Result<Json> {
 fn results(folder: &Path) -> Result<Json> {
     let path = folder.join(RECORD);
     if !path.is_file() {
-        let sweep = folder.join(SWEEP_TABLE);
+        let sweep = folder.join(crate::sweep::TABLE);
         return match draft_in(folder).is_file() {
             true => Ok(
                 json!({"status": "unfinished", "note": "the run is still going, or was killed; `.partial` files are incomplete"}),

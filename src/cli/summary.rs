@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use indicatif::DecimalBytes;
-use simbraid_engine::{Error, Text, Value, Work};
+use simbraid_engine::{Text, Value, Work};
 
 use super::{Exit, complain, say};
 use crate::checkpoint::{self, CHECKPOINTS};
 use crate::folder::RECORD;
-use crate::{Pipeline, Report, Status};
+use crate::{Pipeline, Report};
 
 const WIDTH: usize = 100;
 const MOST_COMPONENTS_SHOWN: usize = 20;
@@ -16,14 +16,7 @@ const MOST_TIMES_SHOWN: usize = 8;
 
 pub(super) fn show(pipeline: &Pipeline, report: &Report) -> Exit {
     say(&[headline(pipeline, report), metrics(pipeline, report), files(report), times(report)].join("\n"));
-    match &report.status {
-        Status::Failed(failure) => {
-            complain(
-                &failure.error.clone().context(format!("`{}` failed at {}", failure.component, failure.time)).into(),
-            );
-        }
-        _ => report.faults().into_iter().for_each(|fault| complain(&Error::new(fault).into())),
-    }
+    report.errors().into_iter().for_each(|error| complain(&error.into()));
     match &report.stopped {
         Some(Ok(path)) => say(&format!("To go on, run it again with `--resume {}`\n", path.display())),
         Some(Err(failure)) => complain(&failure.error.clone().context("no checkpoint was saved").into()),

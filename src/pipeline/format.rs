@@ -13,12 +13,23 @@ use serde_json::Value as Json;
 use simbraid_engine::{InputFile, Period, Span, Time};
 use simbraid_tables::Tolerance;
 
+use crate::sweep::SweepSettings;
+
 /// The version of the format that this program reads.
 pub(crate) const VERSION: u64 = 1;
 
 /// The keys that `--set` can change.
-pub(super) const SETTABLE: [&str; 7] =
-    ["duration", "start", "date", "seed", "checkpoints.every", "checkpoints.at", "checkpoints.keep"];
+pub(super) const SETTABLE: [&str; 9] = [
+    "duration",
+    "start",
+    "date",
+    "seed",
+    "checkpoints.every",
+    "checkpoints.at",
+    "checkpoints.keep",
+    "sweep.replications",
+    "sweep.sample.count",
+];
 
 /// A Simbraid pipeline: components, their connections, and what the run is expected to give.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -166,15 +177,6 @@ impl Default for CheckpointSettings {
 pub(crate) struct SnapshotSettings {
     /// Without it, every bit must be the same.
     pub tolerance: Option<Tolerance>,
-}
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub(crate) struct SweepSettings {
-    /// A list of values for each key that `--set` takes. Every combination is run.
-    pub grid: IndexMap<String, Vec<Json>>,
-    /// The seeds with which each combination is run. By default, the pipeline's own.
-    pub seeds: Option<Vec<u64>>,
 }
 
 /// An instant as nanoseconds of Unix time.

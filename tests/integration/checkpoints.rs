@@ -73,8 +73,10 @@ fn a_sweep_branches_every_run_from_one_checkpoint() {
     let project = warmed_up();
     project.write("what-if.yaml", "version: 1\nextends: p.yaml\nsweep: {grid: {gain: [0, 5]}}");
     project.simbraid("sweep what-if.yaml --out out --resume warm").exits(0);
-    assert_eq!(sums(&project, "out/runs/0"), [1, 2, 3, 3, 3, 3, 3]);
-    assert_eq!(sums(&project, "out/runs/1"), [1, 2, 3, 8, 13, 18, 23]);
+    assert_eq!(sums(&project, &crate::sweep::folder_of(&project, 0)), [1, 2, 3, 3, 3, 3, 3]);
+    assert_eq!(sums(&project, &crate::sweep::folder_of(&project, 1)), [1, 2, 3, 8, 13, 18, 23]);
+    project.simbraid("sweep what-if.yaml --out out").exits(0).says("2 made");
+    project.simbraid("sweep what-if.yaml --resume warm --set sweep.replications=2").exits(2).says("have its seed");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! The child is this program, started with a socket as its standard input, so that whatever the FMU
 //! prints does no harm. It is sent a `Setup`, and then makes each `Call` on a `Driver`.
 
+use std::ffi::OsString;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -26,10 +27,10 @@ const LEAST_LOADING_TIME: Duration = Duration::from_secs(10);
 /// More than this is not a message, but damage.
 const MESSAGE_LIMIT: u64 = 1 << 32;
 
-static HOST: OnceLock<std::path::PathBuf> = OnceLock::new();
+static HOST: OnceLock<Vec<OsString>> = OnceLock::new();
 
-/// Names the program that hosts isolated FMUs. Until then it is the `simbraid` on the `PATH`.
-pub fn set_host(program: std::path::PathBuf) {
+/// Names the program that hosts isolated FMUs, and its first arguments. Until then it is the `simbraid` on the `PATH`.
+pub fn set_host(program: Vec<OsString>) {
     drop(HOST.set(program));
 }
 
@@ -70,11 +71,15 @@ pub(crate) struct Isolated {
 
 impl Isolated {
     pub fn new(setup: &Setup, timeout: Span) -> Result<Self> {
-        let program = HOST.get_or_init(|| "simbraid".into());
+        let (program, first) = HOST
+            .get()
+            .and_then(|host| host.split_first())
+            .map_or(("simbraid".as_ref(), &[][..]), |(program, first)| (program.as_os_str(), first));
         let unstarted = |error| Error::new(format!("`{}` cannot be started to host it: {error}", program.display()));
         let (ours, theirs) = UnixStream::pair().map_err(unstarted)?;
         // In a group of its own it misses Ctrl-C, and is ended in good order instead.
-        let child = Command::new(program).arg(HOST_COMMAND).stdin(OwnedFd::from(theirs)).process_group(0).spawn();
+        let child =
+            Command::new(program).args(first).arg(HOST_COMMAND).stdin(OwnedFd::from(theirs)).process_group(0).spawn();
         let channel = Channel(BufReader::new(ours));
         let mut isolated = Self { child: child.map_err(unstarted)?, channel, timeout, is_lost: false };
         let patience = Duration::from_nanos(timeout.nanos() as u64);

@@ -1,6 +1,7 @@
 //! Tables on disk: the `logger` that writes them, `replay` that reads them, and the summaries that
 //! snapshots compare. This is the only crate that uses Polars.
 
+mod arrow;
 mod dates;
 mod frame;
 mod layout;
@@ -11,6 +12,7 @@ mod replay;
 mod summary;
 mod writer;
 
+pub use arrow::arrow_stream;
 pub use dates::Spelling;
 pub use layout::Format;
 pub use logger::LoggerConfig;
