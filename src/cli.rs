@@ -8,6 +8,7 @@ mod starter;
 mod summary;
 mod sweep;
 mod test;
+mod view;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
@@ -82,10 +83,14 @@ pub fn host_fmus_with(_host: &[OsString]) {
 
 fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -> Result<Exit, Diagnostics> {
     match command {
-        Command::Run { file, destination, changes, real_time, checkpoints } => {
+        Command::Run { file, destination, changes, real_time, checkpoints, watching } => {
             let resume = open_checkpoint(checkpoints.resume.as_deref())?;
             let options = RunOptions { real_time, resume, save_on_stop: true, ..options(destination)? };
-            let pipeline = Pipeline::load(&file, &[changes.overrides()?, checkpoints.overrides()?].concat(), registry)?;
+            let overrides = [changes.overrides()?, checkpoints.overrides()?].concat();
+            if watching.view {
+                return view::run(&file, (&overrides, registry), &options, &watching);
+            }
+            let pipeline = Pipeline::load(&file, &overrides, registry)?;
             warn(&pipeline);
             return Ok(summary::show(&pipeline, &crate::run(&pipeline, &options)?));
         }
@@ -97,6 +102,11 @@ fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -
             let running = options(Destination { out, overwrite, threads })?;
             calibrate::calibrate(&file, (&changes.overrides()?, registry), &fit, &running)?;
         }
+        Command::View { path, inputs, address } => {
+            let options = options(Destination { out: None, overwrite: false, threads: None })?;
+            view::view(&path, inputs.as_deref(), &address, &options, registry)?;
+        }
+        Command::Report { dir, inputs, out, overwrite } => view::report(&dir, inputs.as_deref(), out, overwrite)?,
         Command::Test { paths, update, junit, threads } => {
             let options = options(Destination { out: None, overwrite: false, threads })?;
             return test::test(&paths, update, junit.as_deref(), &options, registry);

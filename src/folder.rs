@@ -10,6 +10,7 @@ use serde_json::Value as Json;
 use simbraid_engine::{Error, PARTIAL_SUFFIX, Result};
 
 use crate::checkpoint::{self, CHECKPOINTS};
+use crate::report::RECORD_FORMAT;
 use crate::{Checkpoint, sweep};
 
 /// The record of a run. It is written last, so a folder without it is no finished run.
@@ -138,6 +139,23 @@ fn results_in(folder: &Path, more: &[String]) -> Result<Vec<PathBuf>> {
     let names = names.into_iter().filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
     let paths = names.flat_map(|name| [folder.join(name), folder.join(format!("{name}{PARTIAL_SUFFIX}"))]);
     Ok(paths.filter(|path| path.symlink_metadata().is_ok()).chain(checkpoint::parts_in(folder)).collect())
+}
+
+/// The record of a run that has ended.
+pub(crate) fn open_record(folder: &Path) -> Result<Json> {
+    const SIZE_LIMIT: u64 = 256 << 20;
+    let path = folder.join(RECORD);
+    if !path.is_file() {
+        let unfinished = draft_in(folder).is_file().then_some("its run is still going, or was killed");
+        return Err(Error::file(folder, unfinished.unwrap_or("it is not a result folder, since it has no `run.json`")));
+    }
+    let text = simbraid_engine::read_text(&path, SIZE_LIMIT)?;
+    let record: Json = serde_json::from_str(&text).map_err(|error| Error::file(&path, error))?;
+    if record["format"] != RECORD_FORMAT {
+        let cause = format!("it has format {}, and this Simbraid reads {RECORD_FORMAT}", record["format"]);
+        return Err(Error::file(&path, cause));
+    }
+    Ok(record)
 }
 
 fn read_record(path: PathBuf) -> Option<Json> {

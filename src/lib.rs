@@ -39,6 +39,7 @@ mod run;
 pub mod schema;
 pub mod snapshot;
 mod sweep;
+mod view;
 mod watch;
 
 pub use calibrate::{Agreement, Calibration, CalibrationOptions, Days, Round, calibrate};

@@ -56,6 +56,7 @@ impl Registry {
             .with::<simbraid_tables::ReplayConfig>("replay", "{file: drive.csv, interpolate: true, step: 100ms}")
             .with::<simbraid_roads::RoadMapConfig>("road-map", "{file: helsinki.osm.pbf}")
             .with::<simbraid_script::ScriptConfig>("script", "{file: road_closure.rhai, step: 10s}")
+            .with::<simbraid_traffic::SeatConfig>("seat", "{traffic: traffic}")
             .with::<simbraid_swarm::SwarmConfig>(
                 "swarm",
                 "{size: [10m, 10m], groups: {scouts: {count: 7, sensors: {eye: {model: ideal}}}}}",

@@ -10,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Ending, Environment, Error, Failure, Pace, Resources, Result, Simulation, Span, Time};
+use simbraid_engine::{Change, Ending, Environment, Error, Failure, Pace, Resources, Result, Simulation, Span, Time};
+use simbraid_viewer::Ports;
 
 use crate::checkpoint::{CHECKPOINTS, Saver};
 use crate::folder::Folder;
@@ -84,6 +85,7 @@ pub struct Run {
     folder: Folder,
     /// What is known of `run.json` before the run.
     draft: Json,
+    attached: Vec<String>,
     saver: Saver,
     schedule: Schedule,
     /// Every instant before this has been run, and no other.
@@ -131,6 +133,7 @@ impl Run {
             "pipeline": pipeline.resolved(),
             "inputs": inputs,
             "files": files,
+            "graph": simbraid_viewer::graph(pipeline.plan(), |path| pipeline.type_of(path), Ports::Logged),
         });
         folder.clear(&files, pipeline.input_files(), resume)?;
         if let Some(resume) = resume {
@@ -157,6 +160,7 @@ impl Run {
             options: options.clone(),
             loading: pipeline.checking + began.elapsed(),
             running: Duration::ZERO,
+            attached: Vec::new(),
             pool: None,
             status: None,
             pipeline,
@@ -191,6 +195,30 @@ impl Run {
     /// How it has ended, if it has.
     pub fn status(&self) -> Option<&Status> {
         self.status.as_ref()
+    }
+
+    /// The time that each component has taken so far, by the monitor's numbers.
+    pub(crate) fn spent(&self) -> Vec<Duration> {
+        self.watcher.spent()
+    }
+
+    /// Applies a change, and adds it as it is `written` to the pipeline of `run.json` and of later checkpoints.
+    pub(crate) fn apply(&mut self, change: &Change, written: Json) -> Result<()> {
+        self.simulation.apply(change)?;
+        for pipeline in [&mut self.draft["pipeline"], &mut self.saver.pipeline] {
+            pipeline["changes"].as_array_mut().into_iter().for_each(|changes| changes.push(written.clone()));
+        }
+        Ok(())
+    }
+
+    /// Lists a file that the caller has written into the result folder among the run's attachments.
+    pub(crate) fn attach(&mut self, name: &str) {
+        self.attached.push(name.into());
+    }
+
+    /// The pipeline as `run.json` will have it.
+    pub(crate) fn recorded(&self) -> &Json {
+        &self.draft["pipeline"]
     }
 
     /// Paces the run from now on, as [`RunOptions::real_time`] does.
@@ -261,7 +289,7 @@ impl Run {
             (Err(failure), _) => Status::Failed(self.pipeline.place(failure)),
             (Ok(()), status) => status,
         };
-        let Self { pipeline, simulation, mut folder, draft, watcher, loading, running, options, .. } = self;
+        let Self { pipeline, simulation, mut folder, draft, watcher, loading, running, options, attached, .. } = self;
         let mut report = Report {
             resumed: options.resume.map(|resume| resume.time()),
             stopped,
@@ -269,6 +297,7 @@ impl Run {
             running,
             ..Report::of(&pipeline, &simulation, status, &folder.path, &watcher.finish())
         };
+        report.attachments.extend(attached);
         if let Err(error) = folder.finish(&report.record(draft, projections(&simulation))) {
             report.fail(error);
         }

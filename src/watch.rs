@@ -1,7 +1,7 @@
 //! Watches a run from another thread: shows its progress, and samples where its time goes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -15,26 +15,35 @@ const BAR_STEPS: u64 = 1_000;
 /// The thread that watches, until this is dropped.
 pub(crate) struct Watcher {
     done: Arc<AtomicBool>,
-    thread: Option<JoinHandle<Vec<Duration>>>,
+    /// In nanoseconds, for each component.
+    spent: Arc<[AtomicU64]>,
+    thread: Option<JoinHandle<()>>,
 }
 
 impl Watcher {
     pub fn start(simulation: &Simulation, progress: bool) -> Self {
         let (monitor, plan, done) = (simulation.monitor(), simulation.plan(), Arc::<AtomicBool>::default());
-        let (components, seen) = (plan.every_component().len(), done.clone());
+        let spent: Arc<[AtomicU64]> = plan.every_component().iter().map(|_| AtomicU64::new(0)).collect();
+        let (sums, seen) = (spent.clone(), done.clone());
         let progress = progress.then_some((plan.clock(), simulation.now()));
-        let thread = std::thread::Builder::new().spawn(move || watch(&monitor, components, progress, &seen));
-        Self { done, thread: thread.ok() }
+        let thread = std::thread::Builder::new().spawn(move || watch(&monitor, &sums, progress, &seen));
+        Self { done, spent, thread: thread.ok() }
     }
 
     /// The time that each component has taken, on all threads together.
-    pub fn finish(mut self) -> Vec<Duration> {
-        self.stop()
+    pub fn spent(&self) -> Vec<Duration> {
+        self.spent.iter().map(|nanos| Duration::from_nanos(nanos.load(Ordering::Relaxed))).collect()
     }
 
-    fn stop(&mut self) -> Vec<Duration> {
+    /// The same, once it has stopped watching.
+    pub fn finish(mut self) -> Vec<Duration> {
+        self.stop();
+        self.spent()
+    }
+
+    fn stop(&mut self) {
         self.done.store(true, Ordering::Relaxed);
-        self.thread.take().inspect(|one| one.thread().unpark()).and_then(|one| one.join().ok()).unwrap_or_default()
+        self.thread.take().inspect(|one| one.thread().unpark()).and_then(|one| one.join().ok());
     }
 }
 
@@ -45,8 +54,7 @@ impl Drop for Watcher {
 }
 
 /// `progress` has the clock, and the time at which the run began.
-fn watch(monitor: &Monitor, components: usize, progress: Option<(Clock, Time)>, done: &AtomicBool) -> Vec<Duration> {
-    let mut spent = vec![Duration::ZERO; components];
+fn watch(monitor: &Monitor, spent: &[AtomicU64], progress: Option<(Clock, Time)>, done: &AtomicBool) {
     let bar = progress.map(|(clock, first)| (bar(clock.duration.map(|_| BAR_STEPS)), clock, first));
     let (began, mut sampled, mut drawn) = (Instant::now(), Duration::ZERO, Duration::ZERO);
     loop {
@@ -55,14 +63,14 @@ fn watch(monitor: &Monitor, components: usize, progress: Option<(Clock, Time)>, 
             break;
         }
         let earlier = std::mem::replace(&mut sampled, began.elapsed());
-        monitor.active().for_each(|component| spent[component] += sampled - earlier);
+        let nanos = (sampled - earlier).as_nanos() as u64;
+        monitor.active().for_each(|component| _ = spent[component].fetch_add(nanos, Ordering::Relaxed));
         if let Some((bar, clock, first)) = bar.as_ref().filter(|_| sampled >= drawn + DRAW_EVERY) {
             drawn = sampled;
             draw(bar, *clock, (*first, monitor.now()), drawn);
         }
     }
     bar.iter().for_each(|(bar, ..)| bar.finish_and_clear());
-    spent
 }
 
 /// A bar on standard error, which draws nothing unless that is a terminal.

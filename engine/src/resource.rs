@@ -51,7 +51,8 @@ pub trait Frame {
 pub struct Resources(Arc<Mutex<BTreeMap<String, Arc<dyn Any + Send + Sync>>>>);
 
 impl Resources {
-    pub(crate) fn get_or_load<R: Resource>(
+    /// The resource of this type and these settings, which is loaded now unless it has been.
+    pub fn get_or_load<R: Resource>(
         &self,
         settings: &impl Serialize,
         load: impl FnOnce() -> Result<R>,

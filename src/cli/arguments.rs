@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+use super::view::{Address, Watching};
 use crate::{CalibrationOptions, Diagnostics, Override};
 
 const THREAD_LIMIT: usize = 1024;
@@ -35,6 +36,33 @@ pub(super) enum Command {
         real_time: Option<f64>,
         #[command(flatten)]
         checkpoints: Checkpoints,
+        #[command(flatten)]
+        watching: Watching,
+    },
+    /// Replay a result folder in a browser, or open a pipeline there to edit and run it.
+    View {
+        /// A result folder, or a pipeline file.
+        #[arg(value_name = "DIR|FILE")]
+        path: PathBuf,
+        /// A folder with the run's map and CAN databases, if they have moved.
+        #[arg(long, value_name = "DIR")]
+        inputs: Option<PathBuf>,
+        #[command(flatten)]
+        address: Address,
+    },
+    /// Write one HTML file with a run's summary, map and plots.
+    Report {
+        /// The result folder.
+        dir: PathBuf,
+        /// A folder with the run's map and CAN databases, if they have moved.
+        #[arg(long, value_name = "DIR")]
+        inputs: Option<PathBuf>,
+        /// The file to write [default: report.html in the result folder].
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+        /// Replace that file if it exists.
+        #[arg(long)]
+        overwrite: bool,
     },
     /// Show every error in a pipeline, without running it.
     Check {

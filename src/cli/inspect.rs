@@ -5,17 +5,14 @@ mod fmu;
 use std::path::Path;
 
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Error, InputFile, Result, read_text};
+use simbraid_engine::{Error, InputFile, Result};
 use simbraid_fmu::package::Package;
 use simbraid_fmu::ssp::System;
 use simbraid_roads::{RoadMap, RoadMapConfig};
 use simbraid_tables::Summary;
 
-use crate::folder::{RECORD, draft_in};
-use crate::report::RECORD_FORMAT;
+use crate::folder::{RECORD, draft_in, open_record};
 use crate::{Diagnostics, Pipeline, Registry};
-
-const RECORD_LIMIT: u64 = 256 << 20;
 
 pub(super) fn inspect(path: &Path, as_json: bool, registry: &Registry) -> Result<String, Diagnostics> {
     let (facts, in_words): (_, fn(Json) -> Result<String>) = match path {
@@ -67,8 +64,7 @@ fn facts(path: &Path) -> Result<Json> {
 }
 
 fn results(folder: &Path) -> Result<Json> {
-    let path = folder.join(RECORD);
-    if !path.is_file() {
+    if !folder.join(RECORD).is_file() {
         let sweep = folder.join(crate::sweep::TABLE);
         return match draft_in(folder).is_file() {
             true => Ok(
@@ -78,14 +74,7 @@ fn results(folder: &Path) -> Result<Json> {
             false => Err(Error::file(folder, format!("it is not a result folder, since it has no `{RECORD}`"))),
         };
     }
-    let record: Json =
-        serde_json::from_str(&read_text(&path, RECORD_LIMIT)?).map_err(|error| Error::file(&path, error))?;
-    if record["format"] != RECORD_FORMAT {
-        return Err(Error::file(
-            &path,
-            format!("it has format {}, and this Simbraid reads {RECORD_FORMAT}", record["format"]),
-        ));
-    }
+    let record = open_record(folder)?;
     let keys = ["status", "error", "time", "version", "seed", "components", "expectations"];
     let mut facts: Json = keys.into_iter().filter_map(|key| Some((key, record.get(key)?.clone()))).collect();
     for name in record["files"].as_array().into_iter().flatten().filter_map(Json::as_str) {

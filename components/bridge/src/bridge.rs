@@ -18,7 +18,7 @@ use crate::network::Exchange;
 use crate::outlet::{Fitted, Outlet, Route, Rows};
 use crate::{BridgeConfig, Mode, message};
 
-pub(crate) const METRICS: [(&str, &str); 11] = [
+pub(crate) const METRICS: [(&str, &str); 12] = [
     ("peers", "How often a peer joined."),
     ("messages_received", "Messages taken from peers."),
     ("rows_received", "The values, events and rows of tables in them that went to an output."),
@@ -30,6 +30,7 @@ pub(crate) const METRICS: [(&str, &str); 11] = [
     ("refused", "Greetings that one side turned down, or that were never completed."),
     ("disconnects", "Peers that went without saying so."),
     ("last_problem", "The latest of these troubles in words, or `none`."),
+    ("connected", "The names of the peers that are there now, or `none`."),
 ];
 
 /// The cells that one step may make of what came. Rows that leave columns out are much larger here than on the way.
@@ -229,7 +230,9 @@ impl Component for Bridge {
         let counts =
             [joined, &received[0], &received[1], &sent[0], &sent[1], unsent, lost, garbled, refused, disconnects];
         let problem = if problem.is_empty() { "none" } else { problem };
-        let values = counts.into_iter().map(|&count| count.into()).chain([problem.into()]);
+        let peers = self.state.present.iter().map(Text::as_str).collect::<Vec<_>>().join(", ");
+        let peers = if peers.is_empty() { "none" } else { &peers };
+        let values = counts.into_iter().map(|&count| count.into()).chain([problem.into(), peers.into()]);
         METRICS.into_iter().map(|(name, _)| name).zip(values).collect()
     }
 

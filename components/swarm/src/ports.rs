@@ -156,6 +156,15 @@ fn truth() -> [Port; 4] {
     ]
 }
 
+fn beams() -> Port {
+    let columns = [
+        float("range", "m", "What it has last measured."),
+        float("aperture", "rad", "The width of a sonar's beam at -6 dB; 0 for a ray."),
+    ];
+    Port::table("beams", pose("Where it starts").into_iter().chain(columns))
+        .doc("Each sonar and ray that measures by itself, as `robot/sensor`, at each step.")
+}
+
 fn own_table(name: &str, group: &Group, step: Period) -> Port {
     let number = of(Kind::Int, "number", "Its place among all robots, from 1.");
     let mut fields = [
@@ -245,13 +254,15 @@ pub(crate) fn interface(config: &SwarmConfig, describe: &mut Describe) -> Interf
     let mut interface = Interface::new(Timing::React(config.step)).source(Source::Endless);
     interface.inputs.extend(commands());
     interface.outputs.extend(truth().into_iter().chain(decisions()));
+    interface.outputs.extend((!config.groups.contains_key("beams")).then(beams));
     for (name, group) in config.groups.iter().filter(|(name, _)| !RESERVED.contains(&name.as_str())) {
         let (table, mut seen) = (own_table(name, group, config.step), BTreeSet::new());
         if let Some(twice) = table.fields.iter().find(|field| !seen.insert(&field.name)) {
             let error = Error::new(format!("the group's table would have two columns `{}`", twice.name));
             describe.problem(&format!("groups.{name}.sensors"), error.help("give the sensor another name"));
         }
-        interface.outputs.extend([table].into_iter().chain(to_mind(name)));
+        // Its poses are by odometry, and so belong on no map.
+        interface.outputs.extend([Port { minor: true, ..table }].into_iter().chain(to_mind(name)));
         group.mind.iter().for_each(|mind| attach_mind(name, mind, describe));
     }
     for radio in radios(config) {

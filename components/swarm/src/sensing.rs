@@ -20,7 +20,7 @@ const BLIND: f64 = 0.03;
 const BURST: f64 = 8.0 / 40e3;
 const SPEED_OF_SOUND: f64 = 343.0;
 /// Its beam is 55° wide at -6 dB. Ours is the lobe that follows: a bell whose reach halves there, cut off at twice that.
-const HALF_BEAM_DEGREES: f64 = 27.5;
+pub(crate) const HALF_BEAM_DEGREES: f64 = 27.5;
 
 /// The share of its range that a sonar reaches at an angle from its axis.
 fn lobe(angle: f64) -> f64 {

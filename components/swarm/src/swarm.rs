@@ -105,6 +105,8 @@ pub(crate) struct Swarm {
     everyone: Roster,
     robots: Output,
     targets: Output,
+    /// `None` if a group has its name.
+    beams: Option<Output>,
     collisions: Output,
     deaths: Output,
     locomotion: Model,
@@ -187,6 +189,7 @@ impl Swarm {
             everyone: Roster::new(0..layout.ids.len(), &layout),
             robots: build.output("robots")?,
             targets: build.output("targets")?,
+            beams: build.output("beams").ok().filter(|_| !config.groups.contains_key("beams")),
             collisions: build.output("collisions")?,
             deaths: build.output("deaths")?,
             locomotion: Model::new(

@@ -278,6 +278,7 @@ impl Config for TrafficConfig {
             .output(reports::detectors())
             .output(ports::interventions())
             .output(ports::detour());
+        interface = crate::handover::declare(interface, &self.map);
         if !self.routes.is_empty() {
             interface = interface.source(Source::Finite);
         }

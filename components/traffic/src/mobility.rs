@@ -17,11 +17,12 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Advanced, Build, Component, Config, Describe, Error, Input, Interface, Io, Output, Period, Result, Source, Text,
-    Time, Timing, Value, state,
+    Advanced, Build, Component, Config, Describe, Error, Input, Interface, Io, Output, Period, Result, Source, Table,
+    Text, Time, Timing, Value, state,
 };
 use simbraid_roads::{Network, Point, RoadMap};
 
+use crate::handover::{self, Handover};
 use crate::ports;
 use crate::routing::Router;
 use crate::world::Guest;
@@ -68,6 +69,7 @@ impl Config for MobilityConfig {
             .metric("departed", "", "Vehicles that have appeared.")
             .metric("arrived", "", "Vehicles that have reached their `to`, or a road with no way on.")
             .metric("vehicle_updates", "", "Steps of single vehicles.");
+        let interface = handover::declare(interface, &self.map);
         let doc = "Roaming vehicles whose streets are not on the map. They start among the others.";
         Some(if self.loose_addresses { interface.metric("unknown_starts", "", doc) } else { interface })
     }
@@ -111,6 +113,7 @@ impl Config for MobilityConfig {
             router,
             ids: taken,
             external: build.input("external")?,
+            handover: Handover::new(build)?,
             unknown,
             members: members.into(),
             state: State { movers, now: start, updates: 0, arrived: 0, guests: Vec::new(), guests_seen: 0 },
@@ -143,6 +146,7 @@ struct Mobility {
     network: Arc<Network>,
     ids: FxHashSet<Text>,
     external: Input,
+    handover: Handover,
     router: Router,
     lights: Lights,
     members: Arc<[Member]>,
@@ -161,10 +165,11 @@ impl Mobility {
     }
 
     fn take_guests(&mut self, io: &mut Io, until: Time) -> Result<()> {
-        let State { guests, guests_seen, .. } = &mut self.state;
+        let State { guests, guests_seen, movers, .. } = &mut self.state;
         let mut before: BTreeMap<Text, u64> = guests.drain(..).map(|(key, guest)| (guest.id, key)).collect();
         for guest in ports::guests(&io.table(self.external), (until - io.now()).seconds()) {
-            if self.ids.contains(&guest.id) {
+            let is_gone = || self.members.iter().zip(&*movers).any(|(it, mover)| it.id == guest.id && mover.arrived);
+            if self.ids.contains(&guest.id) && !before.contains_key(&guest.id) && !is_gone() {
                 return Err(Error::new(format!("the outside vehicle `{}` has the id of one of `groups`", guest.id)));
             }
             let key = before.remove(&guest.id).unwrap_or_else(|| {
@@ -220,16 +225,36 @@ impl Mobility {
         caps
     }
 
-    fn publish(&self, io: &mut Io) -> Result<()> {
-        if !io.is_connected(self.vehicles) {
-            return Ok(());
+    /// Makes guests of the vehicles that are asked for. They count as arrived.
+    fn hand_over(&mut self, io: &mut Io) -> Result<()> {
+        for id in self.handover.asked(io) {
+            let Some((number, mover)) = self.present().find(|(number, _)| self.members[*number].id == id) else {
+                continue;
+            };
+            let ((centre, heading), [length, width]) = (mover.location().pose(&self.network), publishing::size());
+            let guest = Guest { id, centre: [centre.x, centre.y], heading, speed: mover.speed as f32, length, width };
+            self.handover.give(io, &guest)?;
+            let State { movers, arrived, guests, guests_seen, .. } = &mut self.state;
+            (movers[number].arrived, *arrived, *guests_seen) = (true, *arrived + 1, *guests_seen + 1);
+            guests.push((self.members.len() as u64 + *guests_seen, guest));
         }
+        Ok(())
+    }
+
+    fn publish(&self, io: &mut Io) -> Result<()> {
+        if io.is_connected(self.vehicles) {
+            io.publish(self.vehicles, self.table())?;
+        }
+        if self.state.guests.is_empty() { Ok(()) } else { self.handover.show(io, || self.table()) }
+    }
+
+    fn table(&self) -> Table {
         let own = self.present().map(|(number, mover)| (number as u64, (mover.location(), mover.speed)));
         let guests = self.state.guests.iter().map(|(key, Guest { centre: [x, y], heading, speed, .. })| {
             (*key, (Location::Open(Point::new(*x, *y), *heading), f64::from(*speed)))
         });
         let guest_ids = self.state.guests.iter().map(|(_, guest)| guest.id.clone()).collect();
-        io.publish(self.vehicles, publishing::table(&self.network, &self.members, own.chain(guests), guest_ids))
+        publishing::table(&self.network, &self.members, own.chain(guests), guest_ids)
     }
 }
 
@@ -239,7 +264,7 @@ impl Component for Mobility {
     }
 
     fn advance(&mut self, io: &mut Io, until: Time) -> Result<Advanced> {
-        if io.has_source(self.external) {
+        if io.has_source(self.external) || !self.state.guests.is_empty() {
             self.take_guests(io, until)?;
         }
         let caps = self.caps();
@@ -256,6 +281,7 @@ impl Component for Mobility {
             }
         }
         self.state.now = until;
+        self.hand_over(io)?;
         self.publish(io).map(|()| Advanced::Fully)
     }
 

@@ -10,6 +10,7 @@ use simbraid_roads::{RoadId, RoadMap, VehicleClass};
 use crate::commands::{self, Command};
 use crate::config::{Patience, TrafficConfig};
 use crate::demand::Way;
+use crate::handover::Handover;
 use crate::metrics::METRICS;
 use crate::pedestrians::Pedestrians;
 use crate::reports::Reports;
@@ -25,6 +26,7 @@ pub(crate) struct Traffic {
     schedule: Schedule,
     pedestrians: Pedestrians,
     reports: Reports,
+    handover: Handover,
     /// Whether the run has a duration.
     has_end: bool,
     events: Events,
@@ -64,6 +66,7 @@ impl Traffic {
         Ok(Self {
             world: World::new(map.network().clone(), types.clone(), settings, build.random()),
             pedestrians: Pedestrians::new(map.network(), build)?,
+            handover: Handover::new(build)?,
             has_end: end.is_some(),
             events: Events::default(),
             trips: build.input("trips")?,
@@ -147,7 +150,7 @@ impl Traffic {
     }
 
     fn take_guests(&mut self, io: &mut Io, until: Time) -> Result<()> {
-        if !io.has_source(self.external) {
+        if !io.has_source(self.external) && !self.world.has_guests() {
             return Ok(());
         }
         let table = io.table(self.external);
@@ -167,10 +170,11 @@ impl Traffic {
         for incident in self.world.incidents.drain(..) {
             io.emit(self.interventions, ports::intervention_event(network, incident))?;
         }
+        let table = || tables::vehicle_table(network, &self.types, self.world.sightings());
         if io.is_connected(self.vehicles) {
-            io.publish(self.vehicles, tables::vehicle_table(network, &self.types, self.world.sightings()))?;
+            io.publish(self.vehicles, table())?;
         }
-        Ok(())
+        if self.world.has_guests() { self.handover.show(io, table) } else { Ok(()) }
     }
 
     fn publish_signals(&self, io: &mut Io, time: Time) -> Result<()> {
@@ -194,7 +198,13 @@ impl Component for Traffic {
         self.take_guests(io, until)?;
         self.pedestrians.step(io, until, &mut self.world)?;
         self.reports.prepare(io, &mut self.world);
+        let given: Vec<_> = self.handover.asked(io).into_iter().filter_map(|id| self.world.give_away(id)).collect();
         self.world.step(io.now(), until);
+        for (key, guest) in given {
+            let guest = guest.after((until - io.now()).seconds());
+            self.handover.give(io, &guest)?;
+            self.world.keep_in_sight(key, guest, until);
+        }
         self.publish(io)?;
         self.publish_signals(io, until)?;
         self.reports.emit_due(io, self.map.network(), self.world.readings(), until)?;

@@ -139,6 +139,8 @@ pub(crate) struct World {
     spare: Snapshot,
     outboxes: Vec<Outbox>,
     placed_guests: Vec<Car>,
+    /// The vehicles that are given up in this step.
+    given_up: Vec<Slot>,
     /// What has happened since these were last taken.
     pub(crate) arrivals: Vec<Arrival>,
     pub(crate) incidents: Vec<Incident>,
@@ -180,6 +182,7 @@ impl World {
             slots: FxHashMap::default(),
             outboxes: Vec::new(),
             placed_guests: Vec::new(),
+            given_up: Vec::new(),
             arrivals: Vec::new(),
             incidents: Vec::new(),
             scene,

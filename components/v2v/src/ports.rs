@@ -168,6 +168,23 @@ fn alerts() -> [Port; 3] {
     ]
 }
 
+fn regions() -> Port {
+    let [x, y, ..] = pose("the originator");
+    let fields = [
+        int("alert", "The alert's number."),
+        text("originator", "The node that made it."),
+        text("text", "What it says."),
+        float("lifetime", "s", "How long it is passed on."),
+        x,
+        y,
+        text("region", "`rectangle`, `circle`, `corridor` or `direction`; empty if it has none."),
+        Field::new("points", Kind::Array).doc("The region's points, as x, y, x, y and so on."),
+        float("radius", "m", "Of a circle or a corridor."),
+        float("heading", "rad", "Of a direction."),
+    ];
+    Port::events("regions", fields).doc("Each alert as it is made, with its region.")
+}
+
 fn reports() -> [Port; 3] {
     let neighbours = [
         text("id", "The node."),
@@ -260,7 +277,7 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
                     .map(|port| port.name.clone()),
             )
             .doc("The nodes that have a radio.");
-    interface.outputs.extend(frames().into_iter().chain(alerts()).chain(reports()));
+    interface.outputs.extend(frames().into_iter().chain(alerts()).chain([regions()]).chain(reports()));
     interface.outputs.extend([packets, equipped, forward(), remote::output()]);
     for port in interface.outputs.iter_mut().filter(|port| port.field("x").is_some()) {
         port.frame = config.map.as_deref().map(Into::into);
@@ -306,6 +323,7 @@ pub(crate) struct Ports {
     pub alerts: Output,
     pub messages: Output,
     pub spread: Output,
+    pub regions: Output,
     pub neighbours: Output,
     pub neighbour_table: Output,
     pub delivery: Output,
@@ -331,6 +349,7 @@ impl Ports {
             beacons: build.output("beacons")?,
             alerts: build.output("alerts")?,
             messages: build.output("messages")?,
+            regions: build.output("regions")?,
             spread: build.output("spread")?,
             neighbours: build.output("neighbours")?,
             neighbour_table: build.output("neighbour_table")?,

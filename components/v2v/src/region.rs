@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Error, Result};
+use simbraid_engine::{Error, Result, Value};
 use simbraid_roads::{Point, RoadMap, locate};
 
 use crate::config::{RegionSettings, Shape};
@@ -90,6 +90,14 @@ impl Region {
             Some(mistake) => Err(Error::new(mistake)),
             None => Ok(Some(Self { shape, points, radius, heading })),
         }
+    }
+
+    /// The reverse of that.
+    pub fn values(region: Option<&Self>) -> [Value; 4] {
+        let points: Vec<f64> = region.iter().flat_map(|it| &it.points).flat_map(|point| [point.x, point.y]).collect();
+        let [radius, heading] = [region.and_then(|it| it.radius), region.and_then(|it| it.heading)];
+        let shape = region.map_or("", |it| it.shape.name());
+        [shape.into(), points.into(), radius.unwrap_or(f64::NAN).into(), heading.unwrap_or(f64::NAN).into()]
     }
 
     /// From the text that it is displayed as.

@@ -63,6 +63,15 @@ impl Simulation {
         Ok(Watch(slot))
     }
 
+    /// Stops keeping what an output publishes. The handle is of no further use.
+    pub fn unwatch(&mut self, watch: Watch) {
+        let first = |node: usize| self.plan.components()[node].first_output;
+        let is_connected = self.plan.connections().iter().any(|one| first(one.from.0) + one.from.1 == watch.0 as usize);
+        self.wires.watched.remove(&watch.0);
+        self.wires.wanted[watch.0 as usize] = is_connected;
+        self.bundle_anew();
+    }
+
     /// The port of a watched output.
     pub fn watched(&self, watch: Watch) -> &Port {
         &self.wires.outputs[watch.0 as usize]

@@ -9,11 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
     Build, Component, Config, DataRate, Describe, Drift, Error, InputFile, Interface, Recorder, Result, Source, Span,
+    Text,
 };
 
 use super::{CanBus, ports};
 use crate::database::{Checksum, Database, Role, WrittenMessage};
 use crate::ecu::Filter;
+use crate::frame::{Frame, from_hex};
 use crate::frame_bits::Stuffing;
 use crate::iso_tp::TransportChannel;
 use crate::logs::Format;
@@ -186,10 +188,25 @@ impl NodeSettings {
     }
 }
 
+type DecodedSignal = (Text, f64, Text, Text);
+
 impl CanBusConfig {
     /// The DBC's messages and the written ones, as the settings change them. Errors name their settings.
     pub(crate) fn database(&self) -> Result<&Arc<Database>> {
         self.loaded.get_or_init(|| self.load().map(Arc::new)).as_ref().map_err(Error::clone)
+    }
+
+    /// What a frame means by this bus's messages, given its data in hexadecimal digits: the message's name, and
+    /// each signal's name, value, unit and label. `None` if it is of no message.
+    pub fn decode(&self, id: i64, extended: bool, data: &str) -> Result<Option<(Text, Vec<DecodedSignal>)>> {
+        let (database, frame) = (self.database()?, Frame::new(id, extended, &from_hex(data)?)?);
+        Ok(database.identify(&frame).map(|number| {
+            let (message, mut signals) = (&database.messages[number], Vec::new());
+            message.decode(frame.payload(), |_, signal, raw| {
+                signals.push((signal.name.clone(), signal.physical(raw), signal.unit.clone(), signal.label(raw)));
+            });
+            (message.name.clone(), signals)
+        }))
     }
 
     pub(crate) fn bitrate(&self, database: &Database) -> f64 {

@@ -9,6 +9,7 @@ use crate::config::SensorModel;
 use crate::geometry::bearing;
 use crate::layout::Layout;
 use crate::ports::MOST_RAY_COLUMNS;
+use crate::sensing::HALF_BEAM_DEGREES;
 
 /// The robots of a table. A robot's key is its number.
 pub(super) struct Roster {
@@ -109,7 +110,36 @@ impl Swarm {
         )
     }
 
+    fn beam_table(&self, io: &Io) -> Table {
+        let (world, mut keys, mut ids, mut rows) = (&self.state.world, Vec::new(), Vec::new(), Vec::new());
+        for robot in self.everyone.robots().filter(|&robot| self.is_alive(robot)) {
+            let (group, [x, y, heading, _]) = (self.group(robot), world.motion(robot, io.now()));
+            let (kit, rim, first) = (&self.layout.kits[group], world.bodies[robot].radius, keys.len());
+            for (sensor, latest) in
+                kit.instruments.iter().zip(&self.state.latest[group]).filter(|it| it.0.steps.is_some())
+            {
+                let aperture = match sensor.model {
+                    SensorModel::Sonar => (2.0 * HALF_BEAM_DEGREES).to_radians(),
+                    SensorModel::Rays => 0.0,
+                    SensorModel::Ideal | SensorModel::Point => continue,
+                };
+                for (ray, (bearing, _)) in sensor.rays.iter().enumerate() {
+                    let (north, east) = libm::sincos(heading + bearing);
+                    let range = latest[(robot - kit.robots.start) * sensor.width + ray];
+                    let number = if sensor.width > 1 { format!("_{ray}") } else { String::new() };
+                    keys.push(((robot as u64) << 32) + (keys.len() - first) as u64);
+                    ids.push(format!("{}/{}{number}", self.layout.ids[robot], sensor.name).into());
+                    rows.push([x + east * rim, y + north * rim, libm::atan2(north, east), range, aperture]);
+                }
+            }
+        }
+        Table::new(keys, [Column::Text(ids).into()].into_iter().chain(columns(rows)))
+    }
+
     pub(super) fn publish_tables(&mut self, io: &mut Io) -> Result<()> {
+        if let Some(beams) = self.beams.filter(|&beams| io.is_connected(beams)) {
+            io.publish(beams, self.beam_table(io))?;
+        }
         if io.is_connected(self.robots) {
             io.publish(self.robots, self.truth(io))?;
         }

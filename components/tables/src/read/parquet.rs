@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use polars::io::parquet::metadata::FileMetadataRef;
 use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
-use simbraid_engine::{Batch, Error, Field, Result};
+use polars_parquet::parquet::statistics::Statistics;
+use simbraid_engine::{Batch, Column, Error, Field, Result};
 
 use super::Contents;
 use crate::frame::from_series;
@@ -49,6 +50,29 @@ impl ParquetFile {
             let contents = self.read(*first, group.num_rows());
             *first += group.num_rows();
             Some(contents.map(|contents| contents.rows))
+        })
+    }
+
+    /// The least value of the first column in each row group, from the footer if that has it.
+    pub fn first_times(&self) -> Result<Vec<f64>> {
+        let first = |group: usize| {
+            let time = self.metadata.row_groups[group].parquet_columns().first();
+            match time.and_then(|time| time.statistics(&self.metadata.footer_buf)) {
+                Some(Ok(Statistics::Double(times))) if times.min_value.is_some() => Ok(times.min_value),
+                _ => self.column(group, 0).map(|times| times.floats().first().copied()),
+            }
+        };
+        (0..self.metadata.row_groups.len()).map(|group| Ok(first(group)?.unwrap_or(f64::NAN))).collect()
+    }
+
+    /// One column of one row group.
+    pub fn column(&self, group: usize, column: usize) -> Result<Column> {
+        let groups = &self.metadata.row_groups;
+        let slice = (groups[..group].iter().map(|it| it.num_rows()).sum(), groups[group].num_rows());
+        guarded(&self.path, |mut reader| {
+            reader.set_metadata(self.metadata.clone());
+            let reader = reader.read_parallel(ParallelStrategy::None).with_projection(Some(vec![column]));
+            from_series(reader.with_slice(Some(slice)).finish()?[0].as_materialized_series())
         })
     }
 

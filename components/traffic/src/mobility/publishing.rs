@@ -14,6 +14,12 @@ pub(super) fn vehicles(map: &str) -> Port {
     tables::vehicles(map).doc("The vehicles on the map, in the order of their groups, and then those of `external`.")
 }
 
+/// The length and the width of every vehicle.
+pub(super) fn size() -> [f32; 2] {
+    let car = VehicleType::usual(Default::default(), CLASS);
+    [car.length, car.width]
+}
+
 /// Takes each row's key, place and speed, with the guests' last. Poses are worked out once, and only if they are read.
 pub(super) fn table(
     network: &Arc<Network>,
@@ -30,7 +36,7 @@ pub(super) fn table(
         LazyColumn::new(move || Column::Float(poses.iter().map(value).collect()))
     };
     let constant = |value: f32| LazyColumn::new(move || Column::Float(vec![value.into(); count]));
-    let (members, numbers, car) = (members.clone(), keys.clone(), VehicleType::usual(Default::default(), CLASS));
+    let (members, numbers, [length, width]) = (members.clone(), keys.clone(), size());
     let of_locations = |compute: fn(&Network, &[Location]) -> Column| {
         let (map, locations) = (network.clone(), locations.clone());
         LazyColumn::new(move || compute(&map, &locations))
@@ -44,8 +50,8 @@ pub(super) fn table(
         of_pose(|pose| pose.0.y),
         of_pose(|pose| pose.1),
         LazyColumn::new(move || Column::Float(speeds)),
-        constant(car.length),
-        constant(car.width),
+        constant(length),
+        constant(width),
         of_locations(|map, all| Column::Int(all.iter().map(|at| at.level(map).into()).collect())),
         LazyColumn::new(move || Column::Text(vec!["car".into(); count])),
         of_locations(|map, all| {

@@ -10,7 +10,9 @@ use simbraid_roads::{LaneId, LinkId, Path, Point, RoadMap, Turn};
 use super::World;
 use super::car::{Car, Status};
 use super::fleet::{Slot, Vehicle};
+use super::poses::{Body, Location};
 use super::region::{Intent, Wish};
+use super::spots::Spot;
 use crate::vehicle_type::TypeId;
 
 /// A vehicle further than this from the middle of any lane or link is off the road.
@@ -69,7 +71,7 @@ impl World {
             if known.is_none() && self.slots.contains_key(&guest.id) {
                 return Err(guest.id);
             }
-            let slot = known.unwrap_or_else(|| self.admit_guest(&guest.id, now));
+            let slot = known.unwrap_or_else(|| self.admit_guest(&guest.id, None, now));
             self.placed_guests.extend(self.place(map, slot, &guest));
             self.ledger.guests.push((slot, guest));
         }
@@ -80,7 +82,31 @@ impl World {
         Ok(())
     }
 
-    fn admit_guest(&mut self, id: &Text, now: Time) -> Slot {
+    /// Has a vehicle lifted off the network in the coming step, if it is driving, and gives its key and its pose.
+    pub(crate) fn give_away(&mut self, id: Text) -> Option<(u64, Guest)> {
+        let slot = *self.slots.get(&id)?;
+        let spot = self.spots(|car| car.slot == slot && car.status == Status::Driving).pop();
+        let spot = spot.filter(|spot| matches!(spot, Spot::Lane(..)))?;
+        self.car_mut(spot).status = Status::Lifting;
+        self.given_up.push(slot);
+        let (car, width) = (self.car(spot), self.types[usize::from(self.car(spot).kind.0)].width);
+        let Body { centre, direction, .. } = Location::of(car).body(&self.scene.network, car.length, width);
+        let heading = libm::atan2(direction.y, direction.x);
+        let guest = Guest { id, centre: [centre.x, centre.y], heading, speed: car.speed, length: car.length, width };
+        Some((self.scene.fleet[slot].key, guest))
+    }
+
+    /// Shows a vehicle that was given away, until the next step takes the outside vehicles.
+    pub(crate) fn keep_in_sight(&mut self, key: u64, guest: Guest, now: Time) {
+        let slot = self.admit_guest(&guest.id, Some(key), now);
+        self.ledger.guests.push((slot, guest));
+    }
+
+    pub(crate) fn has_guests(&self) -> bool {
+        !self.ledger.guests.is_empty()
+    }
+
+    fn admit_guest(&mut self, id: &Text, key: Option<u64>, now: Time) -> Slot {
         let slot = self.scene.fleet.add(Vehicle {
             route: [].into(),
             finish: 0.0,
@@ -90,7 +116,7 @@ impl World {
             informed: false,
             errands: None,
             id: id.clone(),
-            key: self.ledger.totals.requested,
+            key: key.unwrap_or(self.ledger.totals.requested),
             requested: now,
             departed: Some(now),
             last_in_line: None,

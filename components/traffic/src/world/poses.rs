@@ -84,7 +84,7 @@ impl Body {
     }
 
     /// Whether two bodies share any ground: no side of either separates them.
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         let between = other.centre - self.centre;
         let reach = |body: &Self, axis: Point| {
             body.length * body.direction.dot(axis).abs() + body.width * body.direction.cross(axis).abs()

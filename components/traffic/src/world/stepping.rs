@@ -102,11 +102,14 @@ impl World {
             }
         }
         for car in outboxes.iter_mut().flat_map(|outbox| outbox.lifted.drain(..)) {
-            if !self.ledger.parked.contains_key(&car.slot) {
+            if self.given_up.contains(&car.slot) {
+                self.cancel(&car, "handed over");
+            } else if !self.ledger.parked.contains_key(&car.slot) {
                 self.teleport(car, until);
             }
         }
         self.outboxes = outboxes;
+        self.given_up.clear();
         let mut calling = Vec::new();
         for index in 0..self.regions.len() {
             let mut report = std::mem::take(&mut self.regions[index].report);

@@ -134,6 +134,12 @@ impl V2v {
                 .chain(last_frame)
                 .chain([0.0, f64::NAN, f64::NAN].map(Value::from));
             io.emit(self.ports.messages, row)?;
+            let (Content { text, lifetime, region, .. }, Point { x, y }) = (&alert.content, pose.position);
+            let made = [number.into(), node.id.clone().into(), text.clone().into(), lifetime.seconds().into()];
+            io.emit(
+                self.ports.regions,
+                made.into_iter().chain([x.into(), y.into()]).chain(Region::values(region.as_ref())),
+            )?;
         }
         self.set_timer(expires, Timer::Expiry(number));
         self.set_timer(now, Timer::Forward(number, handle));

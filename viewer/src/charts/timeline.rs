@@ -1,0 +1,57 @@
+//! A row for each node of a bus, with a bar for each of its states or frames.
+
+use indexmap::IndexMap;
+use simbraid_engine::Result;
+
+use super::figure::{Figure, Selection, Series, proper};
+use crate::role::Role;
+
+const MOST_ROWS: usize = 40;
+const MOST_EVENTS: usize = 20_000;
+
+pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figure> {
+    let (first, last) = source.span()?.unwrap_or((0.0, 1.0));
+    let range @ [from, to] = proper(chart.range.unwrap_or([first, last + 0.05 * (last - first)]));
+    let has_states = source.role() == Some(Role::States);
+    // A state may have begun at any earlier time.
+    let rows = source.latest(if has_states { f64::MIN } else { from }, to, MOST_EVENTS)?;
+    let text = |names: &[&str]| rows.texts(names.iter().find_map(|name| source.find(name)));
+    let (nodes, aspects, kinds) = (text(&["node", "sender", "id"])?, text(&["aspect"])?, text(&["state", "channel"])?);
+    let (times, starts) = (rows.numbers(Some(0))?, rows.numbers(source.find("start"))?);
+    let mut lanes = IndexMap::<String, Vec<usize>>::new();
+    for (row, (node, aspect)) in nodes.get().texts().iter().zip(aspects.get().texts()).enumerate() {
+        lanes
+            .entry(if aspect.is_empty() { node.to_string() } else { format!("{node} · {aspect}") })
+            .or_default()
+            .push(row);
+    }
+    lanes.sort_keys();
+    let note = match (lanes.len() > MOST_ROWS, rows.len() == MOST_EVENTS) {
+        (true, _) => format!("Only the first {MOST_ROWS} rows are shown."),
+        (_, true) => format!("Only the last {MOST_EVENTS} events are shown."),
+        _ => String::new(),
+    };
+    lanes.truncate(MOST_ROWS);
+    let mut series = IndexMap::<&str, Vec<[f64; 4]>>::new();
+    for (events, lane) in lanes.values().zip((0..).map(f64::from)) {
+        for (index, &row) in events.iter().enumerate() {
+            let [left, right] = match events.get(index + 1) {
+                next if has_states => [times[row], next.map_or(to, |&next| times[next])],
+                _ => [starts[row].min(times[row]), times[row]],
+            };
+            let bars = series.entry(&kinds.get().texts()[row]).or_default();
+            bars.extend(
+                (right >= from && (right > left || !has_states))
+                    .then(|| [left.max(from), lane + 0.15, right, lane + 0.85]),
+            );
+        }
+    }
+    let series = series.into_iter().filter(|it| !it.1.is_empty());
+    Ok(Figure {
+        series: series.map(|(name, bars)| Series { name: name.into(), bars, ..Series::default() }).collect(),
+        range,
+        labels: ["time [s]".into(), String::new()],
+        rows: lanes.into_keys().collect(),
+        note,
+    })
+}
