@@ -16,6 +16,9 @@ use crate::{Checkpoint, sweep};
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
 
+/// What `simbraid report` writes there. It goes with the results that it is of.
+pub(crate) const REPORT: &str = "report.html";
+
 /// Room that is set aside for the record's metrics and error, so that a full disk can be recorded.
 const RECORD_RESERVE: usize = 64 << 10;
 
@@ -135,7 +138,8 @@ fn results_in(folder: &Path, more: &[String]) -> Result<Vec<PathBuf>> {
     let ours = records.iter().flatten().filter(|record| record["format"].is_u64() && record["pipeline"].is_object());
     let lists = ours.flat_map(|record| ["files", "attachments"].map(|key| &record[key]));
     let recorded = lists.filter_map(Json::as_array).flatten().filter_map(Json::as_str);
-    let names: IndexSet<&str> = [RECORD].into_iter().chain(recorded).chain(more.iter().map(String::as_str)).collect();
+    let names: IndexSet<&str> =
+        [RECORD, REPORT].into_iter().chain(recorded).chain(more.iter().map(String::as_str)).collect();
     let names = names.into_iter().filter(|name| Path::new(name).file_name().is_some_and(|own| own == *name));
     let paths = names.flat_map(|name| [folder.join(name), folder.join(format!("{name}{PARTIAL_SUFFIX}"))]);
     Ok(paths.filter(|path| path.symlink_metadata().is_ok()).chain(checkpoint::parts_in(folder)).collect())

@@ -12,11 +12,10 @@ use simbraid_engine::{Error, InputFile, Result};
 use simbraid_viewer::{Editor, Shown, Viewer};
 
 use super::{Exit, say, summary, warn};
-use crate::folder::RECORD;
+use crate::folder::{RECORD, REPORT};
 use crate::view::{self, Editing, Live, RunRequest, Seating};
 use crate::{Diagnostics, Override, Registry, RunOptions};
 
-const REPORT: &str = "report.html";
 const NAP: Duration = Duration::from_millis(50);
 
 #[derive(Args)]

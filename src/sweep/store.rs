@@ -161,7 +161,7 @@ impl Drop for Store {
 }
 
 /// Whether a folder holds a sweep that can be gone on with.
-pub(super) fn holds_sweep(folder: &Path) -> Result<bool> {
+pub(crate) fn holds_sweep(folder: &Path) -> Result<bool> {
     match manifest_in(folder) {
         Some(manifest) if manifest["format"] != FORMAT => {
             let format = &manifest["format"];
@@ -171,7 +171,7 @@ pub(super) fn holds_sweep(folder: &Path) -> Result<bool> {
     }
 }
 
-fn manifest_in(folder: &Path) -> Option<Json> {
+pub(crate) fn manifest_in(folder: &Path) -> Option<Json> {
     let manifest: Json = serde_json::from_slice(&fs::read(folder.join(MANIFEST)).ok()?).ok()?;
     (manifest["format"].is_u64() && manifest["keys"].is_array()).then_some(manifest)
 }

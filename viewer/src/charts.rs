@@ -2,6 +2,7 @@
 
 mod drawing;
 mod figure;
+mod means;
 mod timeline;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use simbraid_engine::{Kind, Result, Shape};
 use crate::role::Role;
 use crate::run::Shown;
 use crate::source::Source;
+use crate::sweep;
 pub(crate) use drawing::{PALETTE, draw};
 pub(crate) use figure::Figure;
 
@@ -28,6 +30,8 @@ pub(crate) enum Style {
     Histogram,
     /// What each node was doing when.
     Timeline,
+    /// A sweep's metric `y` against its key `x`.
+    Means,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -51,7 +55,7 @@ pub(crate) struct Chart {
 
 /// A chart as SVG, with what the page needs to read values off it.
 pub(crate) fn chart(run: &Shown, chart: &Chart) -> Result<Json> {
-    let figure = Figure::of(run.source(&chart.source)?, chart)?;
+    let figure = Figure::of(run, chart)?;
     let drawn = draw(&figure, chart.size)?;
     let series = figure.series.iter().zip(PALETTE.iter().cycle()).map(
         |(series, colour)| json!({"name": series.name, "colour": format!("#{colour:06x}"), "points": series.points}),
@@ -64,6 +68,9 @@ pub(crate) fn chart(run: &Shown, chart: &Chart) -> Result<Json> {
 
 /// The charts that are worth a look, going by the sources' fields.
 pub(crate) fn suited(run: &Shown) -> Vec<Chart> {
+    if let Some(keys) = run.keys() {
+        return run.source(sweep::SUMMARY).and_then(|summary| means::suited(summary, &keys)).unwrap_or_default();
+    }
     let is_telling = |source: &Source| source.is_logged || source.role() == Some(Role::States);
     let sources = run.sources.iter().filter(|source| is_telling(source));
     sources.flat_map(|source| of_source(source).into_iter().take(MOST_CHARTS_OF_A_SOURCE)).collect()

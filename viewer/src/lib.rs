@@ -22,6 +22,7 @@ mod scenery;
 mod search;
 mod server;
 mod source;
+mod sweep;
 mod yaml;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

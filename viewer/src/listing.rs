@@ -128,7 +128,9 @@ pub(crate) fn trace(run: &Shown, request: &TraceRequest) -> Result<Json> {
     }
     frames.retain(|frame| {
         let id = frame["id"].as_i64().map(|id| format!("0x{id:x}")).unwrap_or_default();
-        format!("{id} {} {} {}", frame["message"], frame["sender"], frame["signals"]).to_lowercase().contains(&filter)
+        format!("{id} {} {} {} {}", frame["instance"], frame["message"], frame["sender"], frame["signals"])
+            .to_lowercase()
+            .contains(&filter)
     });
     frames.truncate(limit);
     Ok(frames.into())
@@ -138,6 +140,7 @@ pub(crate) fn trace(run: &Shown, request: &TraceRequest) -> Result<Json> {
 fn join_signals(frame: &mut Json, logged: &Source) -> Result<()> {
     let rows = logged.sample(frame["time"].as_f64().unwrap_or(f64::MIN))?;
     let mut signals = objects(logged, &rows, &(0..rows.len()).collect::<Vec<_>>(), |_| true)?;
+    signals.retain(|signal| signal["instance"] == frame["instance"]);
     signals.retain(|signal| frame.get("message").is_none_or(|message| *message == signal["message"]));
     if let Some(first) = signals.first() {
         frame["message"] = first["message"].clone();

@@ -64,6 +64,14 @@ fn headline(run: &Shown) -> String {
         record["status"].as_str().map(|status| format!("<b>{}</b>", escape(status))),
         end.zip(wall)
             .map(|(end, wall)| format!("{} s simulated in {} s", shown(&(end - start).into()), shown(&wall.into()))),
+        record.get("sweep").map(|it| {
+            format!(
+                "{} of {} runs of {} variants passed",
+                shown(&it["passed"]),
+                shown(&it["runs"]),
+                shown(&it["variants"])
+            )
+        }),
         record.get("seed").map(|seed| format!("seed {}", shown(seed))),
         record.get("version").map(|version| format!("Simbraid {}", shown(version))),
     ];
@@ -92,7 +100,10 @@ fn expectations(record: &Json) -> String {
 fn metrics(record: &Json) -> String {
     let card = |(name, metrics): (&String, &Json)| {
         let row = |(metric, value): (&String, &Json)| {
-            let unit = record["graph"]["components"][name]["units"][metric].as_str().unwrap_or_default();
+            let unit = record["graph"]["components"][name]["units"][metric]
+                .as_str()
+                .filter(|_| !value.is_null())
+                .unwrap_or_default();
             format!("<tr><td>{}<td>{} {}", escape(metric), shown(value), escape(unit))
         };
         let rows: String = entries(metrics).map(row).collect();
@@ -130,7 +141,7 @@ fn pipeline(record: &Json) -> String {
 }
 
 fn plot(run: &Shown, chart: &Chart) -> Result<String> {
-    let figure = Figure::of(run.source(&chart.source)?, &Chart { size: CHART_SIZE, ..chart.clone() })?;
+    let figure = Figure::of(run, &Chart { size: CHART_SIZE, ..chart.clone() })?;
     if figure.series.iter().all(|series| series.points.is_empty() && series.bars.is_empty()) {
         return Ok(String::new());
     }

@@ -84,7 +84,7 @@ impl Shown {
         Ok(Self { buses: self.buses.clone(), origin: self.origin, ..results })
     }
 
-    fn of_tables(folder: &Path, record: Json, map: Option<Arc<RoadMap>>) -> Result<Self> {
+    pub(crate) fn of_tables(folder: &Path, record: Json, map: Option<Arc<RoadMap>>) -> Result<Self> {
         let names = record["files"].as_array().into_iter().flatten().filter_map(Json::as_str);
         let sources = names.map(|name| table(folder, name, &record["graph"]).map(Arc::new)).collect::<Result<_>>()?;
         let title = std::path::absolute(folder).ok().and_then(|path| Some(path.file_name()?.display().to_string()));
@@ -97,12 +97,18 @@ impl Shown {
     }
 }
 
-fn table(folder: &Path, file: &str, graph: &Json) -> Result<Source> {
+/// The path of a file, unless it leads out of the folder.
+pub(crate) fn inside(folder: &Path, file: &str) -> Result<PathBuf> {
     let path = folder.join(file);
     let real = |path: &Path| path.canonicalize().map_err(|error| Error::file(path, error));
     if !real(&path)?.starts_with(real(folder)?) || !path.is_file() {
         return Err(Error::file(&path, "it is not a file inside the result folder"));
     }
+    Ok(path)
+}
+
+fn table(folder: &Path, file: &str, graph: &Json) -> Result<Source> {
+    let path = inside(folder, file)?;
     let name = file.rsplit_once('.').map_or(file, |(name, _)| name);
     let logger = &graph["components"][name];
     let inputs = logger["inputs"].as_array().map_or(&[][..], Vec::as_slice);

@@ -23,6 +23,22 @@ pub(crate) trait Part: Send + Sync {
     fn column(&self, field: usize) -> Result<LazyColumn>;
 }
 
+/// A part in memory.
+pub(crate) struct Sample {
+    pub start: f64,
+    pub columns: Vec<LazyColumn>,
+}
+
+impl Part for Sample {
+    fn start(&self) -> f64 {
+        self.start
+    }
+
+    fn column(&self, field: usize) -> Result<LazyColumn> {
+        Ok(self.columns[field].clone())
+    }
+}
+
 /// A table, an event stream or a set of signals.
 pub(crate) struct Source {
     pub name: String,

@@ -18,6 +18,7 @@ pub use dates::Spelling;
 pub use layout::Format;
 pub use logged::Logged;
 pub use logger::LoggerConfig;
+pub use read::read_parquet;
 pub use replay::ReplayConfig;
 pub use summary::{ColumnSummary, Difference, Summary, Tolerance};
 pub use writer::write_parquet;

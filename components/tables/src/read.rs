@@ -47,6 +47,11 @@ impl Contents {
     }
 }
 
+/// Reads a whole Parquet file.
+pub fn read_parquet(path: &Path) -> Result<(Vec<Field>, Batch)> {
+    ParquetFile::open(path)?.read_all().map(|contents| (contents.fields, contents.rows))
+}
+
 pub(crate) fn is_parquet(path: &Path) -> Result<bool> {
     let mut magic = Vec::new();
     File::open(path).and_then(|file| file.take(4).read_to_end(&mut magic)).map_err(|error| Error::file(path, error))?;

@@ -17,7 +17,7 @@ const FONT: &str = "Inter, system-ui, sans-serif";
 /// Plotters rounds to whole units, so a unit is this fraction of a pixel.
 const FINE: u32 = 4;
 const ROW_HEIGHT: u32 = 22;
-const LONGEST_ROW_NAME: usize = 28;
+const LONGEST_ROW_NAME: usize = 36;
 
 pub(crate) struct Drawn {
     pub svg: String,

@@ -3,7 +3,8 @@
 use indexmap::IndexMap;
 use simbraid_engine::{Error, Kind, Result, Shape, Text};
 
-use super::{Chart, MOST_SERIES, Style, timeline};
+use super::{Chart, MOST_SERIES, Style, means, timeline};
+use crate::Shown;
 use crate::source::{Rows, Source};
 
 const MOST_POINTS: usize = 4_000;
@@ -54,9 +55,9 @@ struct Bucket {
     extremes: [f64; 2],
 }
 
-const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+pub(super) const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
-fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
+pub(super) fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
     if value.is_finite() { [low.min(value), high.max(value)] } else { [low, high] }
 }
 
@@ -70,7 +71,7 @@ pub(super) fn proper([low, high]: [f64; 2]) -> [f64; 2] {
     }
 }
 
-fn label(source: &Source, field: usize) -> String {
+pub(super) fn label(source: &Source, field: usize) -> String {
     let field = &source.fields[field];
     field.unit.as_ref().map_or(field.name.to_string(), |unit| format!("{} [{}]", field.name, unit.name()))
 }
@@ -80,7 +81,11 @@ fn slot([low, high]: [f64; 2], count: usize, value: f64) -> usize {
 }
 
 impl Figure {
-    pub fn of(source: &Source, chart: &Chart) -> Result<Self> {
+    pub fn of(run: &Shown, chart: &Chart) -> Result<Self> {
+        let source = run.source(&chart.source)?;
+        if chart.style == Style::Means {
+            return means::figure(source, &run.keys().unwrap_or_default(), chart);
+        }
         let ys = chart.y.iter().take(MOST_SERIES).map(|name| source.field(name)).collect::<Result<Vec<_>>>()?;
         let is_text = |field: &usize| matches!(source.fields[*field].kind, Kind::Text | Kind::Array);
         let x = match (chart.style, &ys[..]) {
@@ -95,7 +100,7 @@ impl Figure {
             (_, [y, ..]) if is_text(y) => selection.tally(*y)?,
             (Style::Histogram, _) => selection.histogram()?,
             (Style::Points, _) => selection.points(&ys)?,
-            (Style::Line, _) => selection.lines(&ys)?,
+            (Style::Line | Style::Means, _) => selection.lines(&ys)?,
         };
         if selection.has_more_groups {
             figure.note =
@@ -163,8 +168,7 @@ impl Selection<'_> {
         let (source, mut all) = (self.source, Vec::new());
         for column in 0..ys.len().max(1) {
             for group in 0..self.groups.len().max(1) {
-                let own =
-                    ys.get(column).filter(|_| ys.len() > 1 || self.groups.is_empty()).map(|&y| &source.fields[y].name);
+                let own = ys.get(column).filter(|_| ys.len() > 1).map(|&y| &source.fields[y].name);
                 let name = own.into_iter().chain(self.groups.get_index(group).map(|it| it.0)).map(Text::as_str);
                 all.push(Series { name: name.collect::<Vec<_>>().join(" "), ..series(column, group) });
             }

@@ -11,28 +11,12 @@ use simbraid_roads::RoadMap;
 
 use super::INTEREST;
 use crate::role::Role;
-use crate::source::{Part, Source};
+use crate::source::{Sample, Source};
 use crate::{Shown, locked, scenery};
 
 /// How much of one port is kept. The oldest samples go first.
 const KEPT_CELLS: usize = 8 << 20;
 const KEPT_SAMPLES: usize = 30_000;
-
-/// Rows of one sample, or the events between two.
-struct Sample {
-    start: f64,
-    columns: Vec<LazyColumn>,
-}
-
-impl Part for Sample {
-    fn start(&self) -> f64 {
-        self.start
-    }
-
-    fn column(&self, field: usize) -> Result<LazyColumn> {
-        Ok(self.columns[field].clone())
-    }
-}
 
 struct Tapped {
     source: Arc<Source>,
