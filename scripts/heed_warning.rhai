@@ -7,6 +7,8 @@ state warned = false;
 metric drivers_warned = 0;
 
 fn on_alerts(alert) {
+    // An alert that is sent from the viewer may say anything.
+    try { map.roads(alert.text); } catch { return; }
     if !warned {
         commands.emit(#{ command: "avoid", road: alert.text });
         warned = true;

@@ -18,6 +18,9 @@ const FORMAT: u64 = 1;
 
 /// Where a result folder keeps its checkpoints.
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
+
+/// The key under which a checkpoint's pipeline has the changes that were made by hand.
+pub(crate) const ACTIONS: &str = "actions";
 const MANIFEST: &str = "checkpoint.json";
 const STATE: &str = "state.bin";
 
@@ -43,6 +46,11 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// The changes that were made by hand while the saved run went on.
+    pub(crate) fn actions(&self) -> impl Iterator<Item = &Json> {
+        self.manifest.pipeline[ACTIONS].as_array().into_iter().flatten()
+    }
+
     /// Opens a checkpoint, or the latest one of a result folder.
     pub fn open(path: &Path) -> Result<Self> {
         let path = if path.join(MANIFEST).exists() || path.join(STATE).exists() { path.into() } else { latest(path)? };

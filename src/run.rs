@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::{Change, Ending, Environment, Error, Failure, Pace, Resources, Result, Simulation, Span, Time};
 use simbraid_viewer::Ports;
 
-use crate::checkpoint::{CHECKPOINTS, Saver};
+use crate::checkpoint::{ACTIONS, CHECKPOINTS, Saver};
 use crate::folder::Folder;
 use crate::hash::input_hashes;
 use crate::report::RECORD_FORMAT;
@@ -153,7 +153,7 @@ impl Run {
             simulation.restore(resume.state()).map_err(named)?;
         }
         let reached = resume.map_or(pipeline.plan().clock().start, Checkpoint::time);
-        Ok(Self {
+        let mut run = Self {
             schedule: Schedule::new(&pipeline, &folder.path, reached),
             watcher: Watcher::start(&simulation, options.progress),
             pace: simulation.pace(options.real_time),
@@ -169,7 +169,9 @@ impl Run {
             draft,
             saver,
             reached,
-        })
+        };
+        resume.into_iter().flat_map(Checkpoint::actions).for_each(|action| run.note_action(action.clone()));
+        Ok(run)
     }
 
     /// The pipeline that is run. After a checkpoint, settings that were tuned have become timed changes.
@@ -202,13 +204,23 @@ impl Run {
         self.watcher.spent()
     }
 
-    /// Applies a change, and adds it as it is `written` to the pipeline of `run.json` and of later checkpoints.
+    /// Applies a change, and adds it as it is `written` to the pipeline of `run.json`.
     pub(crate) fn apply(&mut self, change: &Change, written: Json) -> Result<()> {
-        self.simulation.apply(change)?;
-        for pipeline in [&mut self.draft["pipeline"], &mut self.saver.pipeline] {
-            pipeline["changes"].as_array_mut().into_iter().for_each(|changes| changes.push(written.clone()));
+        self.simulation.apply(change).map(|()| self.note_action(written))
+    }
+
+    /// A checkpoint keeps them apart from its pipeline's own changes, so that this pipeline can go on from it.
+    fn note_action(&mut self, written: Json) {
+        let kept = &mut self.saver.pipeline[ACTIONS];
+        *kept = if kept.is_null() { json!([]) } else { kept.take() };
+        for list in [kept, &mut self.draft["pipeline"]["changes"]] {
+            list.as_array_mut().into_iter().for_each(|list| list.push(written.clone()));
         }
-        Ok(())
+    }
+
+    /// The changes that have been [applied](Self::apply), also before the checkpoint that it goes on from.
+    pub(crate) fn actions(&self) -> &[Json] {
+        self.saver.pipeline[ACTIONS].as_array().map_or(&[], Vec::as_slice)
     }
 
     /// Lists a file that the caller has written into the result folder among the run's attachments.

@@ -45,8 +45,7 @@ pub(crate) struct Live {
     stepping: Option<Time>,
     /// The simulated time that a slice at full speed is expected to cover.
     stride: f64,
-    /// The changes that the user has made.
-    actions: Vec<Json>,
+
     figured: Instant,
 }
 
@@ -76,7 +75,8 @@ impl Live {
         is_paused: bool,
     ) -> Result<Self, Diagnostics> {
         let mut run = Run::begin(pipeline, &RunOptions { steered: true, ..options.clone() })?;
-        let (pipeline, title) = (run.pipeline().clone(), pipeline.path().display().to_string());
+        let (pipeline, title) =
+            (run.pipeline().clone(), pipeline.path().file_name().unwrap_or_default().display().to_string());
         let config = pipeline.plan().components().iter().find_map(|one| one.settings::<RoadMapConfig>());
         let map = config.map(|config| options.resources.get_or_load(config, || config.load())).transpose()?;
         let clock = pipeline.plan().clock();
@@ -94,7 +94,7 @@ impl Live {
             pace: None,
             stepping: None,
             stride: 0.001,
-            actions: Vec::new(),
+
             figured: Instant::now(),
             run,
             tap,
@@ -111,8 +111,9 @@ impl Live {
     /// Runs to the end, and has the viewer show the results.
     pub fn finish(mut self, viewer: &Viewer) -> Report {
         let watched = self.go_on();
-        let Self { mut run, shown, actions, orders, .. } = self;
+        let Self { mut run, shown, orders, .. } = self;
         drop(orders);
+        let actions = run.actions().to_vec();
         let watched = watched.and(if actions.is_empty() { Ok(()) } else { replay::write(&mut run) });
         let mut report = run.finish();
         let results = open_record(&report.folder).and_then(|mut record| {
@@ -221,7 +222,7 @@ impl Live {
         let written = Json::Object(timed.collect());
         let (change, resolved) = read_change(&written)?;
         self.run.apply(&change, resolved)?;
-        self.actions.push(written.clone());
+
         Ok(written)
     }
 
@@ -231,11 +232,11 @@ impl Live {
             "time": (self.run.reached() + Span::from_nanos(-1)).max(start).seconds(),
             "paused": self.is_paused,
             "speed": self.pace.map(|pace| pace.0),
-            "actions": self.actions.len(),
+            "actions": self.run.actions().len(),
         }));
         if self.figured.elapsed() >= FIGURES_EVERY && self.run.status().is_none() {
             self.figured = Instant::now();
-            self.remote.set_figures(|| figures(&mut self.run, &self.actions));
+            self.remote.set_figures(|| figures(&mut self.run));
         }
     }
 }
@@ -246,8 +247,8 @@ fn after(time: Time, seconds: f64) -> Time {
 }
 
 /// The metrics, the work and the times so far as `run.json` has them, and the user's actions.
-fn figures(run: &mut Run, actions: &[Json]) -> Json {
-    let (pipeline, mut figures) = (run.pipeline().clone(), json!({"actions": actions}));
+fn figures(run: &mut Run) -> Json {
+    let (pipeline, mut figures) = (run.pipeline().clone(), json!({"actions": run.actions()}));
     let spent = run.spent();
     for (component, spent) in pipeline.plan().every_component().into_iter().zip(spent) {
         let (path, simulation) = (component.path.as_str(), run.simulation());

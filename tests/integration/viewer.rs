@@ -253,8 +253,10 @@ fn a_stopped_run_replays_as_far_as_it_went_and_can_be_resumed() {
     assert_eq!(project.read("out/log.csv"), "time,counter.n\n0.0,0.0\n1.0,1.0\n2.0,20.0\n3.0,30.0\n");
     project.simbraid("run out/replay.yaml --out again").exits(0);
     assert_eq!(project.read("again/log.csv"), project.read("out/log.csv"));
-    project.simbraid("run out/replay.yaml --set duration=4s --resume out --out on").exits(0);
-    assert!(project.read("on/log.csv").ends_with("3.0,30.0\n4.0,40.0\n"));
+    project.simbraid("run p.yaml --view --resume out --out on").exits(0);
+    assert!(project.read("on/log.csv").ends_with("5.0,50.0\n6.0,60.0\n"));
+    project.simbraid("run on/replay.yaml --out whole").exits(0);
+    assert_eq!(project.read("whole/log.csv"), project.read("on/log.csv"));
 }
 
 #[test]

@@ -24,7 +24,9 @@ pub(crate) fn reached(run: &Shown, time: f64) -> Result<FxHashSet<Text>> {
         let alerts = rows.numbers(Some(0))?.into_iter().zip(rows.numbers(regions.find("lifetime"))?);
         from = alerts.filter(|(made, lifetime)| made + lifetime > time).fold(from, |from, (made, _)| from.min(made));
     }
-    for source in run.with_role(Role::Reached) {
+    // A radio's further ports tell of the same nodes again.
+    let mut radios = FxHashSet::default();
+    for source in run.with_role(Role::Reached).filter(|source| radios.insert(source.component())) {
         let rows = run.source(&source.name)?.latest(from, time, MOST_REACHED)?;
         ids.extend(rows.texts(source.find("id"))?.get().texts().iter().cloned());
     }

@@ -16,7 +16,10 @@ export function launch() {
   const places = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, 'chromium'));
   const executablePath = process.env.CHROMIUM ?? places.find((place) => fs.existsSync(place));
   assert(executablePath, 'put `chromium` on PATH, or name it in CHROMIUM');
-  return chromium.launch({ executablePath, args: [...QUIET, '--use-angle=swiftshader', '--enable-unsafe-swiftshader'] });
+  return chromium.launch({
+    executablePath,
+    args: [...QUIET, '--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
+  });
 }
 
 export class Project {
@@ -59,8 +62,13 @@ export class Project {
     page.setDefaultTimeout(60_000);
     page.on('pageerror', (error) => this.errors.push(error.stack));
     page.on('console', (message) => message.type() === 'error' && this.errors.push(message.text()));
-    page.on('request', (request) => /^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url()) || this.errors.push(request.url()));
-    page.on('dialog', (dialog) => (dialog.type() === 'beforeunload' ? dialog.accept() : this.errors.push(dialog.message())));
+    page.on(
+      'request',
+      (request) => /^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url()) || this.errors.push(request.url()),
+    );
+    page.on('dialog', (dialog) =>
+      dialog.type() === 'beforeunload' ? dialog.accept() : this.errors.push(dialog.message()),
+    );
     await prepare(page);
     await page.goto(address);
     await page.getByRole('tab').first().waitFor();
@@ -117,7 +125,8 @@ export async function pixels(page, [red, green, blue], tolerance = 12) {
     context.drawImage(bitmap, 0, 0);
     const { data } = context.getImageData(0, 0, bitmap.width, bitmap.height);
     let count = 0;
-    for (let at = 0; at < data.length; at += 4) count += colour.every((value, it) => Math.abs(data[at + it] - value) <= tolerance);
+    for (let at = 0; at < data.length; at += 4)
+      count += colour.every((value, it) => Math.abs(data[at + it] - value) <= tolerance);
     return count;
   };
   return page.evaluate(count, [picture, [red, green, blue], tolerance]);

@@ -37,7 +37,17 @@ export function write(node, text) {
 /** A button whose failure is shown. @param {string} text @param {() => unknown} act */
 export function button(text, act, className = '', title = '') {
   const onclick = () => Promise.resolve().then(act).catch(complain);
-  return h('button', { type: 'button', className, title, onclick, ariaLabel: title || null }, text);
+  return h(
+    'button',
+    {
+      type: 'button',
+      className,
+      title,
+      onclick,
+      ariaLabel: (/^\w{4}/.test(text) && className !== 'link' ? '' : title) || null,
+    },
+    text,
+  );
 }
 
 /**

@@ -3,6 +3,7 @@
 import { ask, Gone } from './api.js';
 import { button, complain, fill, h, tabs, toast, toasts } from './dom.js';
 import { editorView } from './editor/editor.js';
+import { entityList } from './map/entities.js';
 import { mapView } from './map/map.js';
 import { Stage } from './scene/stage.js';
 import { Session } from './session.js';
@@ -46,6 +47,10 @@ async function addRun(run, live, open) {
   if (run.sources.length) views.set('Plots', plotsView(session));
   if (session.sources('frames', 'states').length) views.set('Buses', busView(session));
   if (Object.keys(session.graph.components).length) views.set('Pipeline', pipelineView(session));
+  if (run.sources.length && !views.has('Map')) {
+    const list = entityList(session);
+    views.set('Tables', { ...list, element: h('div', 'page', list.element) });
+  }
   views.set('Summary', summaryView(session, !views.has('Map')));
   [page.session, page.bar] = [session, transport(session)];
   if (!hasEnded) page.tab = '';

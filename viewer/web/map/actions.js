@@ -66,10 +66,7 @@ function tunables(session) {
   const line = (/** @type {typeof all[0]} */ { name, port }) => {
     const [field] = port.fields;
     const last = session.run.record.actions?.findLast((/** @type {Json} */ action) => action.input === name);
-    const box = input(name, {
-      value: String(last?.value ?? JSON.stringify(field.default ?? '').replace(/^"|"$/g, '')),
-      title: port.doc,
-    });
+    const box = input(name, { value: shown(last?.value ?? field.default ?? ''), title: port.doc });
     const done = () => toast(`${name} is now ${box.value}.`);
     box.onchange = () => session.act({ input: name, value: valueOf(box.value, field) }).then(done, complain);
     return labelled(heading({ ...field, name }), box);

@@ -106,7 +106,7 @@ export class Bodies {
   #entries() {
     /** @type {string[] | null} */
     const categories = this.frame.categories;
-    if (!this.by || !this.count) return [];
+    if (!this.by || !this.count || categories?.join() === '') return [];
     if (categories)
       return categories
         .slice(0, PALETTE.length)

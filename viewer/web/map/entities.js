@@ -1,7 +1,7 @@
 // The sortable list of a table's entities, or of the latest events.
 
 import { Feed } from '../api.js';
-import { button, h, heading, input, select, shown, write } from '../dom.js';
+import { button, h, has, heading, input, select, shown, write } from '../dom.js';
 import { Grid } from '../grid.js';
 
 /** @import {Session} from '../session.js' */
@@ -10,16 +10,19 @@ import { Grid } from '../grid.js';
 
 const PAGE = 50;
 
-/** @param {Session} session @param {Focus} focus @returns {View} */
+/** @param {Session} session @param {Focus} [focus] @returns {View} */
 export function entityList(session, focus) {
   const rank = (/** @type {Source} */ it) =>
-    Number(it.minor) * 4 + Number(it.shape !== 'table') * 2 + Number(it.role !== 'bodies');
+    Number(it.minor) * 4 +
+    Number(it.shape !== 'table') * 2 +
+    Number(it.role !== 'bodies') -
+    Number(it.role === 'bodies' && has(it, 'length'));
   const sources = session.run.sources.filter(({ shape }) => shape !== 'signal').sort((a, b) => rank(a) - rank(b));
   /** @type {{source?: Source, sort?: string, descending: boolean, offset: number, total: number, rows: Json[]}} */
   const state = { descending: false, offset: 0, total: 0, rows: [] };
   const fields = () => state.source?.fields.slice(state.source.shape === 'table' ? 1 : 0) ?? [];
   const grid = new Grid({
-    row: (index) => state.source && focus.choose(state.source, state.rows[index], true),
+    row: (index) => state.source && focus?.choose(state.source, state.rows[index], true),
     column(index) {
       const sort = fields()[index].name;
       Object.assign(state, { sort, descending: sort === state.sort && !state.descending, offset: 0 });
@@ -43,7 +46,7 @@ export function entityList(session, focus) {
   const feed = new Feed('rows', 250, ({ rows, total }, request) => {
     if (request.source !== state.source?.name) return;
     Object.assign(state, { rows, total, offset: state.offset < total ? state.offset : 0 });
-    const chosen = state.source?.shape === 'table' ? state.rows.findIndex((row) => row.id === focus.id) : -1;
+    const chosen = state.source?.shape === 'table' ? state.rows.findIndex((row) => focus && row.id === focus.id) : -1;
     grid.setRows(
       state.rows.map((row) => fields().map(({ name }) => shown(row[name]))),
       chosen,
@@ -83,7 +86,7 @@ export function entityList(session, focus) {
       descending,
       filter: filter.value,
     };
-    feed.want({ ...request, chosen: focus.id }, session.version(source.name));
+    feed.want({ ...request, chosen: focus?.id }, session.version(source.name));
   };
   return { element, update };
 }

@@ -99,7 +99,8 @@ export class Events {
 
   /** @param {Pen} pen */
   write(pen) {
-    if (!this.#isDrawn) return;
+    // From behind a car, lines across the town would be drawn through its buildings.
+    if (!this.#isDrawn || (pen.camera.pitch > 1.1 && this.source.role !== 'collisions')) return;
     const [{ role }, rows] = [this.source, this.#rows];
     pen.lines(this.#links[0], `rgb(56 189 248 / ${Math.min(0.5, 0.1 + 25 / (this.#links[0].length + 1))})`, 1);
     pen.lines(this.#links[1], '#f472b6c0', 1.4);

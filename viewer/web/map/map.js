@@ -36,7 +36,14 @@ export function mapView(session, stage, open) {
     source.role === 'driven' ? '#f8fafc' : PALETTE[index % PALETTE.length];
   const layers = sources.map((source, index) => new Bodies(session, stage, source, colour(source, index)));
   const solid = layers.filter(({ source }) => source.role !== 'beams');
-  const events = session.sources(...EVENT_ROLES).map((source) => new Events(session, stage, source));
+  // A radio's further ports tell of the same hops again.
+  const isRepeated = (/** @type {Source} */ source) =>
+    source.role === 'reached' &&
+    session.sources('reached').find(({ ports }) => ports[0]?.[0] === source.ports[0]?.[0]) !== source;
+  const events = session
+    .sources(...EVENT_ROLES)
+    .filter((source) => !isRepeated(source))
+    .map((source) => new Events(session, stage, source));
   const [streets, focus] = [new Streets(session, stage, stage.scenery), new Focus(session, stage, solid, open)];
   const [alert, driver] = [new AlertForm(session, stage), new Driver(session, focus)];
   let showsReached = session.sources('reached').length > 0;
@@ -44,7 +51,11 @@ export function mapView(session, stage, open) {
   const reached =
     showsReached &&
     toggle('Who alerts have reached', true, (isShown) => ([showsReached, stage.isStale] = [isShown, true]));
-  const tables = layers.toReversed().map((layer) => layer.controls());
+  const [tables, happenings, others] = [
+    layers.toReversed().filter(({ isShown }) => isShown),
+    events.filter(({ isShown }) => isShown),
+    [...layers, ...events].filter(({ isShown }) => !isShown),
+  ].map((some) => some.map((layer) => layer.controls()));
   const nothing =
     !layers.length &&
     h('p', 'muted', 'Nothing that moves was logged. Connect a table such as traffic.vehicles to a logger.');
@@ -55,7 +66,8 @@ export function mapView(session, stage, open) {
     ...tables,
     ...streets.controls(),
     reached,
-    ...events.map((layer) => layer.controls()),
+    ...happenings,
+    others.length > 0 && h('details', {}, h('summary', 'muted', 'More layers'), h('div', 'layers', ...others)),
   );
   /** @type {Map<string, View>} */
   const panels = new Map([

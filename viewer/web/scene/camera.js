@@ -39,6 +39,26 @@ export class Camera {
     ];
   }
 
+  /** The parts of a line that are in front of the camera. @param {Point[]} line @returns {Point[][]} */
+  clip(line) {
+    if (!this.pitch) return [line];
+    const [cos, sin] = [Math.cos(this.bearing), Math.sin(this.bearing)];
+    const room = line.map(
+      ([x, y]) => 0.9 * this.scale + (((y - this.y) * cos - (x - this.x) * sin) * Math.sin(this.pitch)) / this.focus,
+    );
+    /** @type {Point[][]} */
+    const parts = [[]];
+    line.forEach(([x, y], index) => {
+      if (index && room[index] > 0 !== room[index - 1] > 0) {
+        const [[fromX, fromY], share] = [line[index - 1], room[index - 1] / (room[index - 1] - room[index])];
+        if (room[index] > 0) parts.push([]);
+        parts[parts.length - 1].push([fromX + (x - fromX) * share, fromY + (y - fromY) * share]);
+      }
+      if (room[index] > 0) parts[parts.length - 1].push([x, y]);
+    });
+    return parts;
+  }
+
   /** The point of the ground at a pixel. @param {Point} pixel @returns {Point} */
   unproject([left, top]) {
     const [right, up, cos, sin] = [

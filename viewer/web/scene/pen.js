@@ -13,7 +13,7 @@
 
 /** @param {Point} centre @param {number} radius @returns {Point[]} */
 export function circle([x, y], radius, from = 0, turn = 2 * Math.PI) {
-  const angles = Array.from({ length: 49 }, (_, index) => from + (turn * index) / 48);
+  const angles = Array.from({ length: 97 }, (_, index) => from + (turn * index) / 96);
   return angles.map((angle) => [x + radius * Math.cos(angle), y + radius * Math.sin(angle)]);
 }
 
@@ -28,17 +28,25 @@ export function rectangle([x, y], [farX, farY]) {
 }
 
 export class Pen {
+  /** @type {number[][]} The middle, half the width and half the height of each name in this picture. */
+  #taken = [];
+
   /** @param {CanvasRenderingContext2D} context @param {Camera} camera */
   constructor(context, camera) {
     this.context = context;
     this.camera = camera;
   }
 
+  clear() {
+    this.context.clearRect(0, 0, this.camera.width, this.camera.height);
+    this.#taken = [];
+  }
+
   /** @param {Point[][]} lines */
   #trace(lines, isClosed = false) {
     const { context } = this;
     context.beginPath();
-    for (const line of lines) {
+    for (const line of lines.flatMap((line) => this.camera.clip(line))) {
       const pixels = line.map(([x, y]) => this.camera.project(x, y)).filter((pixel) => pixel !== null);
       pixels.forEach(([left, top], index) => (index ? context.lineTo(left, top) : context.moveTo(left, top)));
       if (isClosed) context.closePath();
@@ -61,7 +69,17 @@ export class Pen {
 
   /** @param {Point[][]} outlines @param {string} colour As `#rrggbb`. */
   area(outlines, colour) {
-    if (outlines.length === 1) this.lines([[...outlines[0], outlines[0][0]]], colour, 1.5);
+    const { pitch, scale, width } = this.camera;
+    const [[x, y], ...rest] = outlines[0] ?? [[0, 0]];
+    // A tint over the whole picture would say nothing, and in perspective it would lie over the buildings.
+    const isBare = pitch > 0 || rest.some(([farX, farY]) => Math.hypot(farX - x, farY - y) > 1.5 * width * scale);
+    if (isBare || outlines.length === 1)
+      this.lines(
+        outlines.map((outline) => [...outline, outline[0]]),
+        colour,
+        1.5,
+      );
+    if (isBare) return;
     this.#trace(outlines, true);
     this.context.fillStyle = `${colour}${outlines.length === 1 ? '1c' : '38'}`;
     this.context.fill();
@@ -101,9 +119,24 @@ export class Pen {
     else context.fill();
   }
 
-  /** @param {string} text @param {Point | null} pixel @param {{colour: string, angle?: number, above?: number}} look */
-  label(text, pixel, { colour, angle = 0, above = 0 }) {
-    if (!pixel) return;
+  /** @param {string} text @param {Point | null} pixel @param {{colour: string, angle?: number, above?: number, yields?: boolean}} look */
+  label(text, pixel, { colour, angle = 0, above = 0, yields = false }) {
+    if (
+      !pixel ||
+      pixel[0] < -200 ||
+      pixel[1] < -200 ||
+      pixel[0] > this.camera.width + 200 ||
+      pixel[1] > this.camera.height + 200
+    )
+      return;
+    const [x, y] = pixel;
+    const [wide, high] = [Math.cos(angle), Math.sin(angle)].map((share) => 3.4 * text.length * Math.abs(share) + 12);
+    if (
+      yields &&
+      this.#taken.some((box) => Math.abs(box[0] - x) < box[2] + wide && Math.abs(box[1] - y) < box[3] + high)
+    )
+      return;
+    this.#taken.push([x, y, wide, high]);
     const { context } = this;
     context.save();
     context.translate(...pixel);

@@ -108,9 +108,15 @@ export class Scenery {
       const [from, to] = this.#ends(road, camera);
       if (!from || !to) continue;
       const angle = Math.atan((to[1] - from[1]) / (to[0] - from[0]));
-      pen.label(this.packet.names[road], from, { angle, colour: '#a7b1c2', above: Math.min(9 + 3 / camera.scale, 40) });
+      pen.label(this.packet.names[road], from, {
+        angle,
+        colour: '#a7b1c2',
+        yields: true,
+        above: Math.min(9 + 3 / camera.scale, 40),
+      });
     }
-    for (const [name, x, y] of this.packet.places ?? []) pen.label(name, camera.project(x, y), { colour: '#dbe2ee' });
+    for (const [name, x, y] of this.packet.places ?? [])
+      pen.label(name, camera.project(x, y), { colour: '#7d889c', yields: true });
     return camera.key !== this.#chosen.camera;
   }
 

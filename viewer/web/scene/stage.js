@@ -137,9 +137,9 @@ export class Stage {
     painter.setDepth(camera.pitch > 0);
     if (camera.pitch) scenery.paintBuildings(camera);
     cast.paint?.();
-    pen.context.clearRect(0, 0, camera.width, camera.height);
+    pen.clear();
     this.isStale = scenery.write(pen);
-    if (this.#found) {
+    if (this.#found && camera.pitch < 1.1) {
       pen.lines(
         this.#found.roads.map((/** @type {Json} */ road) => road.line),
         '#38bdf8b0',

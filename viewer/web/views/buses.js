@@ -21,6 +21,7 @@ const COLUMNS = [
         .toUpperCase()
         .padStart(frame.extended ? 8 : 3, '0')}`,
   ],
+  ['instance', (frame) => frame.instance],
   ['slot', (frame) => String(frame.slot)],
   ['cycle', (frame) => String(frame.cycle)],
   ['channel', (frame) => frame.channel],

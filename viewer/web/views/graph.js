@@ -23,6 +23,11 @@ function columnsOf(names, edges) {
   names
     .toSorted((a, b) => Number(edges.some(([from]) => from === a)) - Number(edges.some(([from]) => from === b)))
     .forEach(visit);
+  // What nothing feeds stands just before the first that it feeds.
+  for (const name of names.filter((name) => !feeders.has(name))) {
+    const fed = edges.filter(([from]) => from === name).map(([, to]) => columns.get(to) ?? 0);
+    if (fed.length) columns.set(name, Math.min(...fed) - 1);
+  }
   return columns;
 }
 

@@ -55,6 +55,27 @@ function chartForm(session) {
   return h('div', 'toolbar', ...controls, button('Add plot', add, 'primary'));
 }
 
+/** The form for a sweep's metric against one of its keys. @param {Session} session @param {string[]} keys */
+function meansForm(session, keys) {
+  const runs = session.run.sources.find(({ name }) => name === 'runs');
+  const metrics =
+    runs?.fields.filter(({ name, kind }) => name.includes('.') && kind !== 'text' && !keys.includes(name)) ?? [];
+  const metric = select(
+    'Metric',
+    metrics.map(({ name }) => name.replace(/^metrics\.(?=.*\.)/, '')),
+  );
+  const key = select('Against', [...keys, 'variant']);
+  const add = () =>
+    session.charts.push({
+      title: `${metric.value} against ${key.value}`,
+      source: 'summary',
+      style: 'means',
+      y: [metric.value],
+      x: key.value,
+    });
+  return h('div', 'toolbar', labelled('Metric', metric), labelled('Against', key), button('Add plot', add, 'primary'));
+}
+
 /** @param {Session} session @returns {View} */
 export function plotsView(session) {
   /** @type {Map<Chart, ChartCard>} */
@@ -76,5 +97,6 @@ export function plotsView(session) {
     session.charts.filter((chart) => !cards.has(chart) && isKnown(chart)).forEach(add);
     cards.forEach((card) => card.update());
   };
-  return { element: h('div', 'page', chartForm(session), grid), update };
+  const keys = session.run.record.sweep?.keys;
+  return { element: h('div', 'page', keys ? meansForm(session, keys) : chartForm(session), grid), update };
 }

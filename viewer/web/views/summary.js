@@ -22,7 +22,16 @@ function outcome({ run: { record, start, end, notices }, live }) {
       h('span', 'muted', ` ${read.join(', ')}`),
     );
   };
-  const { error, actions = [] } = record;
+  const { error, sweep, actions = [] } = record;
+  if (sweep) {
+    const design = `${sweep.variants} variants of ${sweep.pipeline}, each run ${sweep.replications} times`;
+    return h(
+      'section',
+      'card',
+      h('h3', {}, `${sweep.passed ?? 0} of ${sweep.runs} runs have passed`),
+      h('p', 'muted', design),
+    );
+  }
   return h(
     'section',
     'card',
@@ -52,7 +61,12 @@ function metrics({ run, graph }) {
   const card = (/** @type {[string, Json]} */ [name, values]) => {
     const { units, type } = graph.components[name] ?? {};
     const lines = Object.entries(values).map(([metric, value]) =>
-      h('tr', {}, h('td', {}, metric), h('td', 'number', `${shown(value)} ${units?.[metric] ?? ''}`)),
+      h(
+        'tr',
+        {},
+        h('td', {}, metric),
+        h('td', 'number', `${shown(value)} ${(value !== null && units?.[metric]) || ''}`),
+      ),
     );
     return (
       lines.length > 0 &&
