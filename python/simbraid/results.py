@@ -1,0 +1,142 @@
+"""What runs and sweeps have written, as data frames."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+import weakref
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .errors import RunError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from . import _native
+
+PathLike = str | os.PathLike[str]
+
+
+class Folder:
+    """The folder that a caller has named, or else a temporary one that lasts as long as this object."""
+
+    def __init__(self, path: PathLike | None) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="simbraid-") if path is None else path).absolute()
+        if path is None:
+            weakref.finalize(self, _remove, self.path, os.getpid())
+
+
+def _remove(path: Path, owner: int) -> None:
+    if os.getpid() == owner:  # A forked worker has a copy of the object, and not of the folder.
+        shutil.rmtree(path, ignore_errors=True)
+
+
+class Result:
+    """What came of a run. `result["trips"]` is the table of the logger `trips`."""
+
+    def __init__(self, report: _native.Report, folder: Folder) -> None:
+        self._report, self._folder = report, folder
+        self._files = {Path(name).stem: name for name in report.files}
+        self.status: str = report.status
+        """`finished`, `failed` or `interrupted`."""
+        self.time: float = report.time
+        """The last instant that was run, in seconds."""
+        self.metrics: dict[str, dict[str, Any]] = {name: dict(own) for name, own in report.metrics.items()}
+        """By component and name, in SI."""
+
+    @property
+    def folder(self) -> Path:
+        return self._folder.path
+
+    @property
+    def passed(self) -> bool:
+        """Whether it finished, and every expectation holds."""
+        return not self._report.errors
+
+    @property
+    def tables(self) -> list[str]:
+        return list(self._files)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Its `run.json`."""
+        return dict(json.loads((self.folder / "run.json").read_bytes()))
+
+    def __getitem__(self, logger: str) -> pl.DataFrame:
+        if logger not in self._files:
+            raise KeyError(f"there is no table `{logger}`; there are {self.tables}")
+        return _scan([self.folder / self._files[logger]], partitioned=False).collect()
+
+    def raise_errors(self) -> None:
+        """Raises `RunError` unless it has passed."""
+        if self._report.errors:
+            raise RunError(self._report.errors, self) from self._report.cause
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.status} at {self.time:g} s, with the tables {self.tables}>"
+
+
+class SweepResult:
+    """What came of a sweep. `result["trips"]` is the table of the logger `trips`, over all runs."""
+
+    def __init__(self, made: int, errors: str, folder: Folder) -> None:
+        self._errors, self._folder = errors, folder
+        self.made: int = made
+        """How many runs had to be made this time."""
+
+    @property
+    def folder(self) -> Path:
+        return self._folder.path
+
+    @property
+    def runs(self) -> pl.DataFrame:
+        """A row for each run, with its values, seed, status and metrics."""
+        return _scan([self.folder / "sweep.parquet"], partitioned=False).collect()
+
+    @property
+    def summary(self) -> pl.DataFrame:
+        """A row for each metric and variant, with the mean and its 95% confidence interval."""
+        return _scan([self.folder / "summary.parquet"], partitioned=False).collect()
+
+    @property
+    def tables(self) -> list[str]:
+        return sorted(table.name for table in self.folder.glob("tables/*"))
+
+    def scan(self, logger: str) -> pl.LazyFrame:
+        """A table that is not read yet, with the column `run`. A temporary folder lasts only as long as this result."""
+        if logger not in self.tables:
+            raise KeyError(f"there is no table `{logger}`; there are {self.tables}")
+        files = (self.folder / "tables" / logger).glob("run=*/data.*")
+        return _scan(sorted(files, key=_run_of), partitioned=True)
+
+    def __getitem__(self, logger: str) -> pl.DataFrame:
+        return self.scan(logger).collect()
+
+    def raise_errors(self) -> None:
+        """Raises `RunError` if a run has not passed."""
+        if self._errors:
+            raise RunError(self._errors, self)
+
+    def __repr__(self) -> str:
+        return f"<SweepResult in {self.folder}, with the tables {self.tables}>"
+
+
+def _run_of(file: Path) -> int:
+    return int(file.parent.name.removeprefix("run="))
+
+
+def _scan(files: list[Path], partitioned: bool) -> pl.LazyFrame:
+    import polars as pl  # It takes longer to import than many a run takes.
+
+    def scan(file: Path) -> pl.LazyFrame:
+        if file.suffix == ".csv":
+            return pl.scan_csv(file, glob=False, infer_schema_length=None)
+        return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+
+    frames = (
+        scan(file).with_columns(run=pl.lit(_run_of(file), pl.Int64)) if partitioned else scan(file) for file in files
+    )
+    return pl.concat(frames, how="diagonal_relaxed")
