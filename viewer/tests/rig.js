@@ -9,7 +9,7 @@ import path from 'node:path';
 import { chromium } from 'playwright-core';
 
 export const REPOSITORY = path.resolve(import.meta.dirname, '../..');
-const PROGRAM = process.env.SIMBRAID ?? path.join(REPOSITORY, 'target/debug/simbraid');
+const PROGRAM = path.resolve(process.env.SIMBRAID ?? path.join(REPOSITORY, 'target/debug/simbraid'));
 const QUIET = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
 
 export function launch() {
@@ -46,10 +46,14 @@ export class Project {
     return execFileSync(PROGRAM, args, { cwd: this.folder, encoding: 'utf8' });
   }
 
+  spawn(...args) {
+    this.#children.push(spawn(PROGRAM, args, { cwd: this.folder, stdio: ['ignore', 'pipe', 'inherit'] }));
+    return this.#children.at(-1);
+  }
+
   /** Gives the address that it prints, and a promise of its exit status. */
   async start(...args) {
-    const child = spawn(PROGRAM, args, { cwd: this.folder, stdio: ['ignore', 'pipe', 'inherit'] });
-    this.#children.push(child);
+    const child = this.spawn(...args);
     const exited = once(child, 'exit').then(([status]) => status);
     const [printed] = await Promise.race([once(child.stdout, 'data'), exited.then(() => assert.fail('it has ended'))]);
     child.stdout.resume();

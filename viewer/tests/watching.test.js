@@ -61,9 +61,15 @@ test('results play, seek, sort, search and follow, in 2D and in 3D', async (cont
   await clickMap(page, 0, 0);
   assert.equal(await page.locator('.detail h3').textContent(), fastest);
   await press(page, 'Chase');
+  // Only the sides of a car have this shade.
   await until(
-    () => pixels(page, BLUE, 20),
-    (count) => count > 1000,
+    () =>
+      pixels(
+        page,
+        BLUE.map((value) => 0.72 * value),
+        22,
+      ),
+    (count) => count > 500,
   );
 
   await press(page, 'Show everything');

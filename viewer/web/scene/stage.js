@@ -77,6 +77,7 @@ export class Stage {
     this.scenery?.dispose();
     this.scenery = this.painter ? new Scenery(this.painter, packet) : undefined;
     write(this.#credit, packet.credit);
+    this.element.classList.toggle('unmapped', !packet.ways);
     this.isStale = true;
     if (mustFit) this.fit();
   }

@@ -42,7 +42,7 @@ export function busView(session) {
   const busOf = (/** @type {Source} */ source) => source.ports[0]?.[0] ?? source.name;
   const [grid, charts, filter] = [
     new Grid(),
-    h('div', 'stack'),
+    h('div', 'charts buses'),
     input('Filter frames', { type: 'search', placeholder: 'Id, node, message or signal' }),
   ];
   const windows = select(
@@ -78,7 +78,7 @@ export function busView(session) {
     grid.setColumns(state.columns.map(([text]) => ({ text, isNumber: text === 'time' })));
     fill(
       charts,
-      ...state.cards.map(({ element }) => element),
+      h('div', 'stack', ...state.cards.map(({ element }) => element)),
       frames ? trace : h('p', 'muted', `To see a trace, connect ${bus}.frames to a logger.`),
     );
   };
