@@ -113,6 +113,11 @@ fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -
         }
         Command::Check { file, changes } => {
             let (document, overrides) = (Document::read(&file)?, changes.overrides()?);
+            if document.is_part() {
+                document.check_part(&overrides, registry)?;
+                say(&format!("{}: no errors, as a part for other pipelines\n", file.display()));
+                return Ok(Exit::Success);
+            }
             crate::run::on_threads(None, || Sweep::plan(&document, &overrides, registry, None)?.check())??;
             warn(&document.resolve(&overrides, registry)?);
             say(&format!("{}: no errors\n", file.display()));

@@ -41,6 +41,17 @@ impl Diagnostic {
         self.excerpt.as_ref().map(|excerpt| (excerpt.file.as_str(), excerpt.line, excerpt.column))
     }
 
+    /// Names the component or nested pipeline that it lies in, if that is not the outermost and the message does not.
+    pub(crate) fn within(mut self, path: &str) -> Self {
+        if !path.is_empty()
+            && !self.message.contains(&format!("`{path}`"))
+            && !self.message.contains(&format!("`{path}."))
+        {
+            self.message = format!("in `{path}`: {}", self.message);
+        }
+        self
+    }
+
     /// As it is printed, with or without a terminal's colours.
     pub fn render(&self, colour: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
@@ -97,6 +108,11 @@ impl Diagnostics {
 
     pub(crate) fn extend(&mut self, others: Self) {
         others.0.into_iter().for_each(|other| self.push(other));
+    }
+
+    /// Adds mistakes that lie in the component or nested pipeline with this path.
+    pub(crate) fn extend_within(&mut self, path: &str, others: Self) {
+        others.0.into_iter().for_each(|other| self.push(other.within(path)));
     }
 
     /// `value` if there is one and nothing is wrong.

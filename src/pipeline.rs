@@ -4,11 +4,14 @@ mod changes;
 mod checkpoints;
 pub(crate) mod components;
 mod connections;
+mod declarations;
 mod decode;
 mod document;
+mod exposed;
 pub(crate) mod format;
 mod groups;
 mod outline;
+mod nesting;
 mod overrides;
 mod parameters;
 mod repair;
@@ -19,30 +22,30 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use simbraid_engine::{
-    Clock, Environment, Error, Failure, Group, Interface, Place, Plan, PlannedComponent, Problems, Simulation, Source,
-    Span, System, Text, nearest,
+    Environment, Error, Failure, Interface, Plan, PlannedComponent, Simulation, Source, Text, nearest,
 };
 use simbraid_script::Expectation;
 
+use crate::registry::NESTED;
 use crate::report::Metrics;
 use crate::{Checked, Diagnostic, Diagnostics, Registry};
-use components::Declared;
+use declarations::Declarations;
 pub(crate) use decode::DecodeError;
 pub use document::Document;
 use format::{PipelineFile, VERSION};
 pub(crate) use outline::{named_paths, read_change};
+use nesting::{Nesting, Opened};
+use overrides::Handed;
 pub use overrides::Override;
-use repair::Repair;
 use tree::Origin;
 pub(crate) use tree::{Entry, Node, Yaml};
 
 /// A pipeline in which no mistake was found.
 #[derive(Clone)]
 pub struct Pipeline {
-    /// The file itself, and then the files that it extends.
+    /// The file itself, and then those that it extends or nests.
     files: Vec<PathBuf>,
     plan: Arc<Plan>,
     declarations: Arc<Declarations>,
@@ -52,14 +55,9 @@ pub struct Pipeline {
     pub(crate) checking: Duration,
 }
 
-/// What the file declares, with the places for showing mistakes that are found later.
-struct Declarations {
-    file: PipelineFile,
-    root: Repair,
-    components: BTreeMap<Text, Declared>,
-    connections: Vec<connections::Declared>,
-    changes: Vec<changes::Declared>,
-    groups: Vec<(String, Group)>,
+/// A folder, which is the working directory if its path is empty.
+fn or_here(folder: &Path) -> &Path {
+    if folder == Path::new("") { Path::new(".") } else { folder }
 }
 
 impl Document {
@@ -68,22 +66,26 @@ impl Document {
     pub fn resolve(&self, overrides: &[Override], registry: &Registry) -> Result<Pipeline, Diagnostics> {
         let began = Instant::now();
         let mut diagnostics = self.diagnostics.clone();
-        let root = self.expand(overrides, &mut diagnostics);
-        let Some(declarations) = Declarations::read(root, registry, &mut diagnostics) else { return Err(diagnostics) };
-        let folder = self.path().parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let plan = declarations.system(folder).plan();
+        let Some((declarations, files)) = self.declare(overrides, registry, &mut diagnostics) else {
+            return Err(diagnostics);
+        };
+        let plan = declarations.system().plan();
         let names = |interface: &Interface| interface.metrics.iter().map(|metric| metric.name.clone()).collect();
         let metrics = match &plan {
-            Ok(plan) => plan.components().iter().map(|one| (one.path.clone(), Some(names(&one.interface)))).collect(),
+            Ok(plan) => {
+                let declared =
+                    plan.metric_names().into_iter().filter(|(path, _)| declarations.component(path).is_some());
+                declared.map(|(path, names)| (path, Some(names))).collect()
+            }
             Err(problems) => {
                 problems.interfaces.iter().map(|(path, known)| (path.clone(), known.as_ref().map(names))).collect()
             }
         };
         let expectations = declarations.expectations(&metrics, &mut diagnostics);
-        let plan = plan.map_err(|problems| diagnostics.extend(declarations.place(problems))).ok();
+        let plan = plan.map_err(|problems| diagnostics.extend(declarations.place(problems.list))).ok();
         plan.iter().for_each(|plan| declarations.check_checkpoints(plan, &mut diagnostics));
         diagnostics.or_ok(plan.map(|plan| Pipeline {
-            files: self.files.clone(),
+            files,
             plan: Arc::new(plan),
             declarations: Arc::new(declarations),
             registry: registry.clone(),
@@ -92,11 +94,44 @@ impl Document {
         }))
     }
 
-    fn expand(&self, overrides: &[Override], diagnostics: &mut Diagnostics) -> Node {
-        let mut root = self.root.clone();
+    /// Checks a [part](Self::is_part) as far as that can be done without a pipeline around it.
+    pub fn check_part(&self, overrides: &[Override], registry: &Registry) -> Result<(), Diagnostics> {
+        let name =
+            self.path().file_stem().unwrap_or_default().to_string_lossy().replace(components::is_not_for_names, "_");
+        let around = json!({"components": {&name: {"type": NESTED, "file": self.path().display().to_string()}}});
+        let around = Self::from_resolved(&around, &[self.path().with_file_name("")])?;
+        let inside = |change: &Override| Override { key: format!("{name}.{}", change.key), ..change.clone() };
+        let mut diagnostics = Diagnostics::default();
+        let declared = around.declare(&overrides.iter().map(inside).collect::<Vec<_>>(), registry, &mut diagnostics);
+        if let Some((declarations, _)) = declared
+            && let Err(mut problems) = declarations.system().plan()
+        {
+            problems.list.retain(|problem| !problem.is_lack);
+            diagnostics.extend(declarations.place(problems.list));
+        }
+        diagnostics.or_ok(Some(()))
+    }
+
+    /// What it declares, and every pipeline file that was read for that.
+    fn declare(
+        &self,
+        overrides: &[Override],
+        registry: &Registry,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<(Declarations, Vec<PathBuf>)> {
+        let ((root, handed), file) = (self.expand(overrides, diagnostics), Some(self.path().to_owned()));
+        let folder = or_here(self.path().parent().unwrap_or(Path::new(""))).to_owned();
+        let mut nesting = Nesting { registry, files: self.files.clone(), around: Vec::new(), count: 0 };
+        let declarations =
+            Declarations::read(Opened { root, per: None, folder, file, handed }, "", &mut nesting, diagnostics)?;
+        Some((declarations, nesting.files))
+    }
+
+    fn expand(&self, overrides: &[Override], diagnostics: &mut Diagnostics) -> (Node, Handed) {
+        let (mut root, mut handed) = (self.root.clone(), Handed::new());
         let mut changed = self.idle_parameters();
         for change in overrides {
-            match change.apply(&mut root) {
+            match change.apply(&mut root, &mut handed) {
                 Ok(parameter) => changed.extend(parameter.map(|name| (name.to_owned(), change.entry.key.clone()))),
                 Err(diagnostic) => diagnostics.push(diagnostic),
             }
@@ -110,7 +145,7 @@ impl Document {
             }));
         }
         document::drop_nulls(&mut root);
-        root
+        (root, handed)
     }
 
     /// The parameters that this file lays over its base, and that nothing in either uses.
@@ -128,48 +163,6 @@ impl Document {
 }
 
 impl Declarations {
-    fn read(root: Node, registry: &Registry, diagnostics: &mut Diagnostics) -> Option<Self> {
-        let mut root = Repair::new(root.clone(), root.origin);
-        let file = root.decode(|node| PipelineFile::deserialize(node), || None, diagnostics)?;
-        let entries = root.node.get("components").into_iter().flat_map(Node::entries);
-        let components: BTreeMap<Text, Declared> =
-            entries.map(|(name, entry)| (name.into(), Declared::read(name, entry, registry, diagnostics))).collect();
-        if components.is_empty() {
-            if !root.was_mended("components") {
-                let error = Error::new("the pipeline has no `components`").help("`simbraid new DIR` writes an example");
-                diagnostics.push(root.name.report(error));
-            }
-            return None;
-        }
-        let items = root.node.get("connections").map_or(&[][..], Node::items);
-        let connections = items.iter().filter_map(|item| connections::read(item, diagnostics)).collect();
-        let items = root.node.get("changes").map_or(&[][..], Node::items);
-        let changes = items.iter().filter_map(|item| changes::read(item, diagnostics)).collect();
-        let groups = groups::read(&file.groups, &root.node, diagnostics);
-        Some(Self { file, root, components, connections, changes, groups })
-    }
-
-    fn system(&self, folder: &Path) -> System {
-        let PipelineFile { start, duration, date, .. } = self.file;
-        // A faulty duration still shows that the run is meant to have one.
-        let duration = duration.or(self.root.was_mended("duration").then_some(Span::ZERO));
-        let mut system = System::new(Clock { start, duration, date: date.map(|date| date.0) });
-        system.set_folder(folder);
-        for (name, declared) in &self.components {
-            system.add_shared(name, declared.decoded.as_ref().map(|(_, (config, _))| config.clone()));
-        }
-        for declared in &self.connections {
-            system.add_connection(declared.connection.clone());
-        }
-        for declared in &self.changes {
-            system.add_change(declared.change.clone());
-        }
-        for (name, group) in &self.groups {
-            system.add_group(name, group.clone());
-        }
-        system
-    }
-
     fn expectations(
         &self,
         metrics: &BTreeMap<Text, Option<Vec<Text>>>,
@@ -181,30 +174,6 @@ impl Declarations {
             Some((text.clone(), compiled.ok()?))
         };
         self.file.expect.iter().zip(nodes).filter_map(compile).collect()
-    }
-
-    fn place(&self, problems: Problems) -> Diagnostics {
-        let mut diagnostics = Diagnostics::default();
-        for problem in problems.list {
-            let placed = match problem.place {
-                Place::Duration => {
-                    Some(self.root.node.get("duration").unwrap_or(&self.root.node).report(problem.error))
-                }
-                Place::Setting { component, setting } => self.components[&component].report(&setting, problem.error),
-                Place::Connection { index, part } => {
-                    Some(connections::origin(&self.connections[index].node, part).report(problem.error))
-                }
-                Place::Change { index, part } => {
-                    let node = &self.changes[index].node;
-                    Some(node.get(part).unwrap_or(node).report(problem.error))
-                }
-                Place::Group { name, member } => {
-                    Some(groups::node(&self.root.node, &name, member).report(problem.error))
-                }
-            };
-            placed.into_iter().for_each(|placed| diagnostics.push(placed));
-        }
-        diagnostics
     }
 }
 
@@ -236,17 +205,20 @@ impl Pipeline {
 
     /// Loads the resources and builds the components, to run or to step.
     pub fn build(&self, environment: &Environment) -> Result<Simulation, Diagnostics> {
-        self.plan.build(environment).map_err(|problems| self.declarations.place(problems))
+        self.plan.build(environment).map_err(|problems| self.declarations.place(problems.list))
     }
 
-    /// The type of a component.
+    /// The type of the component with this path.
     pub fn type_of(&self, component: &str) -> Option<&'static str> {
-        self.declarations.components.get(component)?.decoded.as_ref().map(|(kind, _)| *kind)
+        self.declarations.component(component)?.kind
     }
 
     /// Gives a failure within a setting's text, such as an inline script, its place in the file.
     pub(crate) fn place(&self, mut failure: Failure) -> Failure {
-        let declared = self.declarations.components.get(&failure.component);
+        // An instance's id stands in brackets.
+        let planned: String =
+            failure.component.split('[').map(|part| part.rsplit(']').next().unwrap_or(part)).collect();
+        let declared = self.declarations.component(&planned);
         let placed =
             declared.zip(failure.error.setting()).and_then(|(one, setting)| one.report(setting, failure.error.clone()));
         if let Some((file, line, column)) = placed.as_ref().and_then(Diagnostic::place)
@@ -294,18 +266,8 @@ impl Pipeline {
 
     /// The pipeline with overrides and parameters applied, and every default filled in.
     pub fn resolved(&self) -> Json {
-        let Declarations { file, components, connections, changes, .. } = &*self.declarations;
-        let components = self.plan.components().iter().filter_map(|PlannedComponent { path: name, filled, .. }| {
-            let (kind, (_, settings)) = components[name].decoded.as_ref()?;
-            let mut settings = settings.clone();
-            for (setting, value) in filled {
-                *setting.split('.').fold(&mut settings, |inside, key| &mut inside[key]) = value.clone();
-            }
-            let settings = settings.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value.clone()));
-            Some((name.to_string(), Json::Object([("type".into(), json!(kind))].into_iter().chain(settings).collect())))
-        });
-        let mut connections: Vec<_> = connections.iter().map(|declared| &declared.long).collect();
-        connections.sort_by_key(|one| (&one.from, &one.to, one.delay));
+        let (file, components) = (&self.declarations.file, self.plan.every_component());
+        let own = self.declarations.resolved("", &components.into_iter().map(|one| (one.path.as_str(), one)).collect());
         json!({
             "version": VERSION,
             "start": file.start,
@@ -313,10 +275,10 @@ impl Pipeline {
             "date": file.date.and_then(format::Date::text),
             "seed": file.seed,
             "parameters": file.parameters,
-            "components": Json::Object(components.collect()),
-            "connections": connections,
-            "changes": changes.iter().map(|declared| &declared.written).collect::<Vec<_>>(),
-            "groups": file.groups,
+            "components": own["components"],
+            "connections": own["connections"],
+            "changes": own["changes"],
+            "groups": own["groups"],
             "expect": file.expect,
             "checkpoints": file.checkpoints,
             "snapshot": file.snapshot,

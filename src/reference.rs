@@ -64,7 +64,7 @@ fn section(name: &str, kind: &ComponentType) -> String {
 
 /// The interface that the type's example gives, unless that depends on files or connections.
 fn describe(kind: &ComponentType) -> Option<Interface> {
-    let (config, _) = (kind.decode)(&kind.example_node()?).ok()?;
+    let (config, _) = (kind.decode?)(&kind.example_node()?).ok()?;
     match System::new(Clock::default()).add_shared("example", Some(config)).plan() {
         Ok(plan) => Some(plan.components()[0].interface.clone()),
         Err(mut problems) => problems.interfaces.remove("example")?,

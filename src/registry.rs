@@ -8,15 +8,22 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use simbraid_engine::Config;
 
+use crate::pipeline::format::NestedSettings;
 use crate::pipeline::{DecodeError, Node};
 
 /// A component's config, and its settings with every default filled in.
 pub(crate) type Decoded = (Arc<dyn Config>, serde_json::Value);
 
+type Decode = fn(&Node) -> Result<Decoded, DecodeError>;
+
+/// The type of a nested pipeline.
+pub(crate) const NESTED: &str = "pipeline";
+
 #[derive(Clone, Copy)]
 pub(crate) struct ComponentType {
     pub example: &'static str,
-    pub decode: fn(&Node) -> Result<Decoded, DecodeError>,
+    /// A nested pipeline has no config.
+    pub decode: Option<Decode>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
 }
 
@@ -29,7 +36,8 @@ pub struct Registry {
 impl Registry {
     /// The components that come with Simbraid.
     pub fn builtin() -> Self {
-        Self::default()
+        let example = "{file: car.yaml, per: traffic.vehicles, parameters: {mass: 1500kg}}";
+        Self { types: [(NESTED, ComponentType { example, decode: None, schema: NestedSettings::json_schema })].into() }
             .with::<simbraid_bridge::BridgeConfig>("bridge", "{listen: 7400, mode: lock-step, step: 100ms}")
             .with::<simbraid_buses::CanBusConfig>("can-bus", "{bitrate: 500kbit/s, database: car.dbc, simulate: all}")
             .with::<simbraid_buses::EcuConfig>("ecu", "{buses: {}}")
@@ -84,7 +92,7 @@ impl Registry {
             let settings = serde_json::to_value(&config).map_err(serde::de::Error::custom)?;
             Ok((Arc::new(config) as Arc<dyn Config>, settings))
         };
-        self.types.insert(name, ComponentType { example, decode, schema: C::json_schema });
+        self.types.insert(name, ComponentType { example, decode: Some(decode), schema: C::json_schema });
         self
     }
 

@@ -5,7 +5,8 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value as Json, json};
 
 use crate::Registry;
-use crate::pipeline::format::{LongConnection, PipelineFile, TimedChange};
+use crate::pipeline::format::{LongConnection, LongInput, LongOutput, PipelineFile, TimedChange};
+use crate::registry::NESTED;
 
 /// Draft 7 is what YAML editors support best.
 pub(crate) fn generator() -> SchemaGenerator {
@@ -46,6 +47,21 @@ pub fn pipeline(registry: &Registry) -> String {
     allow_parameters(changes);
     allow_parameters(&mut schema["properties"]["groups"]);
     allow_parameters(&mut schema["properties"]["checkpoints"]);
+    let long_ports =
+        [("inputs", "to", LongInput::json_schema as fn(&mut _) -> _), ("outputs", "from", LongOutput::json_schema)];
+    for (section, key, long) in long_ports {
+        let (mut long, ends) = (
+            long(&mut generator).to_value(),
+            json!({"type": ["string", "array", "null"], "items": {"type": "string"}}),
+        );
+        long["properties"][key]["type"] = json!(["string", "array"]);
+        schema["properties"][section]["additionalProperties"] = json!({"anyOf": [ends, long]});
+    }
+    if let Some(nested) = definitions.get_mut(NESTED) {
+        for section in ["components", "connections", "changes", "groups", "inputs", "outputs"] {
+            nested["properties"][section]["anyOf"][0] = json!({"$ref": format!("#/properties/{section}")});
+        }
+    }
     schema["required"] = json!(["version"]);
     definitions["parameter"] = json!({"type": ["string", "null"], "pattern": "^\\$\\w+$", "description": "A parameter, or null for the default."});
     schema["definitions"] = definitions;

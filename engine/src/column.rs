@@ -119,6 +119,11 @@ impl Column {
         Ok(())
     }
 
+    /// Appends some rows of a column whose kind fits.
+    pub(crate) fn extend_from(&mut self, other: &Self, mut rows: std::ops::Range<usize>) -> Result<()> {
+        rows.try_for_each(|row| self.push(other.get(row)))
+    }
+
     /// The same as [`extend`](Self::extend), but moves what is dear to copy, and so may empty `other`.
     #[inline]
     pub fn absorb(&mut self, other: &mut Self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The contract between the scheduler and a running component.
 
+use std::any::Any;
+
 use crate::{Batch, Error, Input, Io, Result, Time, Value};
 
 /// How far an [advance](Component::advance) got.
@@ -34,7 +36,7 @@ pub struct Cause {
 /// Results must depend on nothing but the config, the inputs and the
 /// [random key](crate::Build::random): not on the wall clock, hash order or the number of threads.
 #[allow(unused_variables)]
-pub trait Component: Send {
+pub trait Component: Any + Send {
     /// Publishes initial outputs and sets the first timer, at the clock's start. Components start in
     /// dependency order, and before any of them reacts.
     fn start(&mut self, io: &mut Io) -> Result<()> {

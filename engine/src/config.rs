@@ -8,9 +8,12 @@ use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
+use crate::plan::describe::Need;
+use crate::simulation::Site;
+use crate::system::{Member, outwards, path_in, split_path};
 use crate::{
-    Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, RandomKey, Resource,
-    Resources, Result, System, Text, Value,
+    Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, Problem, Problems,
+    RandomKey, Resource, Resources, Result, System, Text, Value,
 };
 
 /// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
@@ -26,6 +29,13 @@ pub trait Config: Any + Send + Sync {
     /// What a user means by the value of a timed change to a signal input, if the component has its own rules
     /// for that, or knows why it has no such input.
     fn interpret(&self, _input: &str, _written: &Value) -> Option<Result<Value>> {
+        None
+    }
+
+    /// For a component that writes a table: the settings of one that writes the same table from events. Inside
+    /// the instances of a [nested](crate::Nested) system, what this one would take becomes such events, with the
+    /// further field [`INSTANCE`](crate::INSTANCE), and one table holds them all.
+    fn gatherer(&self) -> Option<Arc<dyn Config>> {
         None
     }
 }
@@ -46,9 +56,10 @@ pub struct Incoming {
 pub struct Describe<'a> {
     pub(crate) path: &'a str,
     pub(crate) clock: Clock,
-    pub(crate) folder: &'a Path,
+    pub(crate) is_in_instance: bool,
     pub(crate) incoming: Option<Vec<Incoming>>,
     pub(crate) named: &'a Named<'a>,
+    /// The one that the component is declared in.
     pub(crate) system: &'a System,
     pub(crate) report: Report,
 }
@@ -69,14 +80,28 @@ pub(crate) struct Report {
     pub filled: Vec<(String, serde_json::Value)>,
     /// The setting, the provider and the kind of resource.
     pub needs: Vec<(String, Text, Option<&'static str>)>,
+    /// Of a pool: the resources that its instances need from outside.
+    pub inner_needs: Vec<Need>,
+    /// Of a pool: the mistakes inside.
+    pub inner_problems: Vec<Problem>,
     /// The setting, the two ends, and whether it is left out if either port is missing.
     pub connections: Vec<(String, String, String, bool)>,
 }
 
 impl<'a> Describe<'a> {
-    /// The component's name.
+    /// The component's name, after those of the nested pipelines that it is in.
     pub fn path(&self) -> &str {
         self.path
+    }
+
+    /// The name that its own pipeline knows it by.
+    pub fn name(&self) -> &str {
+        split_path(self.path).1
+    }
+
+    /// Whether it is built once for each row of a table. It can then write no files of its own.
+    pub fn is_in_instance(&self) -> bool {
+        self.is_in_instance
     }
 
     /// The run's clock.
@@ -86,7 +111,7 @@ impl<'a> Describe<'a> {
 
     /// The folder of the pipeline file.
     pub fn folder(&self) -> &Path {
-        self.folder
+        &self.system.folder
     }
 
     /// The inputs that connections and changes name. A component with very many possible ports can
@@ -136,7 +161,7 @@ impl<'a> Describe<'a> {
 
     /// Declares that a setting connects `source` (`component.port`) to one of its own inputs.
     pub fn connect(&mut self, setting: &str, source: &str, input: &str) {
-        self.join(setting, source, &format!("{}.{input}", self.path));
+        self.join(setting, source, &format!("{}.{input}", self.name()));
     }
 
     /// Declares that a setting connects any two ports.
@@ -149,17 +174,18 @@ impl<'a> Describe<'a> {
         self.report.connections.push((setting.into(), from.into(), to.into(), true));
     }
 
-    /// The name and settings of each component of one type.
+    /// The name and settings of each component of one type in its own pipeline.
     pub fn all<C: Config>(&self) -> Vec<(&'a str, &'a C)> {
-        let components = self.system.components.iter();
-        components
-            .filter_map(|(name, config)| Some((name.as_str(), (&**config.as_ref()? as &dyn Any).downcast_ref()?)))
-            .collect()
+        let of_type = |(name, member): (&'a Text, &'a Member)| match member {
+            Member::Component(config) => Some((name.as_str(), (&**config as &dyn Any).downcast_ref()?)),
+            Member::Faulty | Member::Nested(_) => None,
+        };
+        self.system.components.iter().filter_map(of_type).collect()
     }
 
     /// Whether a component's settings have mistakes of their own, so that it is missing from [`all`](Self::all).
     pub fn is_faulty(&self, component: &str) -> bool {
-        self.system.components.get(component).is_some_and(Option::is_none)
+        matches!(self.system.components.get(component), Some(Member::Faulty))
     }
 
     /// The connections into this component, ordered by source, for ports that depend on them. Gives
@@ -194,40 +220,52 @@ pub struct Environment {
 pub struct Build<'a> {
     pub(crate) plan: &'a Plan,
     pub(crate) component: &'a PlannedComponent,
-    pub(crate) environment: &'a Environment,
+    pub(crate) path: &'a str,
+    pub(crate) site: &'a Site,
     pub(crate) clock: Clock,
     pub(crate) provided: &'a mut Vec<(Text, Arc<dyn Resource>)>,
+    pub(crate) problems: &'a mut Problems,
 }
 
 impl<'a> Build<'a> {
-    /// The component's name.
+    /// The component's name, after those of the nested pipelines that it is in, such as `cars[17].ecu`.
     pub fn path(&self) -> &'a str {
-        &self.component.path
+        self.path
     }
 
-    /// The run's clock.
+    /// The name that its own pipeline knows it by.
+    pub fn name(&self) -> &'a str {
+        split_path(&self.component.path).1
+    }
+
+    /// What `make` gives, which is called just once for all the instances of this component in a run.
+    pub fn once<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        self.site.made.get_or_load(&self.component.path, make)
+    }
+
+    /// The run's clock. That of an instance starts when its entity appears.
     pub fn clock(&self) -> Clock {
         self.clock
     }
 
     /// The folder of the pipeline file.
     pub fn folder(&self) -> &'a Path {
-        &self.plan.folder
+        &self.component.folder
     }
 
     /// The folder for result files. It may not exist until the component starts.
     pub fn results(&self) -> &'a Path {
-        &self.environment.results
+        &self.site.environment.results
     }
 
     /// Whether the component is built [only to find mistakes](Environment::checking).
     pub fn is_checking(&self) -> bool {
-        self.environment.checking
+        self.site.environment.checking
     }
 
     /// The flag that is raised when the run is [to stop](Environment::stop).
     pub fn stop_flag(&self) -> Arc<AtomicBool> {
-        self.environment.stop.clone()
+        self.site.environment.stop.clone()
     }
 
     /// Whether what it publishes can come back to its inputs without delay.
@@ -237,7 +275,7 @@ impl<'a> Build<'a> {
 
     /// The root of this component's random streams, from the seed and its path.
     pub fn random(&self) -> RandomKey {
-        RandomKey::new(self.environment.seed).named(self.path())
+        RandomKey::new(self.site.environment.seed).named(self.path())
     }
 
     /// The component's interface, in which [open](Port::open) inputs have their sources' fields.
@@ -273,7 +311,7 @@ impl<'a> Build<'a> {
 
     /// Whether the run is [steered](Environment::steered), so that ports may be used which are not connected.
     pub fn is_steered(&self) -> bool {
-        self.environment.steered
+        self.site.environment.steered
     }
 
     /// Whether a connection starts at an output.
@@ -282,9 +320,14 @@ impl<'a> Build<'a> {
         self.plan.connections().binary_search_by_key(&(output.0 as usize), |one| slot(one.from)).is_ok()
     }
 
-    /// The name and settings of each component of one type.
+    /// The name and settings of each component of one type in its own pipeline.
     pub fn all<C: Config>(&self) -> Vec<(&'a str, &'a C)> {
-        self.plan.components().iter().filter_map(|one| Some((one.path.as_str(), one.settings()?))).collect()
+        let beside = self.plan.components().iter().filter(|one| split_path(&one.path).0 == self.scope());
+        beside.filter_map(|one| Some((split_path(&one.path).1, one.settings()?))).collect()
+    }
+
+    fn scope(&self) -> &'a str {
+        split_path(&self.component.path).0
     }
 
     /// The settings of the components of one type that an output is connected to.
@@ -292,7 +335,7 @@ impl<'a> Build<'a> {
         let (plan, components) = (self.plan, self.plan.components());
         let connections = plan.connections().iter();
         let own = connections
-            .filter(|one| components[one.from.0].path == self.path() && plan.output(one.from).name == output);
+            .filter(|one| components[one.from.0].path == self.component.path && plan.output(one.from).name == output);
         own.filter_map(|one| components[one.to.0].settings()).collect()
     }
 
@@ -303,7 +346,7 @@ impl<'a> Build<'a> {
         settings: &impl Serialize,
         load: impl FnOnce() -> Result<R>,
     ) -> Result<Arc<R>> {
-        let resource = self.environment.resources.get_or_load(settings, load)?;
+        let resource = self.site.environment.resources.get_or_load(settings, load)?;
         self.provided.push((self.component.path.clone(), resource.clone()));
         Ok(resource)
     }
@@ -319,9 +362,12 @@ impl<'a> Build<'a> {
         if let [(_, only)] = &self.provided[..] { Some(only.clone()) } else { None }
     }
 
-    /// The resource of any provider.
+    /// The resource of any provider: the nearest of that name, from its own pipeline outwards.
     pub fn any_resource(&self, provider: &str) -> Result<Arc<dyn Resource>> {
-        let found = self.provided.iter().find(|(name, _)| name == provider);
+        // A port's frame is a whole path.
+        let is_frame = self.interface().inputs.iter().any(|port| port.frame.as_deref() == Some(provider));
+        let mut paths = outwards(if is_frame { "" } else { self.scope() }).map(|scope| path_in(scope, provider));
+        let found = paths.find_map(|path| self.provided.iter().find(|(name, _)| *name == path));
         let unknown = || Error::unknown("resource", provider, self.provided.iter().map(|(name, _)| name));
         found.map(|(_, resource)| resource.clone()).ok_or_else(unknown)
     }

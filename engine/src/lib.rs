@@ -112,6 +112,7 @@ pub use error::{Error, Location, Result, nearest};
 pub use file::{InputFile, decode_text, read_text};
 pub use instances::{Instance, Instances, Lifecycle};
 pub use interface::{Interface, Metric, Source, Stepping, Timing};
+pub use plan::pool::{INSTANCE, METRIC_SUFFIXES};
 pub use plan::{Place, Plan, PlannedComponent, PlannedConnection, Problem, Problems};
 pub use port::{Field, Port, Shape, Trigger};
 pub use quantity::{
@@ -125,7 +126,7 @@ pub use simulation::{
     Ending, Failure, Input, Io, MICROSTEP_LIMIT, Monitor, Output, Pace, Reading, Simulation, Watch, Work,
 };
 pub use size_limit::SizeLimit;
-pub use system::{Adjustment, Change, Clock, Connection, Effect, ErrorControl, Group, System};
+pub use system::{Adjustment, Change, Clock, Connection, Effect, ErrorControl, Exposed, Group, Nested, System};
 pub use table::{LazyColumn, SourceTable, Table};
 pub use time::{Period, Span, Time};
 pub use timers::Timers;

@@ -1,12 +1,15 @@
 //! Checks a system and resolves its names, collecting every mistake.
 
+pub(crate) mod boundary;
 pub(crate) mod changes;
 pub(crate) mod connect;
-mod describe;
+pub(crate) mod describe;
+pub(crate) mod flatten;
 pub(crate) mod groups;
 pub(crate) mod loops;
 pub(crate) mod mapping;
 mod order;
+pub(crate) mod pool;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -14,8 +17,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::system::{Member, path_in};
 use crate::{Clock, Config, Error, Interface, Port, Shape, Source, Span, Stepping, System, Text, Timing};
+use flatten::{Flat, Side};
 use mapping::Mapping;
+use pool::PoolPlan;
 
 /// The most ticks of one component in one run: more than a year at 10 kHz.
 const TICK_LIMIT: u64 = 1_000_000_000_000;
@@ -27,31 +33,46 @@ pub enum Place {
     Duration,
     /// In a component's setting; "" is the component itself.
     Setting {
-        /// The component.
+        /// The component's path.
         component: Text,
         /// The setting, with dots leading into nested keys and list items.
         setting: String,
     },
     /// In a connection.
     Connection {
-        /// Its number, in the order in which they were added.
+        /// The path of the nested system that it is in; "" for the outermost.
+        scope: Text,
+        /// Its number there, in the order in which they were added.
         index: usize,
         /// A key of its long form, such as `from` or `delay`; "" is the whole connection.
         part: &'static str,
     },
     /// In a timed change.
     Change {
-        /// Its number, in the order in which they were added.
+        /// The path of the nested system that it is in; "" for the outermost.
+        scope: Text,
+        /// Its number there, in the order in which they were added.
         index: usize,
         /// One of its keys; "" is the whole change.
         part: &'static str,
     },
     /// In a group.
     Group {
+        /// The path of the nested system that it is in; "" for the outermost.
+        scope: Text,
         /// Its name.
         name: Text,
         /// The member's number, if one is at fault.
         member: Option<usize>,
+    },
+    /// In an exposed port.
+    Exposed {
+        /// The path of the nested system.
+        scope: Text,
+        /// `inputs` or `outputs`.
+        section: &'static str,
+        /// The port's name.
+        name: Text,
     },
 }
 
@@ -60,11 +81,17 @@ impl Place {
         Self::Setting { component: component.clone(), setting: setting.into() }
     }
 
-    fn part(&self, part: &'static str) -> Self {
-        match *self {
-            Self::Connection { index, .. } => Self::Connection { index, part },
-            _ => self.clone(),
+    fn exposed(scope: &str, side: Side, name: &Text) -> Self {
+        let section = if side == Side::Input { "inputs" } else { "outputs" };
+        Self::Exposed { scope: scope.into(), section, name: name.clone() }
+    }
+
+    fn part(&self, key: &'static str) -> Self {
+        let mut place = self.clone();
+        if let Self::Connection { part, .. } | Self::Change { part, .. } = &mut place {
+            *part = key;
         }
+        place
     }
 }
 
@@ -75,6 +102,9 @@ pub struct Problem {
     pub place: Place,
     /// What it is.
     pub error: Error,
+    /// Whether it is only something lacking that a system around this one could give: a duration, a
+    /// resource, or a connection to an exposed input.
+    pub is_lack: bool,
 }
 
 /// Every mistake in a system.
@@ -88,19 +118,26 @@ pub struct Problems {
 
 impl Problems {
     pub(crate) fn add(&mut self, place: Place, error: Error) {
-        self.list.push(Problem { place, error });
+        self.list.push(Problem { place, error, is_lack: false });
+    }
+
+    pub(crate) fn add_lack(&mut self, place: Place, error: Error) {
+        self.list.push(Problem { place, error, is_lack: true });
     }
 }
 
 impl fmt::Display for Problems {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.list.iter().try_for_each(|Problem { place, error }| match place {
+        self.list.iter().try_for_each(|Problem { place, error, .. }| match place {
             Place::Duration => writeln!(out, "duration: {error}"),
             Place::Setting { component, setting } if setting.is_empty() => writeln!(out, "{component}: {error}"),
             Place::Setting { component, setting } => writeln!(out, "{component}.{setting}: {error}"),
-            Place::Connection { index, .. } => writeln!(out, "connection {}: {error}", index + 1),
-            Place::Change { index, .. } => writeln!(out, "change {}: {error}", index + 1),
-            Place::Group { name, .. } => writeln!(out, "group {name}: {error}"),
+            Place::Connection { scope, index, .. } => {
+                writeln!(out, "{} {}: {error}", path_in(scope, "connection"), index + 1)
+            }
+            Place::Change { scope, index, .. } => writeln!(out, "{} {}: {error}", path_in(scope, "change"), index + 1),
+            Place::Group { scope, name, .. } => writeln!(out, "group {}: {error}", path_in(scope, name)),
+            Place::Exposed { scope, section, name } => writeln!(out, "{scope}.{section}.{name}: {error}"),
         })
     }
 }
@@ -110,7 +147,7 @@ impl std::error::Error for Problems {}
 /// A component of a [`Plan`].
 #[derive(Clone)]
 pub struct PlannedComponent {
-    /// Its name.
+    /// Its name, after those of the nested pipelines that it is in.
     pub path: Text,
     /// Its interface, in which open inputs have their sources' fields.
     pub interface: Interface,
@@ -121,6 +158,7 @@ pub struct PlannedComponent {
     /// The numbers of its inputs that a connection leads to.
     pub connected: BTreeSet<usize>,
     pub(crate) config: Arc<dyn Config>,
+    pub(crate) folder: PathBuf,
     pub(crate) in_circle: bool,
     pub(crate) first_input: usize,
     pub(crate) first_output: usize,
@@ -144,7 +182,6 @@ pub struct PlannedConnection {
 #[derive(Clone)]
 pub struct Plan {
     clock: Clock,
-    pub(crate) folder: PathBuf,
     components: Vec<PlannedComponent>,
     connections: Vec<PlannedConnection>,
     files: Vec<PathBuf>,
@@ -157,42 +194,71 @@ pub struct Plan {
     pub(crate) changes: Vec<changes::PlannedChange>,
     pub(crate) loops: Vec<loops::Loop>,
     pub(crate) couplings: BTreeMap<Text, groups::Coupling>,
+    /// The ports that each exposed one leads to.
+    aliases: BTreeMap<(Text, Side), Vec<connect::End>>,
+    /// Whether it has no mistake, and so can be built.
+    is_sound: bool,
     warnings: Vec<String>,
 }
 
 impl System {
     /// Checks the system, without building or running anything.
     pub fn plan(&self) -> Result<Plan, Problems> {
-        let mut problems = Problems::default();
-        let mut described = describe::describe(self, &mut problems);
+        let (plan, mut problems, _) = Flat::new(self, "", self).plan();
+        if plan.is_sound {
+            return Ok(plan);
+        }
+        let has_ports = |member: &Member| !matches!(member, Member::Nested(nested) if nested.per.is_none());
+        let members = self.descendants("").into_iter().filter(|(_, member)| has_ports(member));
+        problems.interfaces = members.map(|(path, _)| (path, None)).collect();
+        problems.interfaces.extend(plan.components.into_iter().map(|one| (one.path, Some(one.interface))));
+        Err(problems)
+    }
+}
+
+impl Flat<'_> {
+    /// The plan as far as it goes, its mistakes, and the resources that it needs from outside.
+    fn plan(&self) -> (Plan, Problems, Vec<describe::Need>) {
+        let mut problems = self.problems.clone();
+        let described = describe::describe(self, &mut problems);
         let mut plan = Plan {
-            clock: self.clock,
-            folder: self.folder.clone(),
-            components: std::mem::take(&mut described.components),
+            clock: self.root.clock,
+            components: described.components,
             connections: Vec::new(),
-            files: std::mem::take(&mut described.files),
+            files: described.files,
             order: Vec::new(),
             circles: Vec::new(),
             fed: Vec::new(),
             changes: Vec::new(),
             loops: Vec::new(),
             couplings: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            is_sound: false,
             warnings: described.warnings,
         };
-        connect::connect(self, &described.connections, &mut plan, &mut problems);
+        connect::connect(self, &described.links, &mut plan, &mut problems);
         loops::report_unsolvable(&plan, &mut problems);
         groups::form(self, &mut plan, &mut problems);
         plan.check_timing(&mut problems);
-        let complete = plan.components.len() == self.components.len();
-        plan.check_ending(complete, &mut problems);
+        let complete =
+            plan.components.len() == self.components.len() && plan.pools().all(|(_, pool)| pool.plan.is_sound);
+        if self.top.is_empty() {
+            plan.check_ending(complete, &mut problems);
+            plan.check_files(&mut problems);
+        }
         if complete && problems.list.is_empty() {
             order::arrange(&mut plan);
-            plan.loops = loops::within_instants(&plan);
-            return Ok(plan);
+            (plan.loops, plan.is_sound) = (loops::within_instants(&plan), true);
         }
-        problems.interfaces = self.components.keys().map(|name| (name.clone(), None)).collect();
-        problems.interfaces.extend(plan.components.into_iter().map(|one| (one.path, Some(one.interface))));
-        Err(problems)
+        (plan, problems, described.needs)
+    }
+}
+
+impl PlannedComponent {
+    /// The plan of each instance, if it is a nested pipeline with one for each row of a table. Two of that
+    /// plan's components stand for the instance's inputs and outputs.
+    pub fn instance(&self) -> Option<&Plan> {
+        self.settings::<PoolPlan>().map(|pool| &*pool.plan)
     }
 }
 
@@ -207,9 +273,28 @@ impl Plan {
         &self.components
     }
 
-    /// The components, as the [monitor](crate::Monitor) numbers them.
+    /// The components, and then those inside the instances of each, as the [monitor](crate::Monitor)
+    /// numbers them. A path may come again, for a part that is run inside the instances.
     pub fn every_component(&self) -> Vec<&PlannedComponent> {
-        self.components.iter().collect()
+        self.components.iter().chain(self.pools().flat_map(|(_, pool)| pool.plan.every_component())).collect()
+    }
+
+    /// The components that run instances, with their numbers.
+    pub(crate) fn pools(&self) -> impl Iterator<Item = (usize, &PoolPlan)> {
+        self.components.iter().enumerate().filter_map(|(node, one)| Some((node, one.settings()?)))
+    }
+
+    /// The names of each component's metrics. Those inside instances come with their extremes.
+    pub fn metric_names(&self) -> BTreeMap<Text, Vec<Text>> {
+        let mut names = BTreeMap::new();
+        for (number, one) in self.every_component().into_iter().enumerate() {
+            let suffixes = if number < self.components.len() { &[""][..] } else { &pool::METRIC_SUFFIXES };
+            let metrics = one.interface.metrics.iter();
+            let metrics =
+                metrics.flat_map(|metric| suffixes.iter().map(|suffix| format!("{}{suffix}", metric.name).into()));
+            names.entry(one.path.clone()).or_insert_with(|| metrics.collect());
+        }
+        names
     }
 
     /// The connections, ordered by source.
@@ -275,20 +360,33 @@ impl Plan {
         }
     }
 
+    /// Two copies of a nested pipeline may name the same file.
+    fn check_files(&self, problems: &mut Problems) {
+        let mut writers = BTreeMap::new();
+        for PlannedComponent { path, interface, .. } in &self.components {
+            for file in interface.files.iter().chain(&interface.attachments) {
+                if let Some(other) = writers.insert(file, path).filter(|other| *other != path) {
+                    let error = Error::new(format!("`{other}` writes `{file}` too"));
+                    problems.add(Place::setting(path, ""), error.help("give each file a name of its own"));
+                }
+            }
+        }
+    }
+
     fn check_ending(&self, complete: bool, problems: &mut Problems) {
         if self.clock.duration.is_some() {
             return;
         }
         for endless in self.components.iter().filter(|one| one.interface.source == Source::Endless) {
             let error = Error::new(format!("`{}` never ends, and the run has no `duration`", endless.path));
-            problems.add(
+            problems.add_lack(
                 Place::setting(&endless.path, ""),
                 error.help("give the run a `duration`, or the source an `until`"),
             );
         }
         if complete && self.components.iter().all(|one| one.interface.source == Source::No) {
             let error = Error::new("the run has no `duration`, and no source whose end would end it");
-            problems.add(Place::Duration, error.help("give it one, such as `duration: 10min`"));
+            problems.add_lack(Place::Duration, error.help("give it one, such as `duration: 10min`"));
         }
     }
 }

@@ -52,7 +52,7 @@ pub struct Resources(Arc<Mutex<BTreeMap<String, Arc<dyn Any + Send + Sync>>>>);
 
 impl Resources {
     /// The resource of this type and these settings, which is loaded now unless it has been.
-    pub fn get_or_load<R: Resource>(
+    pub fn get_or_load<R: Any + Send + Sync>(
         &self,
         settings: &impl Serialize,
         load: impl FnOnce() -> Result<R>,

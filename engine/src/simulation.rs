@@ -4,11 +4,13 @@ mod agenda;
 mod build;
 mod checkpoint;
 mod coupled;
+mod crew;
 mod equations;
 mod gates;
 mod intervals;
 mod io;
 mod monitor;
+pub(crate) mod pool;
 mod run;
 mod steering;
 mod wires;
@@ -24,6 +26,7 @@ use serde::{Deserialize, Serialize};
 use crate::plan::groups::Coupling;
 use crate::{Clock, Component, Error, Period, Plan, Resource, Result, Span, Stepping, Text, Time, Timing, Value};
 use agenda::{Due, Mask};
+pub(crate) use build::Site;
 use io::Phase;
 pub use io::{Input, Io, Output};
 pub use monitor::Monitor;
@@ -143,7 +146,12 @@ pub struct Simulation {
     is_steered: bool,
     wires: Wires,
     stage: Stage,
-    monitor: Arc<Monitor>,
+    site: Site,
+    crew: crew::Crew,
+    /// The components that run instances.
+    pools: Vec<u32>,
+    /// The time up to which they were last brought from outside an instant.
+    settled: Option<Time>,
 }
 
 impl Simulation {
@@ -174,9 +182,10 @@ impl Simulation {
         self.resources.iter().map(|(name, resource)| (name.as_str(), &**resource))
     }
 
-    /// The present value of each metric of a component.
+    /// The present value of each metric of a component. Over instances, a whole number is summed and any other
+    /// averaged, and `NAME.min` and `NAME.max` are the extremes.
     pub fn metrics(&self, component: &str) -> Vec<(Text, Value)> {
-        let Some(index) = self.plan.find(component) else { return Vec::new() };
+        let Some(index) = self.plan.find(component) else { return self.tally_of(component).metrics() };
         self.components[index].borrow().metrics().into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
@@ -187,11 +196,12 @@ impl Simulation {
 
     /// What a component has had to do so far.
     pub fn work(&self, component: &str) -> Work {
-        self.plan.find(component).map(|node| self.wires.contents.work[node]).unwrap_or_default()
+        self.plan.find(component).map_or_else(|| self.tally_of(component).work, |node| self.wires.contents.work[node])
     }
 
     /// Sorts the outputs into bundles, after a change in what their delivery takes.
     fn bundle_anew(&mut self) {
+        self.crew.forget_wires();
         for node in &mut self.nodes {
             node.bundle = self.wires.bundle(node.outputs.clone());
         }
@@ -218,8 +228,9 @@ impl Simulation {
     /// Blames the component that was entered last, which may be one that answered a decision.
     #[cold]
     fn failure(&self, error: Error) -> Failure {
-        let component = self.plan.components().get(self.wires.active as usize).map(|one| one.path.clone());
-        Failure { component: component.unwrap_or_default(), time: self.now(), error }
+        let component = self.plan.components().get(self.wires.active as usize).map(|one| self.site.path_of(&one.path));
+        let (component, time) = self.wires.blame.clone().unwrap_or((component.unwrap_or_default(), self.now()));
+        Failure { component, time, error }
     }
 
     /// Calls a component, and publishes at once what it staged.
@@ -234,22 +245,40 @@ impl Simulation {
     }
 
     fn start(&mut self) -> Result<(), Failure> {
+        self.open_first_instant()?;
+        self.end_instant()
+    }
+
+    fn open_first_instant(&mut self) -> Result<(), Failure> {
         self.stage = Stage::Running;
         self.wires.apply_timeline().map_err(|error| self.failure(error))?;
         for node in self.plan.order.clone() {
             self.call_and_publish(node as u32, |component, io| component.start(io))?;
         }
         self.call_beginnings();
-        self.run_instant(self.now())?;
+        self.take_due(self.now())?;
+        self.react()?;
         self.end_initialisation();
         Ok(())
     }
 
     fn run_instant(&mut self, now: Time) -> Result<(), Failure> {
+        self.take_due(now)?;
+        self.react()?;
+        self.end_instant()
+    }
+
+    /// Begins an instant with what the agenda has for it.
+    #[inline]
+    fn take_due(&mut self, now: Time) -> Result<(), Failure> {
         (self.wires.now, self.is_between) = (now, false);
         while let Some(due) = self.wires.agenda.pop(now) {
             match due {
-                Due::Timeline => self.wires.apply_timeline(),
+                Due::Timeline => {
+                    // What the instances have yet to send is from before the change.
+                    self.settle(now + Span::from_nanos(-1))?;
+                    self.wires.apply_timeline()
+                }
                 Due::Group(group) => self.group_is_due(group),
                 Due::Wake(node) => {
                     self.wires.wake(node);
@@ -263,13 +292,12 @@ impl Simulation {
             }
             .map_err(|error| self.failure(error))?;
         }
-        self.react()?;
-        self.end_instant()
+        Ok(())
     }
 
     fn group_is_due(&mut self, index: u32) -> Result<()> {
         let (group, state) = (&self.groups[index as usize], &mut self.group_states[index as usize]);
-        let start = self.clock.start;
+        self.crew.note_tick(state.tick);
         if let Timing::Advance(_) = group.timing {
             state.ahead = false;
             while let Some((node, timer)) = state.deferred.pop_first() {
@@ -278,9 +306,10 @@ impl Simulation {
             self.starting.push(index);
             return self.wires.publish(&group.bundle);
         }
-        let pending = match group.timing {
-            Timing::React(_) => &mut self.wires.reactions,
-            _ => &mut self.wires.observations,
+        // Instances are observed together, however their own clocks began.
+        let (pending, start) = match group.timing {
+            Timing::React(_) => (&mut self.wires.reactions, self.clock.start),
+            _ => (&mut self.wires.observations, self.plan.clock().start),
         };
         pending.insert_for_tick(&group.mask);
         state.tick += 1;
@@ -308,7 +337,10 @@ impl Simulation {
             }
             unreached = rank + 1;
             self.wires.count_step(node);
-            self.call_and_publish(node, |component, io| component.react(io, cause))?;
+            match self.crew.is_watching() {
+                true => self.react_shared(node, cause)?,
+                false => self.call_and_publish(node, |component, io| component.react(io, cause))?,
+            }
         }
         Ok(())
     }

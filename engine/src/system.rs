@@ -161,12 +161,61 @@ impl Connection {
     }
 }
 
+/// A system that is one component of another. Its own clock is not used.
+#[derive(Clone, Default)]
+pub struct Nested {
+    /// What is inside. Its components have paths such as `car.ecu`.
+    pub system: System,
+    /// The inputs by which it is reached.
+    pub inputs: Vec<Exposed>,
+    /// The outputs likewise.
+    pub outputs: Vec<Exposed>,
+    /// An entity table, as `component.port`. With one, there is an instance of the system for each row.
+    pub per: Option<String>,
+}
+
+/// A port of a [`Nested`] system.
+#[derive(Clone, Debug, Default)]
+pub struct Exposed {
+    /// Its name.
+    pub name: Text,
+    /// The ports inside that it stands for, as `component.port`.
+    pub ends: Vec<String>,
+    /// The field that holds an instance's id.
+    pub by: Option<Text>,
+    /// What it is for, for users.
+    pub doc: String,
+}
+
+#[derive(Clone)]
+pub(crate) enum Member {
+    /// Its settings could not be read.
+    Faulty,
+    Component(Arc<dyn Config>),
+    Nested(Arc<Nested>),
+}
+
+/// The path of a member of the system at `scope`, which is "" for the outermost.
+pub(crate) fn path_in(scope: &str, name: &str) -> Text {
+    if scope.is_empty() { name.into() } else { format!("{scope}.{name}").into() }
+}
+
+/// The scope and the name that a path is made of.
+pub(crate) fn split_path(path: &str) -> (&str, &str) {
+    path.rsplit_once('.').unwrap_or(("", path))
+}
+
+/// A scope, and then each that it lies in.
+pub(crate) fn outwards(scope: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(scope), |scope| (!scope.is_empty()).then(|| split_path(scope).0))
+}
+
 /// Components and their connections. [`plan`](Self::plan) checks them.
 #[derive(Clone, Default)]
 pub struct System {
     pub(crate) clock: Clock,
     pub(crate) folder: PathBuf,
-    pub(crate) components: BTreeMap<Text, Option<Arc<dyn Config>>>,
+    pub(crate) components: BTreeMap<Text, Member>,
     pub(crate) connections: Vec<Connection>,
     pub(crate) changes: Vec<Change>,
     pub(crate) groups: BTreeMap<Text, Group>,
@@ -191,7 +240,13 @@ impl System {
     /// Adds a component by a shared config. `None` stands for one whose settings could not be read:
     /// planning then fails, but checks the rest without faulting what refers to it.
     pub fn add_shared(&mut self, name: &str, config: Option<Arc<dyn Config>>) -> &mut Self {
-        self.components.insert(name.into(), config);
+        self.components.insert(name.into(), config.map_or(Member::Faulty, Member::Component));
+        self
+    }
+
+    /// Adds another system as one component.
+    pub fn add_nested(&mut self, name: &str, nested: Nested) -> &mut Self {
+        self.components.insert(name.into(), Member::Nested(Arc::new(nested)));
         self
     }
 
@@ -216,5 +271,36 @@ impl System {
     pub fn add_group(&mut self, name: &str, group: Group) -> &mut Self {
         self.groups.insert(name.into(), group);
         self
+    }
+
+    pub(crate) fn member(&self, path: &str) -> Option<&Member> {
+        let (scope, name) = split_path(path);
+        self.scope(scope)?.components.get(name)
+    }
+
+    /// This system for "", or else the nested one with this path.
+    pub(crate) fn scope(&self, path: &str) -> Option<&Self> {
+        if path.is_empty() {
+            return Some(self);
+        }
+        if let Member::Nested(nested) = self.member(path)? { Some(&nested.system) } else { None }
+    }
+
+    /// The path of the component that `name` means in a scope: the nearest, from there outwards.
+    pub(crate) fn look_up(&self, scope: &str, name: &str) -> Option<Text> {
+        let is_component = |path: &Text| matches!(self.member(path), Some(Member::Faulty | Member::Component(_)));
+        outwards(scope).map(|scope| path_in(scope, name)).find(is_component)
+    }
+
+    /// Every member with its path, however deep.
+    pub(crate) fn descendants(&self, scope: &str) -> Vec<(Text, &Member)> {
+        let mut found = Vec::new();
+        for (name, member) in &self.components {
+            found.push((path_in(scope, name), member));
+            if let Member::Nested(nested) = member {
+                found.extend(nested.system.descendants(&path_in(scope, name)));
+            }
+        }
+        found
     }
 }

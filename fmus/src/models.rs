@@ -4,7 +4,8 @@ use crate::model::Type::{Binary, Boolean, Clock, Enumeration, Float32, Float64, 
 use crate::model::{Causality, Model, Shape, Timing, Type, Variable};
 
 pub fn all() -> Vec<Model> {
-    let models = [chassis, wheel, gain, lag, trivial, ball, stair, rotor, stiff, types, clocks, node, single, faulty];
+    let models =
+        [chassis, wheel, braking, gain, lag, trivial, ball, stair, rotor, stiff, types, clocks, node, single, faulty];
     models.iter().map(|declare| declare()).collect()
 }
 
@@ -61,6 +62,22 @@ fn wheel() -> Model {
         derivative("speed", "force road position tyre_stiffness mass").unit("m/s2"),
     ];
     Model { step: 0.001, ..Model::new("wheel", "The wheel, tyre and suspension of a quarter car", variables) }
+}
+
+fn braking() -> Model {
+    let variables = [
+        input("demand").unit("m/s2"),
+        input("driven_speed").unit("m/s"),
+        output("speed").unit("m/s").needs("rolling"),
+        output("deceleration").unit("m/s2").needs("pressure"),
+        parameter("lag", 0.1).unit("s"),
+        parameter("grip", 9).unit("m/s2").tunable(),
+        local("pressure").unit("m/s2").start(0),
+        local("rolling").unit("m/s").start(0),
+        derivative("pressure", "demand pressure grip lag"),
+        derivative("rolling", "demand driven_speed pressure rolling grip").unit("m/s2"),
+    ];
+    Model { step: 0.01, ..Model::new("braking", "A car's motion under its brakes", variables) }
 }
 
 fn gain() -> Model {

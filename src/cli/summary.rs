@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use indicatif::DecimalBytes;
-use simbraid_engine::{Text, Value, Work};
+use simbraid_engine::{Metric, Text, Value, Work};
 
 use super::{Exit, complain, say};
 use crate::checkpoint::{self, CHECKPOINTS};
@@ -11,7 +11,7 @@ use crate::folder::RECORD;
 use crate::{Pipeline, Report};
 
 const WIDTH: usize = 100;
-const MOST_COMPONENTS_SHOWN: usize = 20;
+const MOST_COMPONENTS_SHOWN: usize = 30;
 const MOST_TIMES_SHOWN: usize = 8;
 
 pub(super) fn show(pipeline: &Pipeline, report: &Report) -> Exit {
@@ -51,20 +51,20 @@ fn headline(pipeline: &Pipeline, report: &Report) -> String {
 
 /// The metrics of each component but the loggers, whose rows are shown with their files.
 fn metrics(pipeline: &Pipeline, report: &Report) -> String {
-    let components = pipeline.plan().components().iter().filter(|one| one.interface.files.is_empty());
-    let mut components: Vec<_> = components.filter(|one| !report.metrics[&one.path].is_empty()).collect();
+    let mut components = pipeline.plan().every_component();
+    components.retain(|one| one.interface.files.is_empty() && !one.interface.metrics.is_empty());
+    components.sort_by_key(|one| &one.path);
     let left_out = components.split_off(components.len().min(MOST_COMPONENTS_SHOWN)).len();
     let indent = components.iter().map(|one| one.path.chars().count()).max().unwrap_or(0);
     let mut text = String::new();
     for component in components {
         let mut line = format!("  {:indent$} ", component.path.as_str());
-        for (index, (name, value)) in report.metrics[&component.path].iter().enumerate() {
-            let unit = component
-                .interface
-                .metrics
-                .iter()
-                .find(|metric| metric.name == *name)
-                .map_or("", |metric| &metric.unit);
+        let metrics = component.interface.metrics.iter();
+        let metrics =
+            metrics.filter_map(|Metric { name, unit, .. }| Some((name, unit, report.metric(&component.path, name)?)));
+        // Inside nested pipelines there are many, most of which say that nothing went wrong.
+        let is_shown = |value: &Value| !component.path.contains('.') || value.as_float() != Some(0.0);
+        for (index, (name, unit, value)) in metrics.filter(|metric| is_shown(metric.2)).enumerate() {
             let item = match value {
                 Value::Float(value) if value.is_nan() => format!("{name} none"),
                 Value::Float(value) => format!("{name} {} {unit}", number(*value)),

@@ -91,7 +91,10 @@ fn search(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
         }
         if entry.file_type()?.is_dir() {
             search(&path, files)?;
-        } else if (name.ends_with(".yaml") || name.ends_with(".yml")) && !Document::is_foreign(&path) {
+        } else if (name.ends_with(".yaml") || name.ends_with(".yml"))
+            && !Document::is_foreign(&path)
+            && !Document::read(&path).is_ok_and(|document| document.is_part())
+        {
             files.push(path);
         }
     }

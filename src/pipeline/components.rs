@@ -12,8 +12,10 @@ use crate::{Diagnostic, Diagnostics, Registry};
 /// A component as the file declares it.
 pub(super) struct Declared {
     pub settings: Repair,
-    /// Its type and config, if they could be made out.
-    pub decoded: Option<(&'static str, Decoded)>,
+    /// Its type, if that could be made out.
+    pub kind: Option<&'static str>,
+    /// Its config, if that could.
+    pub decoded: Option<Decoded>,
 }
 
 impl ComponentType {
@@ -29,9 +31,9 @@ impl Declared {
             diagnostics.push(entry.key.report(error.help("use letters, digits, `_` and `-`; no dots or brackets")));
         }
         let mut settings = Repair::new(entry.node.clone(), entry.key.clone());
-        let decoded = find_type(&mut settings, registry, diagnostics)
-            .and_then(|(name, kind)| Some((name, settings.decode(kind.decode, || kind.example_node(), diagnostics)?)));
-        Self { settings, decoded }
+        let found = find_type(&mut settings, registry, diagnostics);
+        let decoded = found.and_then(|(_, kind)| settings.decode(kind.decode?, || kind.example_node(), diagnostics));
+        Self { settings, kind: found.map(|(name, _)| name), decoded }
     }
 
     /// Shows a mistake that the component found in a setting, unless it follows from a mended one.

@@ -61,6 +61,11 @@ impl Document {
         &self.files[0]
     }
 
+    /// Whether it is only a part for other pipelines: it has `inputs` or `outputs`, and no `duration`.
+    pub fn is_part(&self) -> bool {
+        self.root.get("duration").is_none() && ["inputs", "outputs"].iter().any(|key| self.root.get(key).is_some())
+    }
+
     /// Whether a file is YAML of another kind, with none of a pipeline's own keys, even misspelt.
     pub(crate) fn is_foreign(path: &Path) -> bool {
         let Ok(text) = read_text(path, SIZE_LIMIT) else { return false };
@@ -131,7 +136,7 @@ fn check_version(root: &mut Node, diagnostics: &mut Diagnostics) -> Result<(), D
 }
 
 /// Maps merge, other values replace, and connections add to the base's.
-fn overlay(base: &mut Node, mut top: Node, diagnostics: &mut Diagnostics) {
+pub(super) fn overlay(base: &mut Node, mut top: Node, diagnostics: &mut Diagnostics) {
     let mut removed = Vec::new();
     for (name, entry) in top.get("components").into_iter().flat_map(Node::entries) {
         let kind = |node: &Node| node.get("type").and_then(Node::scalar_text);
@@ -184,11 +189,17 @@ pub(super) fn merge(base: &mut Node, top: Node) {
     }
 }
 
+/// Whether these are the settings of a nested pipeline.
+pub(super) fn is_nested(node: &Node) -> bool {
+    node.get("type").and_then(Node::text) == Some(crate::registry::NESTED)
+}
+
 /// A key without a value stands for its default, and so removes what a base file gave it. A
 /// parameter may be null, to stand for that wherever it is used.
 pub(super) fn drop_nulls(root: &mut Node) {
     fn drop_within(node: &mut Node) {
-        let Some(map) = node.map_mut() else { return };
+        // A nested pipeline's nulls have yet to remove what its file gives.
+        let Some(map) = Some(node).filter(|node| !is_nested(node)).and_then(Node::map_mut) else { return };
         map.retain(|_, entry| !entry.node.is_null());
         map.values_mut().for_each(|entry| drop_within(&mut entry.node));
     }

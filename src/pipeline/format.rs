@@ -60,6 +60,10 @@ pub(crate) struct PipelineFile {
     pub changes: Vec<Json>,
     /// FMUs that keep in step by rolling back, for iteration and error control, by the group's name.
     pub groups: IndexMap<String, GroupSettings>,
+    /// The inputs by which another pipeline reaches this one: each a name, and the `component.input` that it leads to.
+    pub inputs: IndexMap<String, Json>,
+    /// The outputs likewise: each a name, and the `component.output` that it comes from.
+    pub outputs: IndexMap<String, Json>,
     /// Rhai expressions over the final metrics, such as `traffic.overlaps == 0`, that must all hold.
     pub expect: Vec<String>,
     /// When the run saves its state, for `--resume`.
@@ -68,6 +72,61 @@ pub(crate) struct PipelineFile {
     pub snapshot: SnapshotSettings,
     /// The runs that `simbraid sweep` makes.
     pub sweep: Option<SweepSettings>,
+}
+
+/// Another pipeline as one component, reached by the `inputs` and `outputs` that it lists.
+///
+/// With `per` there is an instance of it for each row of a table. `components`, `connections` and the keys after
+/// them lie over those of the `file`, as with `extends`, or stand in its place.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct NestedSettings {
+    /// The pipeline's file. What it says of a run, such as `duration`, `seed` and `expect`, is not used.
+    pub file: Option<InputFile>,
+    /// New values for its parameters.
+    pub parameters: IndexMap<String, Json>,
+    /// An entity table, such as `traffic.vehicles`.
+    pub per: Option<String>,
+    /// The folder that its scripts may import from. By default that of the file in which it is written.
+    pub folder: Option<InputFile>,
+    /// Its components.
+    pub components: IndexMap<String, Json>,
+    /// Its connections.
+    pub connections: Vec<Json>,
+    /// Its timed changes.
+    pub changes: Vec<Json>,
+    /// Its groups of FMUs.
+    pub groups: IndexMap<String, Json>,
+    /// Its inputs.
+    pub inputs: IndexMap<String, Json>,
+    /// Its outputs.
+    pub outputs: IndexMap<String, Json>,
+}
+
+/// An input of a nested pipeline, with options.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LongInput {
+    /// The inputs that it leads to, as `component.port`.
+    pub to: Vec<String>,
+    /// With `per`: the field that names the instance which an event is for, if that is not `id`.
+    pub by: Option<String>,
+    /// What it is for.
+    #[serde(default)]
+    pub doc: String,
+}
+
+/// An output of a nested pipeline, with options.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LongOutput {
+    /// The outputs that it comes from, as `component.port`.
+    pub from: Vec<String>,
+    /// With `per`: the field that gets the instance's id. By default `id`, or `instance` where that is taken.
+    pub by: Option<String>,
+    /// What it is for.
+    #[serde(default)]
+    pub doc: String,
 }
 
 /// A connection with options.

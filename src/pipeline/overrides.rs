@@ -1,13 +1,20 @@
 //! Changes to a pipeline from outside its file: `--set`, `--seed` and sweeps.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use simbraid_engine::Error;
 
-use super::document::merge;
+use super::document::{is_nested, merge};
 use super::format::SETTABLE;
 use super::tree::{Entry, Map, Node, Origin, Source, Yaml};
 use crate::Diagnostic;
+
+/// The keys of a nested pipeline that are its own, and not those of what is inside.
+const OWN_KEYS: [&str; 4] = ["type", "file", "per", "parameters"];
+
+/// The overrides for what is inside each nested pipeline, without its name.
+pub(super) type Handed = BTreeMap<String, Vec<Override>>;
 
 /// A new value for a parameter, a top-level key or a component's setting.
 #[derive(Clone)]
@@ -48,7 +55,7 @@ impl Override {
     }
 
     /// Changes the tree, and gives the name of the parameter if it was one that changed.
-    pub(super) fn apply(&self, root: &mut Node) -> Result<Option<&str>, Diagnostic> {
+    pub(super) fn apply(&self, root: &mut Node, handed: &mut Handed) -> Result<Option<&str>, Diagnostic> {
         let has = |section, name| root.get(section).and_then(|section| section.get(name)).is_some();
         let mut path: Vec<&str> = self.key.split('.').collect();
         // The full path in the file does as well.
@@ -60,6 +67,12 @@ impl Override {
         if is_parameter {
             path.insert(0, "parameters");
         } else if path.len() > 1 && has("components", path[0]) {
+            if root.get("components").and_then(|all| all.get(path[0])).is_some_and(is_nested)
+                && !OWN_KEYS.contains(&path[1])
+            {
+                handed.entry(path[0].into()).or_default().push(Self { key: path[1..].join("."), ..self.clone() });
+                return Ok(None);
+            }
             path.insert(0, "components");
         } else if matches!(path[..], ["groups", name, _] if has("groups", name)) {
             // It is the full path already.

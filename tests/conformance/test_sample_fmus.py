@@ -26,7 +26,7 @@ def initialised(samples, tmp_path):
 
 def test_descriptions_are_valid(samples):
     problems = {file.stem: validate_fmu(file) for file in samples.glob("*.fmu")}
-    assert len(problems) == 26
+    assert len(problems) == 28
     # FMPy expects an FMI 3 alias and output clocks among the initial unknowns, where the standard has neither.
     for name, expected in (
         ("types-fmi3", "speed_alias"),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use simbraid::engine::{Change, Effect, Reading, Time, Value};
 use simbraid::{Pipeline, Registry, Run, RunOptions};
+use simbraid_sample_fmus::Variant;
 
 use crate::project::{Outcome, Project, repository};
 
@@ -107,6 +108,17 @@ connections: [amplifier.y -> log]",
     project.write("p.yaml", project.read("p.yaml") + "\nchanges: [{at: 2s, input: amplifier.k, value: 7}]");
     assert_eq!(branch, project.log(""));
     assert_ne!(branch, project.read("warm/log.csv"));
+}
+
+#[test]
+fn a_pipeline_with_an_fmu_that_cannot_save_is_refused_before_it_starts() {
+    let project =
+        Project::with("version: 1\nduration: 4s\ncomponents: {plant: {type: fmu, file: plant.fmu, step: 1s}}");
+    Variant::of("lag-fmi2").replace("canSerializeFMUstate=\"true\"", "").write(project.path("plant.fmu"));
+    let refused = project.simbraid("run p.yaml --out out --checkpoint-every 1s").exits(2);
+    refused.says("because of `plant`: the FMU cannot serialise its state");
+    assert!(!project.path("out").exists());
+    project.simbraid("run p.yaml --out out").exits(0);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn each_example_matches_its_snapshot() {
 #[test]
 fn the_examples_use_every_type_of_component() {
     let types = |pipeline: Pipeline| {
-        pipeline.plan().components().iter().filter_map(|one| pipeline.type_of(&one.path)).collect::<Vec<_>>()
+        pipeline.plan().every_component().into_iter().filter_map(|one| pipeline.type_of(&one.path)).collect::<Vec<_>>()
     };
     let used: BTreeSet<_> = paths().iter().flat_map(|path| types(load(path, &[]))).collect();
     assert_eq!(used, Registry::builtin().names().collect());

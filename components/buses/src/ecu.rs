@@ -99,7 +99,7 @@ fn locate(buses: &[Bus], find: impl Fn(&Database) -> Result<SignalId>, writer: O
 
 impl Ecu {
     fn new(config: &EcuConfig, build: &Build) -> Result<Self> {
-        let (node, mut buses) = (config.node.as_deref().unwrap_or(build.path()), Vec::new());
+        let (node, mut buses) = (config.node.as_deref().unwrap_or(build.name()), Vec::new());
         let can = build.all::<CanBusConfig>().into_iter().map(|(name, bus)| (name, bus.database(), Some(bus)));
         let clusters = build.all::<FlexRayConfig>().into_iter();
         for (name, database, can) in

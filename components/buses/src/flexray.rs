@@ -80,7 +80,7 @@ impl FlexRayBus {
         let (schedule, start) = (config.schedule()?.clone(), build.clock().start);
         let mut nodes: indexmap::IndexMap<Text, bool> =
             schedule.nodes.iter().map(|name| (name.clone(), true)).collect();
-        let ecus = build.all::<EcuConfig>().into_iter().filter(|(_, ecu)| ecu.buses.contains_key(build.path()));
+        let ecus = build.all::<EcuConfig>().into_iter().filter(|(_, ecu)| ecu.buses.contains_key(build.name()));
         nodes.extend(ecus.map(|(path, ecu)| (ecu.node.as_deref().unwrap_or(path).into(), ecu.on)));
         let mut startup = Startup::asleep(nodes.values().copied());
         match config.start {

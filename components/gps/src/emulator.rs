@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Attachment, Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Length, Period, Port,
-    Random, Result, Sealed, Span, Speed, Text, Timing, Value, state,
+    Attachment, Build, Cause, Component, Config, Describe, Error, Field, Input, Interface, Io, Length, Output, Period,
+    Port, Random, Result, Sealed, Span, Speed, Text, Timing, Value, state,
 };
 use simbraid_roads::{Point, RoadMap};
 
@@ -23,7 +23,8 @@ use simbraid_serial::Talker;
 /// The Unix time at which the clock of a pipeline without a `date` reads zero: 2026 begins.
 const DEFAULT_DATE: i64 = 20_454 * DAY;
 
-/// A GPS receiver on a simulated vehicle. It writes NMEA 0183 with noise to `<name>.nmea`, and to a serial port.
+/// A GPS receiver on a simulated vehicle. It gives fixes with noise, and writes them as NMEA 0183 to `<name>.nmea`
+/// and to a serial port. Inside a pipeline with `per` it writes no file.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmulatorConfig {
@@ -82,6 +83,18 @@ mod defaults {
     }
 }
 
+/// The first fields of a real receiver's fixes, and the same on the map.
+fn fixes() -> Port {
+    let mut port = crate::ports::fixes().doc("Each position that it found.");
+    port.fields.truncate(6);
+    port.fields.extend([
+        Field::float("x", "m").doc("That position on the map, to the east."),
+        Field::float("y", "m").doc("To the north."),
+        Field::float("heading", "rad").doc("Its direction on the map, counter-clockwise from east."),
+    ]);
+    port
+}
+
 impl Config for EmulatorConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
         describe.resource("map", &self.map, Some(RoadMap::KIND));
@@ -97,12 +110,15 @@ impl Config for EmulatorConfig {
         }
         let pose = [("x", "m"), ("y", "m"), ("heading", "rad"), ("speed", "m/s")];
         let vehicles = Port::table("vehicles", pose.map(|(name, unit)| Field::float(name, unit)));
-        let interface = Interface { live: self.port.is_some(), ..Interface::new(Timing::Observe(self.step)) }
-            .input(vehicles.frame(&self.map).extrapolated().required().doc("The table that the vehicle is in."))
-            .attaches(format!("{}.nmea", describe.path()))
-            .metric("fixes", "", "Fixes written.")
-            .metric("void", "", "Steps at which the vehicle was absent.")
-            .metric("dropped", "", "Steps whose sentences the `port` did not take.");
+        let attachments =
+            (!describe.is_in_instance()).then(|| format!("{}.nmea", describe.path())).into_iter().collect();
+        let interface =
+            Interface { live: self.port.is_some(), attachments, ..Interface::new(Timing::React(self.step)) }
+                .input(vehicles.frame(&self.map).extrapolated().required().doc("The table that the vehicle is in."))
+                .output(fixes().frame(&self.map))
+                .metric("fixes", "", "Fixes written.")
+                .metric("void", "", "Steps at which the vehicle was absent.")
+                .metric("dropped", "", "Steps whose sentences the `port` did not take.");
         Some(interface)
     }
 
@@ -119,7 +135,8 @@ impl Config for EmulatorConfig {
             map: placed_map(build, &self.map)?,
             date: build.clock().date.unwrap_or(DEFAULT_DATE),
             vehicles: build.input("vehicles")?,
-            file: Attachment::new(build.results().join(format!("{}.nmea", build.path()))),
+            fixes: build.output("fixes")?,
+            file: build.interface().attachments.first().map(|name| Attachment::new(build.results().join(name))),
             talker: None,
             dropped: Arc::default(),
             row: 0,
@@ -134,7 +151,8 @@ struct Emulator {
     map: Arc<RoadMap>,
     date: i64,
     vehicles: Input,
-    file: Attachment,
+    fixes: Output,
+    file: Option<Attachment>,
     talker: Option<Talker>,
     dropped: Arc<AtomicU64>,
     /// The row that the vehicle was in last.
@@ -157,7 +175,7 @@ impl Emulator {
     fn open(&mut self, sealed: Sealed) -> Result<()> {
         let open = |port: &String| Talker::open(port, self.config.serial, self.dropped.clone());
         self.talker = self.config.port.as_ref().map(open).transpose()?;
-        self.file.open(sealed)
+        self.file.as_mut().map_or(Ok(()), |file| file.open(sealed))
     }
 
     /// The vehicle's `x`, `y`, `heading` and `speed`, if it is there.
@@ -171,7 +189,7 @@ impl Emulator {
             .filter(|pose| pose.iter().all(|value| value.is_finite()))
     }
 
-    fn measure(&mut self, [x, y, heading, speed]: [f64; 4]) -> Reading {
+    fn measure(&mut self, [x, y, heading, speed]: [f64; 4]) -> (Reading, Point, f64) {
         const VERTICAL: f64 = 1.5;
         let (config, State { random, error, .. }) = (&self.config, &mut self.state);
         let kept = libm::exp(-config.step.seconds() / config.correlation.seconds());
@@ -180,19 +198,21 @@ impl Emulator {
             None => [(); 3].map(|()| random.normal()),
         });
         let (noise, projection) = (config.noise.0, self.map.projection());
-        let (lat, lon) = projection.to_degrees(Point::new(x + noise * east, y + noise * northward));
+        let position = Point::new(x + noise * east, y + noise * northward);
+        let (lat, lon) = projection.to_degrees(position);
         let [along_x, along_y] = [libm::cos(heading), libm::sin(heading)]
             .map(|share| speed * share + config.speed_noise.0 * random.normal());
         let speed = libm::hypot(along_x, along_y);
         let heading = if speed > 0.0 { libm::atan2(along_y, along_x) } else { heading };
-        Reading {
+        let reading = Reading {
             lat,
             lon,
             altitude: config.altitude.0 + VERTICAL * noise * up,
             speed,
             course: (north(projection, lat, lon) - heading).to_degrees(),
             deviations: [noise, VERTICAL * noise],
-        }
+        };
+        (reading, position, heading)
     }
 }
 
@@ -201,19 +221,24 @@ impl Component for Emulator {
         self.open(Sealed::default())
     }
 
-    fn end_instant(&mut self, io: &mut Io, _: Cause) -> Result<()> {
-        let reading = self.pose(io).map(|pose| self.measure(pose));
-        *if reading.is_some() { &mut self.state.fixes } else { &mut self.state.void } += 1;
+    fn react(&mut self, io: &mut Io, _: Cause) -> Result<()> {
+        let (measured, utc) =
+            (self.pose(io).map(|pose| self.measure(pose)), self.date.saturating_add(io.now().nanos()));
+        *if measured.is_some() { &mut self.state.fixes } else { &mut self.state.void } += 1;
+        if let Some((Reading { lat, lon, altitude, speed, course, .. }, position, heading)) = measured {
+            let fix = [crate::ports::utc_seconds(utc), lat, lon, altitude, speed, course.rem_euclid(360.0)];
+            io.emit(self.fixes, fix.into_iter().chain([position.x, position.y, heading]).map(Value::Float))?;
+        }
+        let Some(file) = &mut self.file else { return Ok(()) };
         self.text.clear();
-        let utc = self.date.saturating_add(io.now().nanos());
-        sentences::write(&self.config.sentences, utc, reading.as_ref(), &mut self.text);
+        sentences::write(&self.config.sentences, utc, measured.as_ref().map(|it| &it.0), &mut self.text);
         self.talker.iter().for_each(|talker| talker.send(self.text.as_bytes()));
-        self.file.write(self.text.as_bytes())
+        file.write(self.text.as_bytes())
     }
 
     fn close(&mut self, _: &mut Io) -> Result<()> {
         self.talker = None;
-        self.file.close()
+        self.file.as_mut().map_or(Ok(()), Attachment::close)
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
@@ -222,7 +247,11 @@ impl Component for Emulator {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        state::encode(&(&self.state, self.dropped.load(Ordering::Relaxed), self.file.seal()?))
+        state::encode(&(
+            &self.state,
+            self.dropped.load(Ordering::Relaxed),
+            self.file.as_mut().map_or(Ok(Sealed::default()), Attachment::seal)?,
+        ))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {

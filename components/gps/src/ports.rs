@@ -25,9 +25,12 @@ pub(crate) fn fixes() -> Port {
     Port::events("fixes", fields).doc("Each position that the receiver found. What it did not say is missing.")
 }
 
+pub(crate) fn utc_seconds(nanos: i64) -> f64 {
+    nanos.div_euclid(SECOND) as f64 + nanos.rem_euclid(SECOND) as f64 / SECOND as f64
+}
+
 pub(crate) fn fix_row(fix: &Fix) -> impl Iterator<Item = Value> {
-    let utc = fix.utc.div_euclid(SECOND) as f64 + fix.utc.rem_euclid(SECOND) as f64 / SECOND as f64;
-    let position = [utc, fix.lat, fix.lon, fix.altitude, fix.speed, fix.course].map(Value::Float);
+    let position = [utc_seconds(fix.utc), fix.lat, fix.lon, fix.altitude, fix.speed, fix.course].map(Value::Float);
     let counts = [fix.quality.into(), fix.dimensions.into(), fix.satellites.into()].map(Value::Int);
     let precision = fix.dops.into_iter().chain(fix.errors).chain([fix.geoid]).map(Value::Float);
     position.into_iter().chain(counts).chain(precision)

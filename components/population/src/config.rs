@@ -372,7 +372,7 @@ impl PopulationConfig {
             || self.tables.weather.is_some()
             || describe.named_inputs().contains("weather");
         if has_weather {
-            let from = format!("{}.road_speed", describe.path());
+            let from = format!("{}.road_speed", describe.name());
             describe.join("weather", &from, &format!("{traffic}.speed_factor"));
         }
     }

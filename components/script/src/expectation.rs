@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use simbraid_engine::{Error, Result, Text, Value};
+use simbraid_engine::{Error, METRIC_SUFFIXES, Result, Text, Value};
 
 use crate::expression::{Expression, Names};
 use crate::host::fault::within;
@@ -34,7 +34,9 @@ impl Expectation {
             // Whatever follows a component's name counts as a metric for now, to be refused by name below.
             let prefix = format!("{component}.");
             let written = text.split(&prefix).skip(1).filter_map(|rest| rest.split(|next| !is_word(next)).next());
-            let names = written.map(Text::from).chain(declared.iter().flatten().cloned());
+            let suffixes = if declared.is_none() { &METRIC_SUFFIXES[..] } else { &[""] };
+            let written = written.flat_map(|name| suffixes.iter().map(move |suffix| format!("{name}{suffix}").into()));
+            let names = written.chain(declared.iter().flatten().cloned());
             variables.extend(names.map(|metric| (component.clone(), metric)));
         }
         variables.sort();

@@ -28,7 +28,9 @@ mod switch;
 mod syntax;
 mod timers;
 
-use simbraid_engine::{Build, Component, Config, Describe, InputFile, Interface, Result};
+use std::sync::Arc;
+
+use simbraid_engine::{Build, Component, Config, Describe, Error, InputFile, Interface, Result};
 
 pub use config::ScriptConfig;
 use machine::Machine;
@@ -50,7 +52,7 @@ impl Config for ScriptConfig {
             if let Some(table) = &self.per {
                 describe.connect("per", table, declarations::ME);
             }
-            let mut machine = Machine::new(program, self, describe.path());
+            let mut machine = Machine::new(Arc::new(program), self, describe.path());
             let values = parameters::evaluate(&mut machine, self, describe.clock(), &mut problems);
             for (number, parameter) in machine.program.those(|one| one.role == declarations::Role::Parameter) {
                 if !self.parameters.contains_key(parameter.name().as_str())
@@ -67,15 +69,14 @@ impl Config for ScriptConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         let mut problems = Problems::new(self);
-        let machine = Program::compile(self, build.folder(), &mut problems).map(|program| {
-            let mut machine = Machine::new(program, self, build.path());
-            parameters::evaluate(&mut machine, self, build.clock(), &mut problems);
-            machine
-        });
-        match (problems.into_iter().next(), machine) {
-            (Some((setting, error)), _) => Err(error.in_setting(&setting)),
-            (None, Some(machine)) => Ok(Box::new(component::Script::new(machine, self, build)?)),
-            (None, None) => unreachable!("a script that does not compile has a problem"),
-        }
+        let program = build.once(|| {
+            let program = Program::compile(self, build.folder(), &mut problems);
+            problems.first()?;
+            program.ok_or_else(|| Error::new("the script has changed since it was checked"))
+        })?;
+        let mut machine = Machine::new(program, self, build.path());
+        parameters::evaluate(&mut machine, self, build.clock(), &mut problems);
+        problems.first()?;
+        Ok(Box::new(component::Script::new(machine, self, build)?))
     }
 }

@@ -215,7 +215,7 @@ pub(crate) fn radios(config: &SwarmConfig) -> BTreeSet<&str> {
 
 /// Declares and connects the ports that lead to a `v2v` component.
 fn attach_radio(radio: &str, setting: &str, interface: &mut Interface, describe: &mut Describe) {
-    let (own, airtime) = (describe.path().to_owned(), float("airtime", "s", ""));
+    let (own, airtime) = (describe.name().to_owned(), float("airtime", "s", ""));
     let named = |port: Port| Port {
         name: format!("{radio}/{}", port.name).into(),
         minor: true,
@@ -241,7 +241,7 @@ fn attach_radio(radio: &str, setting: &str, interface: &mut Interface, describe:
 }
 
 fn attach_mind(group: &str, mind: &str, describe: &mut Describe) {
-    let (own, setting) = (describe.path().to_owned(), format!("groups.{group}.mind"));
+    let (own, setting) = (describe.name().to_owned(), format!("groups.{group}.mind"));
     TO_MIND.iter().for_each(|port| {
         describe.join_if_present(&setting, &format!("{own}.{group}.{port}"), &format!("{mind}.{port}"))
     });

@@ -125,7 +125,7 @@ impl<T: Send + 'static, F: Fn(&T, usize) -> Vec<Text> + Send + 'static> Timetabl
     }
 }
 
-impl<T: Send, F: Fn(&T, usize) -> Vec<Text> + Send> Component for Timetable<T, F> {
+impl<T: Send + 'static, F: Fn(&T, usize) -> Vec<Text> + Send + 'static> Component for Timetable<T, F> {
     fn start(&mut self, io: &mut Io) -> Result<()> {
         self.react(io, Cause::default())
     }

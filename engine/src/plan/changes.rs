@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::connect::{End, port_index, resolve_component, split_endpoint, written_value};
-use super::{Place, Plan, Problems};
-use crate::{Change, Effect, Error, Port, Result, Shape, Span, Stepping, System, Text, Time, Timing, Value};
+use super::connect::{End, written_value};
+use super::flatten::{Endpoint, Flat, Side};
+use super::{Plan, Problems};
+use crate::{Change, Effect, Error, Port, Result, Shape, Span, Stepping, Text, Time, Timing, Value};
 
 /// A change whose values are in the input's kinds and units; an event has all its fields, in order.
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,30 +19,31 @@ pub(crate) struct PlannedChange {
 type Faulty = (&'static str, Error);
 
 /// Adds the changes to the plan, and gives the components that faulty ones refer to.
-pub(super) fn resolve(system: &System, plan: &mut Plan, problems: &mut Problems) -> Vec<usize> {
+pub(super) fn resolve(flat: &Flat, plan: &mut Plan, problems: &mut Problems) -> Vec<usize> {
     let mut addressed = Vec::new();
-    for (index, change) in system.changes.iter().enumerate() {
-        let input = find_input(system, plan, change).map_err(|error| ("input", error));
+    for (place, end, change) in &flat.changes {
+        let input = find_input(plan, end, change).map_err(|error| ("input", error));
         match input.and_then(|input| input.map(|input| check(plan, input, change)).transpose()) {
             Ok(planned) => plan.changes.extend(planned),
             Err((part, error)) => {
-                problems.add(Place::Change { index, part }, error);
-                addressed.extend(plan.find(split_endpoint(&change.input).0));
+                problems.add(place.part(part), error);
+                addressed.extend(plan.find(&end.component));
             }
         }
     }
     addressed
 }
 
-/// Resolves a change for a plan that is complete.
-pub(crate) fn plan_one(plan: &Plan, change: &Change) -> Result<PlannedChange> {
-    check(plan, plan.find_input(&change.input)?, change).map_err(|(_, error)| error)
+/// Resolves a change for a plan that is complete, once for each input that it reaches.
+pub(crate) fn plan_one(plan: &Plan, change: &Change) -> Result<Vec<PlannedChange>> {
+    let inputs = plan.find_ports(&change.input, Side::Input)?;
+    inputs.into_iter().map(|input| check(plan, input, change).map_err(|(_, error)| error)).collect()
 }
 
-fn find_input(system: &System, plan: &Plan, change: &Change) -> Result<Option<End>> {
-    let (name, port) = split_endpoint(&change.input);
-    let Some(node) = resolve_component(system, plan, name)? else { return Ok(None) };
-    let (interface, config) = (&plan.components[node].interface, &plan.components[node].config);
+fn find_input(plan: &Plan, end: &Endpoint, change: &Change) -> Result<Option<End>> {
+    let Some(node) = plan.find(&end.component) else { return Ok(None) };
+    let (interface, config, port) =
+        (&plan.components[node].interface, &plan.components[node].config, end.port.as_deref());
     let explained = |error: Error| match (&change.effect, port) {
         _ if interface.outputs.iter().any(|output| Some(output.name.as_str()) == port) => {
             error.help("that is an output; change the input that it is connected to")
@@ -49,7 +51,7 @@ fn find_input(system: &System, plan: &Plan, change: &Change) -> Result<Option<En
         (Effect::Set(value), Some(port)) => config.interpret(port, value).and_then(Result::err).unwrap_or(error),
         _ => error,
     };
-    port_index(name, &interface.inputs, "input", port).map(|port| Some((node, port))).map_err(explained)
+    plan.resolve(end, Side::Input, None).map_err(explained)
 }
 
 /// A component that advances reads a signal at its ticks alone.

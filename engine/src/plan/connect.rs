@@ -2,35 +2,37 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::flatten::{Alias, Endpoint, Flat, Link, Side};
 use super::mapping::Mapping;
 use super::{Place, Plan, PlannedConnection, Problems};
-use crate::config::find;
-use crate::{
-    Connection, Conversion, Error, Field, Kind, Port, Result, Shape, Span, System, Text, Value, parse_quantity,
-    si_quantity,
-};
+use crate::system::split_path;
+use crate::{Conversion, Error, Field, Kind, Port, Result, Shape, Span, Text, Value, parse_quantity, si_quantity};
 
 /// The columns by which a table is extrapolated.
 pub(crate) const POSE: [&str; 4] = ["x", "y", "heading", "speed"];
 
-pub(super) type End = (usize, usize);
+pub(crate) type End = (usize, usize);
 
-pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &mut Plan, problems: &mut Problems) {
+pub(super) fn connect(flat: &Flat, links: &[Link], plan: &mut Plan, problems: &mut Problems) {
     let mut resolved = Vec::new();
     let mut addressed = BTreeSet::new();
-    for (place, connection) in declared {
-        let mut end = |part, result: Result<Option<End>>| {
-            result.map_err(|error| problems.add(place.part(part), error)).ok().flatten()
+    let faulty = resolve_aliases(flat, plan, problems);
+    for link in links {
+        let mut end = |part, end: &Option<Endpoint>, source: Option<&str>, side| {
+            let end = end.as_ref().filter(|end| !faulty.contains(&(&end.component, &end.port, side)))?;
+            plan.resolve(end, side, source).map_err(|error| problems.add(link.place.part(part), error)).ok().flatten()
         };
-        let from = end("from", resolve_output(system, plan, &connection.from));
-        let to = end("to", resolve_input(system, plan, &connection.to, from));
+        let from = end("from", &link.from, None, Side::Output);
+        let label = link.from.as_ref().zip(from).map(|(source, from)| source.label(&plan.output(from).name));
+        let is_findable = from.is_some() || link.to.as_ref().is_some_and(|to| to.port.is_some());
+        let to = is_findable.then(|| end("to", &link.to, label.as_deref(), Side::Input)).flatten();
         match from.zip(to) {
-            Some((from, to)) => resolved.push((from, to, place, connection)),
+            Some((from, to)) => resolved.push((from, to, link)),
             // An input that a faulty connection may have meant is not also reported as unconnected.
-            None => addressed.extend(plan.find(split_endpoint(&connection.to).0)),
+            None => addressed.extend(link.to.as_ref().and_then(|to| plan.find(&to.component))),
         }
     }
-    resolved.sort_by_key(|&(from, to, _, connection)| (from, to, connection.delay));
+    resolved.sort_by_key(|&(from, to, link)| (from, to, link.options.delay));
     let mut sources: BTreeMap<End, Vec<Port>> = BTreeMap::new();
     resolved.iter().for_each(|&(from, to, ..)| sources.entry(to).or_default().push(plan.output(from).clone()));
     for ((component, input), sources) in sources {
@@ -38,33 +40,56 @@ pub(super) fn connect(system: &System, declared: &[(Place, Connection)], plan: &
         adopt(&sources, &mut plan.components[component].interface.inputs[input]);
     }
     let mut writers: BTreeMap<End, End> = BTreeMap::new();
-    for (from, to, place, connection) in resolved {
-        let linked = check_exclusive(plan, from, to, connection.delay, writers.insert(to, from))
-            .map_err(|error| (place.clone(), error))
-            .and_then(|()| link(plan, from, to, place, connection));
+    for (from, to, link) in resolved {
+        let linked = check_exclusive(plan, from, to, link.options.delay, writers.insert(to, from))
+            .map_err(|error| (link.place.clone(), error))
+            .and_then(|()| plan_link(plan, from, to, link));
         match linked {
             Ok(linked) => plan.connections.push(linked),
             Err((place, error)) => problems.add(place, error),
         }
     }
     plan.fed = vec![false; plan.components.iter().map(|one| one.interface.inputs.len()).sum()];
-    addressed.extend(super::changes::resolve(system, plan, problems));
+    addressed.extend(super::changes::resolve(flat, plan, problems));
     let inputs = writers.keys().map(|&input| plan.slot(input)).chain(plan.changes.iter().map(|one| one.input as usize));
     inputs.collect::<Vec<_>>().into_iter().for_each(|input| plan.fed[input] = true);
     for (index, component) in plan.components.iter().enumerate().filter(|(index, _)| !addressed.contains(index)) {
         for (port, input) in component.interface.inputs.iter().enumerate() {
             if input.required && !plan.fed[plan.slot((index, port))] {
-                let name = plan.input_name((index, port));
-                let error = Error::new(format!("nothing is connected to `{name}`"));
-                problems.add(Place::setting(&component.path, ""), error.help(format!("connect {} to it", input.shape)));
+                let is_its = |((_, side), ends): &(&(Text, Side), &Vec<End>)| {
+                    *side == Side::Input && ends.contains(&(index, port))
+                };
+                let exposed =
+                    plan.aliases.iter().filter(is_its).map(|((path, _), _)| path).min_by_key(|path| path.len());
+                let name = exposed.map_or_else(|| plan.input_name((index, port)), Text::to_string);
+                let error = Error::new(format!("nothing is connected to `{name}`"))
+                    .help(format!("connect {} to it", input.shape));
+                match exposed {
+                    Some(path) => problems.add_lack(Place::setting(&split_path(path).0.into(), ""), error),
+                    None => problems.add(Place::setting(&component.path, ""), error),
+                }
             }
         }
     }
 }
 
-/// The component, and the port verbatim after the first dot.
-pub(super) fn split_endpoint(endpoint: &str) -> (&str, Option<&str>) {
-    endpoint.split_once('.').map_or((endpoint, None), |(component, port)| (component, Some(port)))
+/// Notes the ports that exposed ones lead to, and gives those that do not exist.
+fn resolve_aliases<'a>(
+    flat: &'a Flat,
+    plan: &mut Plan,
+    problems: &mut Problems,
+) -> BTreeSet<(&'a Text, &'a Option<Text>, Side)> {
+    let mut faulty = BTreeSet::new();
+    for Alias { path, side, place, end } in &flat.aliases {
+        match plan.resolve(end, *side, None) {
+            Ok(found) => plan.aliases.entry((path.clone(), *side)).or_default().extend(found),
+            // Which input is meant may depend on what is connected.
+            Err(_) if *side == Side::Input && end.port.is_none() => {}
+            Err(error) if faulty.insert((&end.component, &end.port, *side)) => problems.add(place.clone(), error),
+            Err(_) => {}
+        }
+    }
+    faulty
 }
 
 impl Plan {
@@ -72,84 +97,83 @@ impl Plan {
         self.components.binary_search_by(|component| component.path.as_str().cmp(path)).ok()
     }
 
-    /// The numbers of the component and of the output that `component.port` names.
+    /// The numbers of the component and of the output that `component.port` names. The component may
+    /// be a nested pipeline, or the path of one inside it.
     pub fn find_output(&self, endpoint: &str) -> Result<(usize, usize)> {
-        self.find_port(endpoint, "output", |interface| &interface.outputs)
+        self.find_ports(endpoint, Side::Output).map(|ends| ends[0])
     }
 
-    /// The same for an input.
+    /// The same for an input; the first, if an exposed one leads to several.
     pub fn find_input(&self, endpoint: &str) -> Result<(usize, usize)> {
-        self.find_port(endpoint, "input", |interface| &interface.inputs)
+        self.find_ports(endpoint, Side::Input).map(|ends| ends[0])
     }
 
-    fn find_port(&self, endpoint: &str, what: &str, ports: fn(&crate::Interface) -> &Vec<Port>) -> Result<End> {
-        let (name, port) = split_endpoint(endpoint);
-        let unknown = || Error::unknown("component", name, self.components.iter().map(|one| &one.path));
-        let node = self.find(name).ok_or_else(unknown)?;
-        Ok((node, port_index(name, ports(&self.components[node].interface), what, port)?))
+    pub(super) fn find_ports(&self, endpoint: &str, side: Side) -> Result<Vec<End>> {
+        if let Some(ends) = self.aliases.get(&(endpoint.into(), side)).filter(|ends| !ends.is_empty()) {
+            return Ok(ends.clone());
+        }
+        let dots = endpoint.match_indices('.').map(|(dot, _)| (&endpoint[..dot], Some(&endpoint[dot + 1..])));
+        let Some((path, port)) = dots.chain([(endpoint, None)]).find(|(path, _)| self.find(path).is_some()) else {
+            let exposed = self.aliases.keys().filter(|(_, own)| *own == side).map(|(path, _)| path);
+            let paths = self.components.iter().map(|one| &one.path).chain(exposed);
+            let name = if endpoint.contains('.') { split_path(endpoint).0 } else { endpoint };
+            return Err(Error::unknown("component", name, paths));
+        };
+        Ok(self.resolve(&Endpoint::new(path.into(), port), side, None)?.into_iter().collect())
     }
-}
 
-/// `None` for a component that exists, but could not be described.
-pub(super) fn resolve_component(system: &System, plan: &Plan, name: &str) -> Result<Option<usize>> {
-    match system.components.contains_key(name) {
-        true => Ok(plan.find(name)),
-        false => Err(Error::unknown("component", name, system.components.keys())),
+    /// `None` for a port of a component that could not be described. An input without a name is the
+    /// one that is named as its `source`, or else the only one.
+    pub(super) fn resolve(&self, end: &Endpoint, side: Side, source: Option<&str>) -> Result<Option<End>> {
+        let Some(node) = self.find(&end.component) else { return Ok(None) };
+        let interface = &self.components[node].interface;
+        let ports = if side == Side::Input { &interface.inputs } else { &interface.outputs };
+        let source = source.filter(|source| ports.iter().any(|port| port.name == *source));
+        Ok(Some((node, port_index(&end.component, ports, side.noun(), end.port.as_deref().or(source))?)))
     }
-}
-
-fn resolve_output(system: &System, plan: &Plan, endpoint: &str) -> Result<Option<End>> {
-    let (name, port) = split_endpoint(endpoint);
-    let Some(component) = resolve_component(system, plan, name)? else { return Ok(None) };
-    Ok(Some((component, output_index(name, &plan.components[component].interface.outputs, port)?)))
-}
-
-fn output_index(component: &str, outputs: &[Port], port: Option<&str>) -> Result<usize> {
-    port_index(component, outputs, "output", port)
 }
 
 /// The outputs that a connection starts at: one, or for `*` every signal that is not minor.
-pub(super) fn outputs_meant<'a>(component: &str, outputs: &'a [Port], port: Option<&str>) -> Result<Vec<&'a Port>> {
+pub(super) fn outputs_meant<'a>(source: &Endpoint, outputs: &'a [Port]) -> Result<Vec<&'a Port>> {
     let signals = || outputs.iter().filter(|port| port.shape == Shape::Signal && !port.minor);
-    match output_index(component, outputs, port) {
-        Err(_) if port == Some("*") && signals().next().is_some() => Ok(signals().collect()),
+    match port_index(&source.component, outputs, "output", source.port.as_deref()) {
+        Err(_) if source.port.as_deref() == Some("*") && signals().next().is_some() => Ok(signals().collect()),
+        Ok(index) if source.if_signal && outputs[index].shape != Shape::Signal => Ok(Vec::new()),
         index => Ok(vec![&outputs[index?]]),
     }
 }
 
-fn resolve_input(system: &System, plan: &Plan, endpoint: &str, from: Option<End>) -> Result<Option<End>> {
-    let (name, port) = split_endpoint(endpoint);
-    let Some(component) = resolve_component(system, plan, name)? else { return Ok(None) };
-    let inputs = &plan.components[component].interface.inputs;
-    if port.is_none() {
-        let Some(source) = from.map(|from| plan.output_name(from)) else { return Ok(None) };
-        if let Some(index) = inputs.iter().position(|input| input.name == source) {
-            return Ok(Some((component, index)));
+pub(super) fn port_index(component: &str, ports: &[Port], what: &str, port: Option<&str>) -> Result<usize> {
+    match port.and_then(|name| ports.iter().position(|port| port.name == name)) {
+        Some(index) => Ok(index),
+        None => {
+            choose_port(component, &ports.iter().map(|port| (&*port.name, port.minor)).collect::<Vec<_>>(), what, port)
         }
     }
-    Ok(Some((component, port_index(name, inputs, "input", port)?)))
 }
 
-pub(super) fn port_index(component: &str, ports: &[Port], what: &str, port: Option<&str>) -> Result<usize> {
+/// The port of this name, or without one the only port that is not minor.
+pub(super) fn choose_port(component: &str, ports: &[(&str, bool)], what: &str, port: Option<&str>) -> Result<usize> {
     const MOST_LISTED: usize = 16;
+    // The outputs of a pool that only its own loggers read are nothing to advise.
+    let listed = || ports.iter().map(|(name, _)| *name).filter(|name| !name.starts_with('['));
     if let Some(port) = port {
-        let unknown = || Error::new(format!("`{component}` has no {what} `{port}`"));
-        return find(ports, what, port).map_err(|_| unknown().suggest(port, ports.iter().map(|port| &port.name)));
+        let unknown = || Error::new(format!("`{component}` has no {what} `{port}`")).suggest(port, listed());
+        return ports.iter().position(|(name, _)| *name == port).ok_or_else(unknown);
     }
-    let candidates: Vec<usize> = (0..ports.len()).filter(|&index| !ports[index].minor).collect();
-    let mut names: Vec<String> =
-        ports.iter().take(MOST_LISTED).map(|port| format!("`{component}.{}`", port.name)).collect();
+    let candidates: Vec<usize> = (0..ports.len()).filter(|&index| !ports[index].1).collect();
+    let mut names: Vec<String> = listed().take(MOST_LISTED).map(|name| format!("`{component}.{name}`")).collect();
     names.extend((ports.len() > MOST_LISTED).then(|| "and others".into()));
     match candidates[..] {
         [only] => Ok(only),
-        _ if ports.is_empty() => Err(Error::new(format!("`{component}` has no {what}s"))),
+        _ if names.is_empty() => Err(Error::new(format!("`{component}` has no {what}s"))),
         _ => Err(Error::new(format!("which {what} of `{component}` is meant?"))
             .help(format!("write one of {}", names.join(", ")))),
     }
 }
 
 /// Gives an open input the fields of its sources.
-fn adopt(sources: &[Port], input: &mut Port) {
+pub(super) fn adopt(sources: &[Port], input: &mut Port) {
     input.frame = input.frame.take().or_else(|| sources.iter().find_map(|source| source.frame.clone()));
     let sources: Vec<&Port> = sources.iter().filter(|source| input.open && source.shape == input.shape).collect();
     if let (Shape::Signal, Some(source)) = (input.shape, sources.first()) {
@@ -202,13 +226,8 @@ fn check_exclusive(plan: &Plan, from: End, to: End, delay: Span, other_writer: O
     }
 }
 
-fn link(
-    plan: &mut Plan,
-    from: End,
-    to: End,
-    place: &Place,
-    connection: &Connection,
-) -> Result<PlannedConnection, (Place, Error)> {
+fn plan_link(plan: &mut Plan, from: End, to: End, link: &Link) -> Result<PlannedConnection, (Place, Error)> {
+    let Link { place, options: connection, spare, .. } = link;
     let (source, target) = (plan.output_name(from), plan.input_name(to));
     if let Some(extrapolated) = connection.extrapolated {
         plan.components[to.0].interface.inputs[to.1].extrapolated = extrapolated;
@@ -232,7 +251,10 @@ fn link(
         _ if connection.adjustment.is_some() || !connection.converts_units => {
             Err(Error::new("only a signal takes `factor`, `offset`, `map` or `convert_units`"))
         }
-        _ => Mapping::by_name(&output.fields, &input.fields, input.strict),
+        _ => {
+            let is_extra = |field: &Field| Some(&field.name) != spare.as_ref() && input.field(&field.name).is_none();
+            Mapping::by_name(&output.fields, &input.fields, input.strict && output.fields.iter().any(is_extra))
+        }
     };
     let fields = fields.map_err(mismatch)?;
     let answers = Mapping::by_name(&input.answers, &output.answers, true).map_err(mismatch)?;

@@ -1,9 +1,10 @@
 //! Groups that roll back together: those that are declared, and those that a loop calls for.
 
-use super::connect::resolve_component;
+use super::flatten::Flat;
 use super::loops::{is_continuous, knots, responds};
 use super::{Place, Plan, Problems};
-use crate::{Error, ErrorControl, Group, Span, Stepping, System, Text, Timing, Trigger};
+use crate::system::path_in;
+use crate::{Error, ErrorControl, Group, Span, Stepping, Text, Timing, Trigger};
 
 /// What the engine does about the connections within a group.
 #[derive(Clone, Default)]
@@ -16,12 +17,13 @@ pub(crate) struct Coupling {
     pub control: Option<(ErrorControl, Vec<usize>)>,
 }
 
-pub(super) fn form(system: &System, plan: &mut Plan, problems: &mut Problems) {
-    for (name, group) in &system.groups {
-        enrol(system, name, group, plan, problems);
+pub(super) fn form(flat: &Flat, plan: &mut Plan, problems: &mut Problems) {
+    for (scope, name, group) in &flat.groups {
+        enrol(flat, (scope, name), group, plan, problems);
     }
     close_lagging_loops(plan);
-    for (name, group) in &system.groups {
+    for (scope, own_name, group) in &flat.groups {
+        let name = &path_in(scope, own_name);
         let is_member = |node: usize| group_of(plan, node) == Some(name);
         let is_inner = |&index: &usize| {
             let one = &plan.connections[index];
@@ -31,7 +33,7 @@ pub(super) fn form(system: &System, plan: &mut Plan, problems: &mut Problems) {
         if inner.is_empty() && problems.list.is_empty() && (group.iterate || group.control.is_some()) {
             let error = Error::new(format!("no float signal connects the members of `{name}` without delay"));
             problems.add(
-                Place::Group { name: name.clone(), member: None },
+                Place::Group { scope: scope.clone(), name: own_name.clone(), member: None },
                 error.help("so there is no coupling to control"),
             );
         }
@@ -47,10 +49,15 @@ fn group_of(plan: &Plan, node: usize) -> Option<&Text> {
     if let Stepping::RollsBack(name) = &plan.components[node].interface.stepping { Some(name) } else { None }
 }
 
-fn enrol(system: &System, name: &Text, group: &Group, plan: &mut Plan, problems: &mut Problems) {
+fn enrol(flat: &Flat, (scope, name): (&Text, &Text), group: &Group, plan: &mut Plan, problems: &mut Problems) {
     for (index, member) in group.members.iter().enumerate() {
-        let joined = resolve_component(system, plan, member).and_then(|node| {
-            let Some(node) = node else { return Ok(()) };
+        let path = path_in(scope, member);
+        let unknown = || {
+            let names = flat.components.keys().filter_map(|path| path.strip_prefix(path_in(scope, "").as_str()));
+            Error::unknown("component", member, names)
+        };
+        let joined = flat.components.get(&path).ok_or_else(unknown).and_then(|_| {
+            let Some(node) = plan.find(&path) else { return Ok(()) };
             if let Some(other) = group_of(plan, node) {
                 return Err(Error::new(format!("`{member}` is in the group `{other}` already")));
             }
@@ -59,11 +66,11 @@ fn enrol(system: &System, name: &Text, group: &Group, plan: &mut Plan, problems:
                 return Err(Error::new(format!("`{member}` cannot roll back"))
                     .help("a group takes FMUs that can save and restore their state, and vary their step"));
             }
-            interface.stepping = Stepping::RollsBack(name.clone());
+            interface.stepping = Stepping::RollsBack(path_in(scope, name));
             Ok(())
         });
         if let Err(error) = joined {
-            problems.add(Place::Group { name: name.clone(), member: Some(index) }, error);
+            problems.add(Place::Group { scope: scope.clone(), name: name.clone(), member: Some(index) }, error);
         }
     }
 }

@@ -56,6 +56,10 @@ impl Agenda {
         }
     }
 
+    pub fn wake_of(&self, node: u32) -> Time {
+        self.wakes[node as usize]
+    }
+
     pub fn has_timer(&self, node: usize) -> bool {
         self.wakes[node] != Time::NEVER
     }
@@ -138,6 +142,21 @@ impl Pending {
     #[inline]
     pub fn insert(&mut self, node: u32) {
         self.call(self.place(node));
+    }
+
+    /// Why a component is to be called, if it is.
+    pub fn cause(&self, node: u32) -> Option<Cause> {
+        let (word, bit) = self.place(node);
+        let Word { called, tick, timer } = self.words[word];
+        (called & bit != 0).then_some(Cause { tick: tick & bit != 0, timer: timer & bit != 0 })
+    }
+
+    /// Takes a component out, and says whether it was to be called.
+    pub fn take(&mut self, node: u32) -> bool {
+        let (word, bit) = self.place(node);
+        let called = self.words[word].called & bit != 0;
+        self.words[word].called &= !bit;
+        called
     }
 
     pub fn insert_for_timer(&mut self, node: u32) {

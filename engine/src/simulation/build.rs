@@ -5,17 +5,18 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due, Pending};
+use super::pool::Mail;
 use super::wires::{Bundle, Contents, Inlet, Link, Outlet, Reader, Wires};
 use super::{Group, GroupState, Monitor, Node, Simulation, Stage, Work, equations};
 use crate::{
-    Build, Clock, Component, Effect, Environment, Place, Plan, Problems, Resource, Shape, Source, Span, Stepping, Text,
-    Time, Timing,
+    Build, Clock, Component, Effect, Environment, Period, Place, Plan, Problems, Resource, Resources, Shape, Source,
+    Span, Stepping, Text, Time, Timing,
 };
 
 /// All of a simulation that follows from its plan alone.
 #[derive(Clone)]
 pub(super) struct Skeleton {
-    plan: Arc<Plan>,
+    pub plan: Arc<Plan>,
     nodes: Vec<Node>,
     tasks: Vec<equations::Task>,
     groups: Vec<Group>,
@@ -23,6 +24,25 @@ pub(super) struct Skeleton {
 }
 
 pub(super) type Provided = Vec<(Text, Arc<dyn Resource>)>;
+
+/// Where in a run a simulation stands: it is the whole of it, or an instance.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub environment: Arc<Environment>,
+    /// What components have made [once](Build::once).
+    pub made: Resources,
+    pub monitor: Arc<Monitor>,
+    /// The number that the monitor knows its first component by.
+    pub first_number: u32,
+    /// Of an instance: the length of its pool's path, and what stands for that, such as `cars[17]`.
+    pub instance: Option<(usize, Text)>,
+}
+
+impl Site {
+    pub fn path_of(&self, planned: &Text) -> Text {
+        self.instance.as_ref().map_or_else(|| planned.clone(), |(len, own)| format!("{own}{}", &planned[*len..]).into())
+    }
+}
 
 impl Skeleton {
     pub fn new(plan: Arc<Plan>, problems: &mut Problems) -> Self {
@@ -39,7 +59,7 @@ impl Skeleton {
     /// Builds the components, and adds the resources that they provide.
     pub fn components(
         &self,
-        environment: &Environment,
+        site: &Site,
         clock: Clock,
         provided: &mut Provided,
         problems: &mut Problems,
@@ -53,7 +73,8 @@ impl Skeleton {
             if resource_failed && component.interface.provides.is_none() {
                 break;
             }
-            match component.config.build(&mut Build { plan, component, environment, clock, provided }) {
+            let path = &site.path_of(&component.path);
+            match component.config.build(&mut Build { plan, component, path, site, clock, provided, problems }) {
                 Ok(built) => drop(components.insert(index, RefCell::new(built))),
                 Err(error) => {
                     resource_failed |= component.interface.provides.is_some();
@@ -64,49 +85,65 @@ impl Skeleton {
         components.into_values().collect()
     }
 
-    pub fn enliven(
-        self,
-        components: Vec<RefCell<Box<dyn Component>>>,
-        clock: Clock,
-        monitor: Arc<Monitor>,
-    ) -> Simulation {
+    pub fn enliven(self, components: Vec<RefCell<Box<dyn Component>>>, clock: Clock, site: Site) -> Simulation {
         let Self { plan, nodes, tasks, groups, mut wires } = self;
-        wires.now = clock.start;
+        (wires.now, wires.first_number) = (clock.start, site.first_number);
         wires.plan_changes(&plan.changes, |one| one.at >= clock.start || !matches!(one.effect, Effect::Send(_)));
-        (0..groups.len() as u32).for_each(|group| wires.agenda.push(clock.start, Due::Group(group)));
+        let mut group_states = vec![GroupState::default(); groups.len()];
+        for ((number, group), state) in (0..).zip(&groups).zip(&mut group_states) {
+            let origin = if let Timing::Observe(_) = group.timing { plan.clock().start } else { clock.start };
+            state.tick = first_tick(group.period, clock.start - origin);
+            wires.agenda.push(origin + group.period.tick(state.tick), Due::Group(number));
+        }
         Simulation {
+            pools: plan.pools().map(|(node, _)| node as u32).collect(),
+            settled: None,
+            crew: Default::default(),
             plan,
             clock,
             components,
             resources: Vec::new(),
             nodes,
             tasks,
-            group_states: vec![GroupState::default(); groups.len()],
+            group_states,
             groups,
             starting: Vec::new(),
             is_between: false,
             is_steered: false,
             wires,
             stage: Stage::Built,
-            monitor,
+            site,
         }
     }
+}
+
+/// The number of the first tick that comes no sooner than this.
+pub(super) fn first_tick(period: Period, elapsed: Span) -> u64 {
+    let last = period.last_tick(elapsed);
+    last + u64::from(period.tick(last) < elapsed)
 }
 
 impl Plan {
     /// Loads the resources and builds the components for one run.
     pub fn build(&self, environment: &Environment) -> Result<Simulation, Problems> {
-        let (mut problems, mut resources, monitor) = (Problems::default(), Vec::new(), Arc::new(Monitor::new()));
+        let (mut problems, mut resources) = (Problems::default(), Vec::new());
+        let site = Site {
+            environment: Arc::new(environment.clone()),
+            made: Resources::default(),
+            monitor: Arc::new(Monitor::new()),
+            first_number: 0,
+            instance: None,
+        };
         let mut skeleton = Skeleton::new(Arc::new(self.clone()), &mut problems);
-        let components = skeleton.components(environment, self.clock(), &mut resources, &mut problems);
+        let components = skeleton.components(&site, self.clock(), &mut resources, &mut problems);
         if !problems.list.is_empty() {
             return Err(problems);
         }
-        skeleton.wires.lane = monitor.main_lane().clone();
+        skeleton.wires.lane = site.monitor.main_lane().clone();
         Ok(Simulation {
             resources,
             is_steered: environment.steered,
-            ..skeleton.enliven(components, self.clock(), monitor)
+            ..skeleton.enliven(components, self.clock(), site)
         })
     }
 
@@ -240,6 +277,8 @@ impl Plan {
             writers: (0..).zip(components).flat_map(|(node, one)| vec![node; one.interface.outputs.len()]).collect(),
             triggered_by: (0..components.len() as u32).collect(),
             tears: Vec::new(),
+            blame: None,
+            outbox: Mail::new(self.taps().iter().map(|(_, port)| port)),
         }
     }
 }

@@ -89,14 +89,7 @@ impl Simulation {
         if heading.changes != begun(&self.plan, heading.reached) {
             return Err(Error::new("the state was saved after other timed changes"));
         }
-        match heading.ends {
-            (least, most) if (least..=most).contains(&self.clock.end()) => Ok(()),
-            (least, _) if self.clock.end() < least => {
-                Err(Error::new(format!("the run would end before {least}, which the state has reached")))
-            }
-            (_, most) => Err(Error::new(format!("the state was saved within a step that the end at {most} cut short"))
-                .help("take a checkpoint from an earlier time, or keep the `duration`")),
-        }
+        check_end(heading.ends, self.clock.end())
     }
 
     /// Takes up a [saved](Self::save) run that it [accepts](Self::accepts).
@@ -124,7 +117,7 @@ impl Simulation {
             self.end_initialisation();
         }
         self.bundle_anew();
-        Ok(())
+        self.rouse_pools()
     }
 
     fn take_up_contents(&mut self, mut saved: Contents, places: &[u32]) {
@@ -160,7 +153,8 @@ impl Simulation {
 
     /// The earliest and the latest end with which the run would have come to the same state.
     pub(super) fn possible_ends(&self) -> (Time, Time) {
-        let mut ends = (self.now(), Time::NEVER);
+        let mut ends =
+            self.inner_ends().fold((self.now(), Time::NEVER), |all, one| (all.0.max(one.0), all.1.min(one.1)));
         for (group, state) in self.groups.iter().zip(&self.group_states) {
             let tick = self.clock.start + group.period.tick(state.tick);
             if let Timing::Advance(_) = group.timing {
@@ -176,6 +170,18 @@ impl Simulation {
     }
 }
 
+/// Whether a state with these [possible ends](Simulation::possible_ends) suits a run's end.
+fn check_end(possible: (Time, Time), end: Time) -> Result<()> {
+    match possible {
+        (least, most) if (least..=most).contains(&end) => Ok(()),
+        (least, _) if end < least => {
+            Err(Error::new(format!("the run would end before {least}, which the state has reached")))
+        }
+        (_, most) => Err(Error::new(format!("the state was saved within a step that the end at {most} cut short"))
+            .help("take a checkpoint from an earlier time, or keep the `duration`")),
+    }
+}
+
 fn with_port(key: RandomKey, port: &Port) -> RandomKey {
     let key = key.named(&port.name).numbered(port.shape as u64);
     port.fields.iter().fold(key, |key, field| key.named(&field.name).numbered(field.kind as u64))
@@ -186,6 +192,9 @@ fn structure(plan: &Plan) -> RandomKey {
     for component in plan.components() {
         let step = component.interface.timing.period().map(|step| step.to_string()).unwrap_or_default();
         key = component.interface.outputs.iter().fold(key.named(&component.path).named(&step), with_port);
+    }
+    for (_, pool) in plan.pools() {
+        key = key.numbered(structure(&pool.plan).bits_with(RandomKey::default()));
     }
     plan.connections().iter().fold(key, |key, one| {
         let key = key.named(&plan.output_name(one.from)).named(&plan.input_name(one.to));

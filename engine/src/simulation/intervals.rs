@@ -7,24 +7,21 @@ use crate::{Advanced, Error, Stepping, Time};
 
 impl Simulation {
     pub(super) fn start_intervals(&mut self) -> Result<(), Failure> {
-        let (clock, now) = (self.clock, self.now());
+        if self.crew.is_watching() {
+            self.advance_ahead();
+        }
         for position in 0..self.starting.len() {
             let index = self.starting[position] as usize;
+            let (tick, until) = self.next_interval(index);
             let (group, state) = (&self.groups[index], &mut self.group_states[index]);
-            let mut until = clock.start + group.period.tick(state.tick);
-            if until == now {
-                state.tick += 1;
-                until = clock.start + group.period.tick(state.tick);
-            }
-            if until > clock.end() && group.stepping == Stepping::Fixed {
-                continue;
-            }
-            let until = until.min(clock.end());
-            (state.ahead, state.last_run) = (true, now);
+            state.tick = tick;
+            let Some(until) = until else { continue };
+            (state.ahead, state.last_run) = (true, self.wires.now);
             let end = match group.stepping {
                 Stepping::RollsBack(_) => self.advance_together(index, until)?,
                 Stepping::Fixed | Stepping::ToTheEnd | Stepping::EndsEarly => {
-                    match self.advance_members(index, until)? {
+                    let advance = if self.crew.is_watching() { Self::advance_watched } else { Self::advance_members };
+                    match advance(self, index, until)? {
                         Advanced::Fully => until,
                         Advanced::Until(end) | Advanced::Rejected(end) => end,
                     }
@@ -35,6 +32,29 @@ impl Simulation {
         self.starting.clear();
         self.is_between = true;
         Ok(())
+    }
+
+    /// The number of the tick that a group's next interval leads to, and its end unless the run's is in the way.
+    #[inline]
+    pub(super) fn next_interval(&self, index: usize) -> (u64, Option<Time>) {
+        let (group, tick) = (&self.groups[index], self.group_states[index].tick);
+        let tick = tick + u64::from(self.clock.start + group.period.tick(tick) == self.now());
+        let (until, end) = (self.clock.start + group.period.tick(tick), self.clock.end());
+        (tick, (until <= end || group.stepping != Stepping::Fixed).then_some(until.min(end)))
+    }
+
+    /// As [`advance_members`](Self::advance_members), where some may be heavy.
+    fn advance_watched(&mut self, group: usize, until: Time) -> Result<Advanced, Failure> {
+        for member in 0..self.groups[group].members.len() {
+            let node = self.groups[group].members[member];
+            self.wires.count_step(node);
+            match self.advance_shared(node, until)? {
+                Advanced::Fully => {}
+                Advanced::Until(end) if end == until => {}
+                short => return self.check_short(group, short, until),
+            }
+        }
+        Ok(Advanced::Fully)
     }
 
     /// Advances a group's members, up to the first that falls short.

@@ -52,6 +52,11 @@ impl Monitor {
         self.now.store(now.nanos(), Relaxed);
     }
 
+    /// That of the calling thread, for work that it was given.
+    pub(super) fn lane(&self) -> &Arc<Lane> {
+        &self.lanes[1 + rayon::current_thread_index().unwrap_or(0) % (self.lanes.len() - 1)]
+    }
+
     pub(super) fn main_lane(&self) -> &Arc<Lane> {
         &self.lanes[0]
     }

@@ -1,5 +1,6 @@
 //! Drives a simulation to its end: pacing, interruption, panics and closing.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::io::Phase;
 use super::{Failure, Monitor, Simulation, Stage};
-use crate::{Error, Time};
+use crate::{Error, Span, Time};
 
 /// How a run came to its end, if it did not fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,7 @@ pub struct Pace {
 impl Simulation {
     /// For watching the run from another thread.
     pub fn monitor(&self) -> Arc<Monitor> {
-        self.monitor.clone()
+        self.site.monitor.clone()
     }
 
     /// Runs to the end as fast as it can, and completes the result files, after a failure too.
@@ -64,7 +65,15 @@ impl Simulation {
         let wait_for = |next: Time| {
             pace.is_none_or(|Pace { origin, began, factor }| wait(began, (next - origin).seconds() / factor, stop))
         };
-        let ending = self.guarded(|simulation| simulation.drive(time, stop, wait_for));
+        let ending = self.guarded(|simulation| {
+            let ending = simulation.drive(time, stop, wait_for)?;
+            if simulation.is_steered && ending == Ending::Interrupted && !simulation.pools.is_empty() {
+                let reached = if stop.load(Relaxed) { simulation.now() } else { time.max(simulation.now()) };
+                simulation.settled = simulation.settled.max(Some(reached));
+                simulation.settle(reached)?;
+            }
+            Ok(ending)
+        });
         self.wires.lane.leave();
         ending
     }
@@ -80,8 +89,9 @@ impl Simulation {
         if self.stage == Stage::Built {
             self.start()?;
         }
+        self.crew.is_on = self.nodes.len() > 1 && rayon::current_num_threads() > 1;
         loop {
-            self.monitor.reach(self.now());
+            self.site.monitor.reach(self.now());
             if self.now() == self.end() || (self.clock.duration.is_none() && !self.is_between && !self.has_work()) {
                 return Ok(Ending::Finished);
             }
@@ -90,6 +100,7 @@ impl Simulation {
                 return Ok(Ending::Interrupted);
             }
             self.start_intervals()?;
+            self.crew.end_probe();
             self.wires.lane.leave();
             let next = self.wires.agenda.next().min(self.end());
             if next == Time::NEVER {
@@ -121,14 +132,17 @@ impl Simulation {
             return Err(self.failure(Error::new("the run is over")));
         }
         // The first failure is the cause; one in closing would only hide it.
-        self.catching(work).inspect_err(|_| drop(self.close()))
+        self.catching(work).inspect_err(|failure| {
+            if self.wires.blame.is_none() {
+                // What the instances logged before then did happen.
+                drop(self.catching(|simulation| simulation.settle(failure.time + Span::from_nanos(-1))));
+            }
+            drop(self.close());
+        })
     }
 
     pub(super) fn catching<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Failure>) -> Result<T, Failure> {
-        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(self.failure(Error::new(format!("it panicked: {}", text.unwrap_or("no message")))))
-        })
+        catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(|panic| Err(self.failure(panicked(&*panic))))
     }
 
     /// Closes every component, and gives the first failure.
@@ -143,6 +157,11 @@ impl Simulation {
         self.wires.lane.leave();
         closed
     }
+}
+
+pub(super) fn panicked(panic: &(dyn Any + Send)) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+    Error::new(format!("it panicked: {}", text.unwrap_or("no message")))
 }
 
 /// Sleeps until `seconds` after `began`, and says whether it got there before `stop` was raised.

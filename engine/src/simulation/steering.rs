@@ -96,7 +96,7 @@ impl Simulation {
     pub fn apply(&mut self, change: &Change) -> Result<()> {
         self.check_steered()?;
         self.check_is_to_come(change.at)?;
-        self.wires.add_change(changes::plan_one(&self.plan, change)?);
+        changes::plan_one(&self.plan, change)?.into_iter().for_each(|planned| self.wires.add_change(planned));
         self.bundle_anew();
         Ok(())
     }
@@ -118,8 +118,9 @@ impl Simulation {
     }
 
     fn check_is_to_come(&self, at: Time) -> Result<()> {
-        match at < self.now() || (at == self.now() && self.stage != Stage::Built) {
-            true => Err(Error::new(format!("{at} has passed: the run is at {}", self.now()))),
+        let now = self.settled.unwrap_or(self.now()).max(self.now());
+        match at < now || (at == now && self.stage != Stage::Built) {
+            true => Err(Error::new(format!("{at} has passed: the run is at {now}"))),
             false => Ok(()),
         }
     }

@@ -12,9 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::agenda::{Agenda, Due, Pending};
 use super::gates::{Gate, Timeline};
 use super::monitor::Lane;
+use super::pool::Mail;
 use super::{Reading, Work};
 use crate::plan::mapping::Mapping;
-use crate::{Batch, Error, Events, Field, Kind, Port, Result, Shape, SourceTable, Span, Table, Time, Trigger, Value};
+use crate::{
+    Batch, Error, Events, Field, Kind, Port, Result, Shape, SourceTable, Span, Table, Text, Time, Trigger, Value,
+};
 
 /// What an output stages, and what travels on a delayed connection.
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,6 +127,8 @@ pub(super) struct Wires {
     pub now: Time,
     /// The component that was entered last, which an error is blamed on.
     pub active: u32,
+    /// What is to blame instead: a component inside an instance, at its own time.
+    pub blame: Option<(Text, Time)>,
     /// Where the monitor sees that, and the number that it knows the first component by.
     pub lane: Arc<Lane>,
     pub first_number: u32,
@@ -146,6 +151,8 @@ pub(super) struct Wires {
     pub triggered_by: Vec<u32>,
     /// For each gate, the task that solves the loop which is torn there.
     pub tears: Vec<Option<u32>>,
+    /// Of an instance: what it has sent that its pool has yet to gather.
+    pub outbox: Mail,
 }
 
 pub(super) fn empty_table(fields: &[Field]) -> Table {

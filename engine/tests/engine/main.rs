@@ -11,4 +11,5 @@ mod ports;
 mod random;
 mod reference;
 mod scheduling;
+mod sharing;
 mod units;

@@ -173,7 +173,7 @@ fn declared_nodes(config: &CanBusConfig, build: &Build) -> Result<IndexMap<Text,
         let name = ecu.node.as_deref().unwrap_or(path);
         if ecu
             .buses
-            .get(build.path())
+            .get(build.name())
             .is_some_and(|node| nodes.insert(name.into(), NodeSettings { on: ecu.on, ..node.clone() }).is_some())
         {
             return Err(Error::new(format!("two of its nodes are named `{name}`")));

@@ -173,7 +173,7 @@ fn of_bus(bus: &str, port: Port) -> Port {
 impl EcuConfig {
     /// Declares and connects the ports that lead to a bus.
     fn attach(bus: &str, is_can: bool, interface: &mut Interface, describe: &mut Describe) {
-        let (own, setting) = (describe.path().to_owned(), format!("buses.{bus}"));
+        let (own, setting) = (describe.name().to_owned(), format!("buses.{bus}"));
         let (inputs, outputs): (Vec<Port>, Vec<Port>) = if is_can {
             let outputs = ports::requests(text("node", "")).into_iter().chain([ports::control()]);
             (vec![ports::frames(), ports::states(), ports::transfers()], outputs.collect())
@@ -193,7 +193,7 @@ impl EcuConfig {
 
     /// Likewise those by which a bus serves a terminal of the application.
     fn attach_terminal(&self, bus: &str, terminal: &str, interface: &mut Interface, describe: &mut Describe) {
-        let (own, setting) = (describe.path().to_owned(), format!("buses.{bus}.terminal"));
+        let (own, setting) = (describe.name().to_owned(), format!("buses.{bus}.terminal"));
         let Some(application) = &self.application else {
             return describe
                 .problem(&setting, Error::new("a terminal belongs to an FMU, which must be the `application`"));
@@ -210,7 +210,7 @@ impl EcuConfig {
 impl Config for EcuConfig {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
         let (mut interface, own, known) =
-            (application_ports(), describe.path().to_owned(), describe.all::<CanBusConfig>());
+            (application_ports(), describe.name().to_owned(), describe.all::<CanBusConfig>());
         let (mut databases, clusters): (Vec<&Database>, _) = (Vec::new(), describe.all::<FlexRayConfig>());
         for (name, node) in &self.buses {
             if let Some((_, cluster)) = clusters.iter().find(|cluster| cluster.0 == name) {

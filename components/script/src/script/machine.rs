@@ -26,8 +26,7 @@ pub(super) struct Machine {
 }
 
 impl Machine {
-    pub fn new(program: Program, config: &ScriptConfig, component: &str) -> Self {
-        let program = Arc::new(program);
+    pub fn new(program: Arc<Program>, config: &ScriptConfig, component: &str) -> Self {
         let common = vec![Dynamic::UNIT; program.declarations.len()];
         let frame =
             Handle::new(Frame { program: program.clone(), component: component.into(), common, ..Frame::default() });

@@ -99,6 +99,7 @@ fn typed(field: &Field, value: Dynamic, is_quantity: fn(&Dynamic) -> bool) -> Re
 /// An initial value in the script, where a bare number is in the declared unit.
 pub(super) fn as_declared(declaration: &Declaration, value: Dynamic) -> Result<Dynamic> {
     let value = match declaration.role {
+        Role::Metric if value.is_unit() => Ok(value),
         _ if !declaration.port.open => typed(&declaration.port.fields[0], value, Dynamic::is_string),
         Role::Input | Role::Metric => convert::value(&value).map(|_| value),
         _ => Ok(value),

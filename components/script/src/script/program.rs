@@ -56,6 +56,11 @@ impl Problems {
         self.list.is_empty()
     }
 
+    /// The first of them as an error in building.
+    pub fn first(&self) -> Result<()> {
+        self.list.first().map_or(Ok(()), |(setting, error)| Err(error.clone().in_setting(setting)))
+    }
+
     pub fn into_iter(self) -> impl Iterator<Item = (String, Error)> {
         self.list.into_iter()
     }

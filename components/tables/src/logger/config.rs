@@ -1,10 +1,12 @@
 //! A logger's settings, and the ports and columns that follow from what is connected to it.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Component, Config, Describe, Error, Events, Field, Incoming, Interface, Kind, Period, Port, Result, Shape,
-    Span, Timing, Trigger,
+    Build, Component, Config, Describe, Error, Events, Field, INSTANCE, Incoming, Interface, Kind, Period, Port,
+    Result, Shape, Span, Timing, Trigger,
 };
 
 use super::store::Store;
@@ -15,7 +17,8 @@ use crate::layout::{Format, Layout};
 ///
 /// An event stream gives a row per event, and several streams merge. An entity table gives a row per
 /// entity and sample. Signals give a column each, named `<component>.<port>`, or as the connection
-/// says (`car.speed -> log.v`). `time` is the first column, in seconds, and all others are in SI.
+/// says (`car.speed -> log.v`). `time` is the first column, in seconds, and all others are in SI. Inside
+/// a pipeline with `per`, all instances write one table, whose second column is `instance`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct LoggerConfig {
@@ -118,6 +121,14 @@ impl Config for LoggerConfig {
         let store = Store::new(build.results().join(self.file_name(build.path())), layout);
         Ok(Box::new(Logger { feed, origins, positions, from: build.clock().start + self.warm_up, sample: None, store }))
     }
+
+    fn gatherer(&self) -> Option<Arc<dyn Config>> {
+        let with_instance = |chosen: &Vec<String>| {
+            let others = chosen.iter().filter(|name| *name != INSTANCE).cloned();
+            [INSTANCE.to_owned()].into_iter().chain(others).collect()
+        };
+        Some(Arc::new(Self { step: None, columns: self.columns.as_ref().map(with_instance), ..self.clone() }))
+    }
 }
 
 impl LoggerConfig {
@@ -141,7 +152,8 @@ impl LoggerConfig {
 
     fn check_columns(&self, describe: &mut Describe, available: &[&str], frame: Option<&str>) {
         let placed = frame.is_some() && ["x", "y"].iter().all(|axis| available.contains(axis));
-        let valid = || available.iter().copied().chain(["time"]).chain(GEOGRAPHIC.into_iter().filter(|_| placed));
+        let own = ["time"].into_iter().chain(describe.is_in_instance().then_some(INSTANCE));
+        let valid = || available.iter().copied().chain(own.clone()).chain(GEOGRAPHIC.into_iter().filter(|_| placed));
         let chosen = self.columns.as_deref().unwrap_or_default();
         for (index, name) in chosen.iter().enumerate() {
             if valid().all(|valid| valid != name) {

@@ -1,0 +1,71 @@
+//! The components that stand at the edge of an instance: what enters, what leaves, and what is logged.
+
+use std::sync::Arc;
+
+use super::connect::adopt;
+use crate::simulation::pool::tap;
+use crate::{
+    Build, Component, Config, Describe, Field, Incoming, Interface, Kind, Port, Result, Shape, Text, Timing, Trigger,
+};
+
+/// Has an output for each input of the instance. The pool publishes there.
+pub(super) struct Entry(pub Vec<Port>);
+
+/// Has an input for each output of the instance.
+pub(crate) struct Exit;
+
+/// Takes what a logger with these settings would, when it would.
+pub(crate) struct Sampler(pub Arc<dyn Config>);
+
+/// An input that takes all that these sources give.
+pub(super) fn receiving(name: &str, sources: &[&Incoming]) -> Option<Port> {
+    let mut port = match sources.first()?.port.shape {
+        Shape::Signal => Port::signal(Field::new(name, Kind::Float)),
+        Shape::Table => Port { merged: sources.len() > 1, ..Port::table(name, []) },
+        Shape::Events | Shape::Decision => Port::events(name, []),
+    }
+    .open();
+    adopt(&sources.iter().map(|source| source.port.clone()).collect::<Vec<_>>(), &mut port);
+    Some(Port { open: false, trigger: Trigger::React, ..port })
+}
+
+/// An output that gives what an input takes.
+pub(super) fn giving(input: &Port) -> Port {
+    let fields = input.fields.iter().map(|field| Field { default: None, ..field.clone() });
+    Port { shape: input.shape, frame: input.frame.clone(), ..Port::events(&input.name, fields).doc(&input.doc) }
+}
+
+impl Config for Entry {
+    fn describe(&self, _: &mut Describe) -> Option<Interface> {
+        Some(Interface { outputs: self.0.clone(), ..Interface::new(Timing::OnEvents) })
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        Ok(tap::build(build))
+    }
+}
+
+impl Config for Exit {
+    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
+        let incoming = describe.incoming()?;
+        let names = describe.named_inputs().iter();
+        let sources =
+            |name: &str| incoming.iter().filter(|one| one.input == Some(Text::from(name))).collect::<Vec<_>>();
+        let inputs = names.filter_map(|name| receiving(name, &sources(name))).collect();
+        Some(Interface { inputs, ..Interface::new(Timing::OnEvents) })
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        Ok(tap::build(build))
+    }
+}
+
+impl Config for Sampler {
+    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
+        Some(Interface { files: Vec::new(), metrics: Vec::new(), ..self.0.describe(describe)? })
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        Ok(tap::build(build))
+    }
+}
