@@ -31,6 +31,7 @@ components:
     map: city
     equipped: $equipped
     beacons: {every: $beacon_cycle}
+    alert: {priority: voice}
     forwarding: {policy: none}
   cars:
     type: pipeline

@@ -240,7 +240,7 @@ impl<'a> Build<'a> {
 
     /// What `make` gives, which is called just once for all the instances of this component in a run.
     pub fn once<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        self.site.made.get_or_load(&self.component.path, make)
+        self.site.made.get_or_load(&(self.site.first_number, &self.component.path), make)
     }
 
     /// The run's clock. That of an instance starts when its entity appears.

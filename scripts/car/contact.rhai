@@ -3,15 +3,8 @@
 
 input speed: m/s;
 input deceleration: m/s2;
-output commands: events { command: text, speed?: m/s };
-
-state is_braking = false;
+output commands: events { command: text, speed: m/s };
 
 fn on_step() {
-    if deceleration > 0 {
-        commands.emit(#{ command: "speed", speed: max(0, speed - deceleration * step) });
-    } else if is_braking {
-        commands.emit(#{ command: "speed" });
-    }
-    is_braking = deceleration > 0;
+    if deceleration > 0 { commands.emit(#{ command: "brake", speed: max(0, speed - deceleration * step) }); }
 }

@@ -11,6 +11,7 @@ mod commands;
 mod coupling;
 mod demand;
 mod ecu;
+mod emergency_brake;
 mod examples;
 mod flexray;
 mod fmu;

@@ -7,10 +7,11 @@ use crate::requests::places;
 use crate::world::Order;
 
 /// Each command, with the fields that it may have.
-const COMMANDS: [(&str, &[&str]); 8] = [
+const COMMANDS: [(&str, &[&str]); 9] = [
     ("close", &["road"]),
     ("open", &["road"]),
     ("speed", &["road", "vehicle", "speed"]),
+    ("brake", &["vehicle", "speed"]),
     ("lane", &["vehicle", "lane"]),
     ("route", &["vehicle", "road", "via"]),
     ("avoid", &["vehicle", "road"]),
@@ -23,12 +24,14 @@ const MIN_ROAD_LIMIT: f64 = 0.5;
 pub(crate) fn port() -> Port {
     let number = |name, doc| Field::new(name, Kind::Float).optional().doc(doc);
     let fields = [
-        Field::text("command").doc("`close`, `open`, `speed`, `lane`, `route`, `avoid`, `stop` or `phase`."),
+        Field::text("command").doc("`close`, `open`, `speed`, `brake`, `lane`, `route`, `avoid`, `stop` or `phase`."),
         Field::text("road")
             .optional()
             .doc("A road's id; or a way's id or a street's name, for all its roads; or a position."),
         Field::text("vehicle").optional().doc("A vehicle's id."),
-        Field::float("speed", "m/s").optional().doc("The new limit. Without it, `speed` lifts an earlier one."),
+        Field::float("speed", "m/s")
+            .optional()
+            .doc("The new limit, or the speed to `brake` to. Without it, `speed` lifts an earlier one."),
         number("lane", "The lane to keep to, from 0 at the kerb. Without it, `lane` lets the driver choose again."),
         Field::text("via").optional().doc("Places for a new route to pass, split by `;`."),
         Field::float("duration", "s").optional().doc("How long a `stop` or a `phase` lasts."),
@@ -128,7 +131,7 @@ impl Row<'_> {
                 _ => Target::Vehicle(vehicle.into(), name),
             };
             commands.push((target, Command::Vehicle(vehicle.into(), order)));
-        } else if matches!(name, "lane" | "route" | "avoid" | "stop") {
+        } else if matches!(name, "brake" | "lane" | "route" | "avoid" | "stop") {
             return Err(needs("vehicle"));
         } else if let Some(speed) = self.speed.filter(|&speed| speed < MIN_ROAD_LIMIT || speed.is_infinite()) {
             let cause =
@@ -148,6 +151,7 @@ impl Row<'_> {
         Ok(match name {
             "speed" if self.road.is_some() => return Err(Error::new("it takes either a `road` or a `vehicle`")),
             "speed" => Order::Speed(self.speed.map(|speed| speed as f32)),
+            "brake" => Order::Brake(self.speed.ok_or_else(|| Error::new("it needs a `speed`"))? as f32),
             "lane" => Order::Lane(self.lane.map(|lane| lane.min(MAX_LANES as f64) as u8)),
             "avoid" => Order::Avoid(self.road.map(|place| map.find(place)).transpose()?.unwrap_or_default().into()),
             "route" => {

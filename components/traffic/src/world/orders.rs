@@ -13,6 +13,8 @@ use crate::demand::Stop;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Order {
     Speed(Option<f32>),
+    /// To go no faster than this in the next step, however hard it has to brake.
+    Brake(f32),
     Lane(Option<u8>),
     /// To pass these roads, and end its trip on the last.
     Route(Vec<RoadId>),
@@ -43,6 +45,7 @@ impl World {
         let own = own_top_speed(&self.types[usize::from(self.car(spot).kind.0)], self.car(spot).speed_factor);
         match order {
             Order::Speed(speed) => self.car_mut(spot).top_speed = speed.map_or(own, |speed| speed.min(own)),
+            Order::Brake(speed) => self.car_mut(spot).cap = speed.min(self.car(spot).cap),
             Order::Lane(lane) => self.car_mut(spot).pinned = lane,
             Order::Route(roads) => _ = self.send_through(spot, &roads, true)?,
             Order::Avoid(roads) => self.avoid(spot, roads),
