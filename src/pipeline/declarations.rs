@@ -11,6 +11,7 @@ use super::components::Declared;
 use super::format::PipelineFile;
 use super::nesting::{Nesting, Opened};
 use super::repair::Repair;
+use super::tree::Node;
 use super::{changes, connections, exposed, groups};
 use crate::registry::NESTED;
 use crate::{Diagnostic, Diagnostics};
@@ -20,7 +21,7 @@ pub(super) struct Declarations {
     pub root: Repair,
     folder: PathBuf,
     per: Option<String>,
-    components: BTreeMap<Text, Declared>,
+    pub components: BTreeMap<Text, Declared>,
     /// Those of the components that are pipelines and could be read.
     nested: BTreeMap<Text, Self>,
     connections: Vec<connections::Declared>,
@@ -42,7 +43,7 @@ impl Declarations {
         let file = root.decode(|node| PipelineFile::deserialize(node), || None, diagnostics)?;
         let (mut components, mut nested) = (BTreeMap::new(), BTreeMap::new());
         nesting.around.push(source);
-        for (name, entry) in root.node.get("components").into_iter().flat_map(super::Node::entries) {
+        for (name, entry) in root.node.get("components").into_iter().flat_map(Node::entries) {
             let (path, mut found) = (path_in(scope, name), Diagnostics::default());
             let mut declared = Declared::read(name, entry, nesting.registry, &mut found);
             if declared.kind == Some(NESTED) {
@@ -63,7 +64,7 @@ impl Declarations {
             }
             return None;
         }
-        let items = |section| root.node.get(section).map_or(&[][..], super::Node::items).iter();
+        let items = |section| root.node.get(section).map_or(&[][..], Node::items).iter();
         let connections = items("connections").filter_map(|item| connections::read(item, diagnostics)).collect();
         let changes = items("changes").filter_map(|item| changes::read(item, diagnostics)).collect();
         let groups = groups::read(&file.groups, &root.node, diagnostics);
@@ -94,6 +95,11 @@ impl Declarations {
             system.add_group(name, group.clone());
         }
         system
+    }
+
+    /// Its own tree, and that of each pipeline nested in it.
+    pub fn trees(&self) -> Vec<&Node> {
+        [&self.root.node].into_iter().chain(self.nested.values().flat_map(Self::trees)).collect()
     }
 
     fn scope(&self, path: &str) -> Option<&Self> {

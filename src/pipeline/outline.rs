@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::{Change, Error, Interface, Result};
 
 use super::tree::{Entry, Node, Source};
-use super::{Declarations, Document, changes};
+use super::{Document, changes};
 use crate::{Diagnostics, Registry};
 
 const SEAT: &str = "seat";
@@ -14,18 +14,16 @@ const SEAT: &str = "seat";
 impl Document {
     /// Each component's name, settings and interface, as far as they can be made out despite mistakes.
     pub(crate) fn outline(&self, registry: &Registry) -> Vec<(String, Json, Option<Interface>)> {
-        let ignored = &mut Diagnostics::default();
-        let Some(declarations) = Declarations::read(self.expand(&[], ignored), registry, ignored) else {
+        let Some((declarations, _)) = self.declare(&[], registry, &mut Diagnostics::default()) else {
             return Vec::new();
         };
-        let mut interfaces = match declarations.system(self.path().parent().unwrap_or(Path::new(""))).plan() {
+        let mut interfaces = match declarations.system().plan() {
             Ok(plan) => plan.components().iter().map(|one| (one.path.clone(), Some(one.interface.clone()))).collect(),
             Err(problems) => problems.interfaces,
         };
         let components = declarations.components.iter().map(|(name, declared)| {
-            let (kind, mut settings) =
-                declared.decoded.as_ref().map_or(("", json!({})), |(kind, it)| (kind, it.1.clone()));
-            settings["type"] = kind.into();
+            let mut settings = declared.decoded.as_ref().map_or(json!({}), |(_, settings)| settings.clone());
+            settings["type"] = declared.kind.unwrap_or_default().into();
             (name.to_string(), settings, interfaces.remove(name).flatten())
         });
         components.collect()
@@ -72,6 +70,9 @@ pub(crate) fn named_paths(
         node.items().iter().chain(node.entries().map(|(_, entry)| &entry.node)).try_for_each(|node| visit(node, admit))
     }
     visit(&Node::parse(text, &Source::new(file.display(), file.parent().unwrap_or(Path::new("")), text))?, &mut admit)?;
-    // Parameters and the files that it extends make more of them.
-    visit(&Document::parse(text, file)?.expand(&[], &mut Diagnostics::default()), &mut admit)
+    // Parameters, and the files that it extends or nests, make more of them.
+    let (document, ignored) = (Document::parse(text, file)?, &mut Diagnostics::default());
+    visit(&document.expand(&[], ignored).0, &mut admit)?;
+    let declared = document.declare(&[], &Registry::builtin(), ignored);
+    declared.iter().flat_map(|(declarations, _)| declarations.trees()).try_for_each(|tree| visit(tree, &mut admit))
 }

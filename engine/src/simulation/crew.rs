@@ -43,6 +43,9 @@ enum Call {
     React(Cause),
 }
 
+/// The calls that one thread makes.
+type Share<'a> = Vec<(u32, Call, &'a mut Box<dyn Component>)>;
+
 struct Outcome {
     result: Result<Advanced>,
     /// Whether it set its timer for the present instant.
@@ -198,7 +201,7 @@ impl Simulation {
             loads[thread] += cost(call);
             hands.insert(call.0, (thread, call.1));
         }
-        let mut shares: Vec<Vec<_>> = (0..threads).map(|_| Vec::new()).collect();
+        let mut shares: Vec<Share> = (0..threads).map(|_| Vec::new()).collect();
         for (node, component) in (0..).zip(&mut self.components) {
             let Some(&(thread, call)) = hands.get(&node) else { continue };
             let copy = &mut self.crew.copies[thread];
@@ -208,7 +211,7 @@ impl Simulation {
         }
         self.wires.lane.leave();
         let (now, monitor) = (self.wires.now, &self.site.monitor);
-        let work = |(share, copy): (Vec<(u32, Call, &mut Box<dyn Component>)>, &mut Wires)| {
+        let work = |(share, copy): (Share, &mut Wires)| {
             (copy.now, copy.lane) = (now, monitor.lane().clone());
             let outcomes =
                 share.into_iter().map(|(node, call, component)| (node, call_on(copy, node, call, &mut **component)));

@@ -85,6 +85,8 @@ mod unix {
         };
         let help = "with `isolate: true` an FMU runs in a process of its own, and the results so far are kept";
         let _ = writeln!(std::io::stderr(), "error: {text}\n  = help: {help}");
+        // Other runs in the process fail once their FMUs' files are gone, which they must not report as their own fault.
+        let _silenced = std::io::stdout().lock();
         crate::package::remove_unpacked();
         // SAFETY: it only ends the process, without running the handlers that a broken FMU has left.
         unsafe { libc::_exit(1) }
