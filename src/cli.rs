@@ -4,6 +4,8 @@ mod arguments;
 mod calibrate;
 mod graph;
 mod inspect;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod starter;
 mod summary;
 mod sweep;
@@ -25,6 +27,20 @@ use simbraid_engine::Error;
 use crate::diagnostic::printable;
 use crate::{Checkpoint, Diagnostics, Document, Pipeline, Registry, RunOptions, Sweep, reference};
 use arguments::{Arguments, Command, Destination};
+#[cfg(feature = "mpi")]
+use mpi::spread;
+
+/// Without MPI, each process that `mpirun` starts would make the whole run.
+#[cfg(not(feature = "mpi"))]
+fn spread(
+    load: impl FnOnce() -> Result<(Pipeline, RunOptions), Diagnostics>,
+    lead: impl FnOnce(&Pipeline, &RunOptions) -> Result<Exit, Diagnostics>,
+) -> Result<Exit, Diagnostics> {
+    if std::env::var("OMPI_COMM_WORLD_SIZE").is_ok_and(|size| size != "1") {
+        return Err(Error::new("this Simbraid is built without MPI").help("build it with `--features mpi`").into());
+    }
+    load().and_then(|(pipeline, options)| lead(&pipeline, &options))
+}
 
 /// The exit status, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,15 +100,22 @@ pub fn host_fmus_with(_host: &[OsString]) {
 fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -> Result<Exit, Diagnostics> {
     match command {
         Command::Run { file, destination, changes, real_time, checkpoints, watching } => {
-            let resume = open_checkpoint(checkpoints.resume.as_deref())?;
-            let options = RunOptions { real_time, resume, save_on_stop: true, ..options(destination)? };
-            let overrides = [changes.overrides()?, checkpoints.overrides()?].concat();
+            let running = || {
+                let resume = open_checkpoint(checkpoints.resume.as_deref())?;
+                let options = RunOptions { real_time, resume, save_on_stop: true, ..options(destination)? };
+                Ok::<_, Diagnostics>((options, [changes.overrides()?, checkpoints.overrides()?].concat()))
+            };
             if watching.view {
+                let (options, overrides) = running()?;
                 return view::run(&file, (&overrides, registry), &options, &watching);
             }
-            let pipeline = Pipeline::load(&file, &overrides, registry)?;
-            warn(&pipeline);
-            return Ok(summary::show(&pipeline, &crate::run(&pipeline, &options)?));
+            let load = || {
+                running().and_then(|(options, overrides)| Ok((Pipeline::load(&file, &overrides, registry)?, options)))
+            };
+            return spread(load, |pipeline, options| {
+                warn(pipeline);
+                Ok(summary::show(pipeline, &crate::run(pipeline, options)?))
+            });
         }
         Command::Sweep { file, destination, changes, resume } => {
             let options = RunOptions { resume: open_checkpoint(resume.as_deref())?, ..options(destination)? };
@@ -119,8 +142,11 @@ fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -
                 return Ok(Exit::Success);
             }
             crate::run::on_threads(None, || Sweep::plan(&document, &overrides, registry, None)?.check())??;
-            warn(&document.resolve(&overrides, registry)?);
+            let pipeline = document.resolve(&overrides, registry)?;
+            warn(&pipeline);
             say(&format!("{}: no errors\n", file.display()));
+            #[cfg(feature = "mpi")]
+            say(&mpi::placement(&pipeline));
         }
         Command::Graph { file, changes } => say(&graph::dot(&Pipeline::load(&file, &changes.overrides()?, registry)?)),
         Command::Inspect { file, geojson: true, .. } => say(&inspect::map(&file, registry)?.geojson()),

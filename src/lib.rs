@@ -49,6 +49,6 @@ pub use diagnostic::{Diagnostic, Diagnostics};
 pub use pipeline::{Document, Override, Pipeline};
 pub use registry::Registry;
 pub use report::{Checked, Report, Status};
-pub use run::{Run, RunOptions, pool, run};
+pub use run::{Run, RunOptions, follow, pool, run};
 pub use simbraid_engine as engine;
 pub use sweep::{Depot, Session, Sweep, SweepOptions, SweepReport};

@@ -10,7 +10,9 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Change, Ending, Environment, Error, Failure, Pace, Resources, Result, Simulation, Span, Time};
+use simbraid_engine::{
+    Change, Ending, Environment, Error, Exchange, Failure, Pace, Ranks, Resources, Result, Simulation, Span, Time,
+};
 use simbraid_viewer::Ports;
 
 use crate::checkpoint::{ACTIONS, CHECKPOINTS, Saver};
@@ -48,6 +50,8 @@ pub struct RunOptions {
     pub resume: Option<Arc<Checkpoint>>,
     /// Whether ports may be [watched](Simulation::watch) and [changed](Simulation::apply) on the way.
     pub steered: bool,
+    /// The processes that the run is spread over, of which this is the first. The others [`follow`].
+    pub ranks: Option<Arc<Ranks>>,
     /// Resources, such as maps, that earlier runs have loaded.
     pub resources: Resources,
 }
@@ -55,6 +59,16 @@ pub struct RunOptions {
 /// Runs a pipeline. An error means that it could not begin; once it has, the report says how it went.
 pub fn run(pipeline: &Pipeline, options: &RunOptions) -> Result<Report, Diagnostics> {
     on_threads(options.threads, || run_here(pipeline, options))?
+}
+
+/// On a rank other than the first: does its share of a run, until the first [dismisses](Ranks::dismiss) it.
+pub fn follow(stated: &Pipeline, options: &RunOptions, ranks: Arc<Ranks>) -> Result<(), Diagnostics> {
+    let continued =
+        options.resume.as_ref().map(|resume| resume.continuation(stated, &input_hashes(stated)?)).transpose()?;
+    let (resources, steered) = (options.resources.clone(), options.steered);
+    let environment =
+        Environment { seed: stated.seed(), resources, steered, ranks: Some(ranks.clone()), ..Environment::default() };
+    Ok(on_threads(options.threads, || continued.as_ref().unwrap_or(stated).plan().follow(&environment, &ranks))?)
 }
 
 /// Threads that runs can be made on; by default one for each core.
@@ -119,6 +133,7 @@ impl Run {
             checking: false,
             stop: options.stop.clone(),
             steered: options.steered,
+            ranks: options.ranks.clone(),
         })?;
         let about = |resume: &Checkpoint, error: Error| error.context(resume.path().display());
         resume.map_or(Ok(()), |resume| simulation.accepts(resume.state()).map_err(|error| about(resume, error)))?;
@@ -301,7 +316,13 @@ impl Run {
             (Err(failure), _) => Status::Failed(self.pipeline.place(failure)),
             (Ok(()), status) => status,
         };
-        let Self { pipeline, simulation, mut folder, draft, watcher, loading, running, options, attached, .. } = self;
+        let Self { pipeline, simulation, mut folder, mut draft, watcher, loading, running, options, attached, .. } =
+            self;
+        if let Some(ranks) = &options.ranks {
+            let Exchange { rounds, bytes, time } = ranks.exchange();
+            draft["ranks"] =
+                json!({"count": ranks.size(), "rounds": rounds, "bytes": bytes, "seconds": time.as_secs_f64()});
+        }
         let mut report = Report {
             resumed: options.resume.map(|resume| resume.time()),
             stopped,

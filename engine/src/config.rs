@@ -13,7 +13,7 @@ use crate::simulation::Site;
 use crate::system::{Member, outwards, path_in, split_path};
 use crate::{
     Clock, Component, Error, Input, InputFile, Interface, Output, Plan, PlannedComponent, Port, Problem, Problems,
-    RandomKey, Resource, Resources, Result, System, Text, Value,
+    RandomKey, Ranks, Resource, Resources, Result, System, Text, Value,
 };
 
 /// A component's fixed settings. They never change during a run; see [`Port::tunable`] for those
@@ -214,6 +214,8 @@ pub struct Environment {
     /// Whether any output may be [watched](crate::Simulation::watch), and any input
     /// [changed](crate::Simulation::apply), while the run goes on.
     pub steered: bool,
+    /// The processes that the run is spread over, if there are several.
+    pub ranks: Option<Arc<Ranks>>,
 }
 
 /// What a [`Config`] may ask while it builds its component.
@@ -312,6 +314,11 @@ impl<'a> Build<'a> {
     /// Whether the run is [steered](Environment::steered), so that ports may be used which are not connected.
     pub fn is_steered(&self) -> bool {
         self.site.environment.steered
+    }
+
+    /// The processes among which it is to [split](Interface::splits) its work, if there are several.
+    pub fn ranks(&self) -> Option<Arc<Ranks>> {
+        self.site.environment.ranks.clone().filter(|_| self.interface().splits && self.site.instance.is_none())
     }
 
     /// Whether a connection starts at an output.

@@ -93,6 +93,8 @@ pub struct Interface {
     pub attachments: Vec<String>,
     /// Whether it deals with the world outside as time passes there. A run with one is paced in real time.
     pub live: bool,
+    /// Whether it divides its work among the [ranks](crate::Build::ranks) of a run. It is then built and called on each.
+    pub splits: bool,
     /// Why it cannot [save](crate::Component::save) its state, if it cannot.
     pub unsavable: Option<&'static str>,
 }

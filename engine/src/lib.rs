@@ -89,6 +89,7 @@ mod plan;
 mod port;
 mod quantity;
 mod random;
+mod ranks;
 mod recording;
 mod resource;
 pub mod sheet;
@@ -120,6 +121,7 @@ pub use quantity::{
     Share, Speed, TurnAcceleration, TurnRate, Voltage, parse_quantity, si_quantity,
 };
 pub use random::{Random, RandomKey};
+pub use ranks::{Exchange, Ranks, Transport};
 pub use recording::{Playback, Recorder};
 pub use resource::{Frame, Query, Resource, Resources};
 pub use simulation::{

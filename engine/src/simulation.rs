@@ -6,6 +6,7 @@ mod checkpoint;
 mod coupled;
 mod crew;
 mod equations;
+mod following;
 mod gates;
 mod intervals;
 mod io;

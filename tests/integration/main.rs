@@ -31,6 +31,7 @@ mod population_files;
 mod population_lines;
 mod project;
 mod radio;
+mod ranks;
 mod replay;
 mod results;
 mod seat;

@@ -171,7 +171,7 @@ impl Ecu {
         io: &mut Io,
         mut take: impl FnMut(&mut Self, Row, &mut Io) -> Result<()>,
     ) -> Result<()> {
-        let Some(input) = input.into() else { return Ok(()) };
+        let Some(input) = input.into().filter(|&input| io.take_changed(input)) else { return Ok(()) };
         let mut events = std::mem::take(&mut self.inboxes[inbox]);
         io.receive(input, &mut events);
         rows(events.rows()).try_for_each(|row| take(self, row, io))?;

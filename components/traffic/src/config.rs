@@ -264,7 +264,7 @@ impl Config for TrafficConfig {
         describe.resource("map", &self.map, Some(RoadMap::KIND));
         self.check(describe);
         self.routes.iter().for_each(|file| _ = describe.file("routes", file));
-        let mut interface = Interface::new(Timing::Advance(self.step))
+        let mut interface = Interface { splits: true, ..Interface::new(Timing::Advance(self.step)) }
             .input(ports::trips())
             .input(commands::port())
             .input(ports::external(&self.map))

@@ -104,7 +104,7 @@ pub(crate) fn signals(map: &str) -> Port {
 
 pub(crate) fn signal_table(network: &Network, world: &World, time: Time) -> Table {
     let plans = network.signals();
-    let states: Vec<_> = (0..plans.len() as u32).map(|signal| world.signal_state(SignalId(signal))).collect();
+    let states = world.signal_states();
     let counts =
         |count: fn(&SignalState) -> usize| Column::Int(states.iter().map(|state| count(state) as i64).collect());
     let columns = [

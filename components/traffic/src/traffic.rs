@@ -61,6 +61,7 @@ impl Traffic {
             skip_unroutable: config.skip_unroutable,
             rerouting: config.rerouting,
             loops,
+            ranks: build.ranks(),
         };
         let types: Arc<[_]> = types.into();
         Ok(Self {

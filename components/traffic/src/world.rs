@@ -36,6 +36,7 @@ mod sightings;
 mod signals;
 mod snapshot;
 mod spots;
+mod spreading;
 mod squeezing;
 mod stepping;
 mod stops;
@@ -47,7 +48,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Error, RandomKey, Result, Span, Text, Time, Timers, state};
+use simbraid_engine::{Error, RandomKey, Ranks, Result, Span, Text, Time, Timers, state};
 use simbraid_roads::{LaneId, LinkId, Network, RoadId};
 
 use car::Car;
@@ -81,6 +82,7 @@ pub(crate) struct Settings {
     pub(crate) rerouting: Option<Rerouting>,
     /// The loops that users have asked for. They are the first of the [`Readings`].
     pub(crate) loops: Vec<(LaneId, f32)>,
+    pub(crate) ranks: Option<Arc<Ranks>>,
 }
 
 /// Something that the simulation did to a trip, or found, which real traffic would not have.
@@ -129,6 +131,7 @@ struct Ledger {
 pub(crate) struct World {
     scene: Scene,
     regions: Vec<Region>,
+    spread: Option<spreading::Spread>,
     ledger: Ledger,
     settings: Settings,
     types: Arc<[VehicleType]>,
@@ -164,6 +167,7 @@ impl World {
         let is_informed = settings.rerouting.is_some();
         let mut world = Self {
             regions: vec![Region::new(&network, 0..network.junctions().len() as u32)],
+            spread: settings.ranks.clone().map(spreading::Spread::new),
             ledger: Ledger {
                 totals,
                 signals,
@@ -228,7 +232,7 @@ impl World {
     }
 
     fn on_network(&self) -> usize {
-        self.regions.iter().map(|region| region.cars.len()).sum()
+        self.counts().sum()
     }
 
     /// How many trips have been asked for and are not over.
@@ -249,7 +253,8 @@ impl World {
         &mut self.ledger.totals
     }
 
-    pub(crate) fn save(&self) -> Result<Vec<u8>> {
+    pub(crate) fn save(&mut self) -> Result<Vec<u8>> {
+        self.gather();
         let Scene { roadway, fleet, snapshot, longest, .. } = &self.scene;
         state::encode(&(roadway, fleet, snapshot, longest, &self.regions, &self.ledger))
     }

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use super::agenda::{Agenda, Due, Pending};
+use super::following::Leading;
 use super::pool::Mail;
 use super::wires::{Bundle, Contents, Inlet, Link, Outlet, Reader, Wires};
 use super::{Group, GroupState, Monitor, Node, Simulation, Stage, Work, equations};
 use crate::{
-    Build, Clock, Component, Effect, Environment, Period, Place, Plan, Problems, Resource, Resources, Shape, Source,
-    Span, Stepping, Text, Time, Timing,
+    Build, Clock, Component, Effect, Environment, Interface, Period, Place, Plan, Problems, Resource, Resources, Shape,
+    Source, Span, Stepping, Text, Time, Timing,
 };
 
 /// All of a simulation that follows from its plan alone.
@@ -39,6 +40,11 @@ pub(crate) struct Site {
 }
 
 impl Site {
+    pub(super) fn new(environment: &Environment) -> Self {
+        let (environment, monitor) = (Arc::new(environment.clone()), Arc::new(Monitor::new()));
+        Self { environment, made: Resources::default(), monitor, first_number: 0, instance: None }
+    }
+
     pub fn path_of(&self, planned: &Text) -> Text {
         self.instance.as_ref().map_or_else(|| planned.clone(), |(len, own)| format!("{own}{}", &planned[*len..]).into())
     }
@@ -64,8 +70,21 @@ impl Skeleton {
         provided: &mut Provided,
         problems: &mut Problems,
     ) -> Vec<RefCell<Box<dyn Component>>> {
+        self.some_components(site, clock, provided, problems, |_| true).into_values().map(RefCell::new).collect()
+    }
+
+    /// The providers of resources and those that are `wanted`, by their numbers.
+    pub fn some_components(
+        &self,
+        site: &Site,
+        clock: Clock,
+        provided: &mut Provided,
+        problems: &mut Problems,
+        wanted: fn(&Interface) -> bool,
+    ) -> BTreeMap<usize, Box<dyn Component>> {
         let (plan, mut components) = (&*self.plan, BTreeMap::new());
         let mut providers_first: Vec<_> = plan.components().iter().enumerate().collect();
+        providers_first.retain(|(_, component)| component.interface.provides.is_some() || wanted(&component.interface));
         providers_first.sort_by_key(|(_, component)| component.interface.provides.is_none());
         let mut resource_failed = false;
         for (index, component) in providers_first {
@@ -74,15 +93,21 @@ impl Skeleton {
                 break;
             }
             let path = &site.path_of(&component.path);
-            match component.config.build(&mut Build { plan, component, path, site, clock, provided, problems }) {
-                Ok(built) => drop(components.insert(index, RefCell::new(built))),
+            let mut build = Build { plan, component, path, site, clock, provided, problems };
+            match component.config.build(&mut build) {
+                Ok(built) => match build.ranks().filter(|ranks| ranks.rank() == 0) {
+                    Some(ranks) => {
+                        drop(components.insert(index, Box::new(Leading::new(built, ranks, index, &build)) as _))
+                    }
+                    None => drop(components.insert(index, built)),
+                },
                 Err(error) => {
                     resource_failed |= component.interface.provides.is_some();
                     problems.add(Place::setting(&component.path, error.setting().unwrap_or("")), error);
                 }
             }
         }
-        components.into_values().collect()
+        components
     }
 
     pub fn enliven(self, components: Vec<RefCell<Box<dyn Component>>>, clock: Clock, site: Site) -> Simulation {
@@ -127,13 +152,7 @@ impl Plan {
     /// Loads the resources and builds the components for one run.
     pub fn build(&self, environment: &Environment) -> Result<Simulation, Problems> {
         let (mut problems, mut resources) = (Problems::default(), Vec::new());
-        let site = Site {
-            environment: Arc::new(environment.clone()),
-            made: Resources::default(),
-            monitor: Arc::new(Monitor::new()),
-            first_number: 0,
-            instance: None,
-        };
+        let site = Site::new(environment);
         let mut skeleton = Skeleton::new(Arc::new(self.clone()), &mut problems);
         let components = skeleton.components(&site, self.clock(), &mut resources, &mut problems);
         if !problems.list.is_empty() {
@@ -278,6 +297,7 @@ impl Plan {
             triggered_by: (0..components.len() as u32).collect(),
             tears: Vec::new(),
             blame: None,
+            ranks: None,
             outbox: Mail::new(self.taps().iter().map(|(_, port)| port)),
         }
     }

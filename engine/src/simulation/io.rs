@@ -224,6 +224,19 @@ impl Io<'_> {
     /// Puts questions to whatever is connected to a decision output, and gives a row of answers for
     /// each. Gives `None` if nothing is connected: then the component's own default applies.
     pub fn ask(&mut self, output: Output, questions: &Batch) -> Result<Option<Batch>> {
+        match self.wires.ranks.take() {
+            None => self.ask_here(output, questions),
+            Some(ranks) => {
+                let answered = (ranks.rank() == 0).then(|| self.ask_here(output, questions));
+                let told: Option<Option<Option<Batch>>> =
+                    ranks.tell(answered.as_ref().map(|it| it.as_ref().ok()).as_ref());
+                self.wires.ranks = Some(ranks);
+                answered.unwrap_or_else(|| told.flatten().ok_or_else(|| Error::new("its questions were not answered")))
+            }
+        }
+    }
+
+    fn ask_here(&mut self, output: Output, questions: &Batch) -> Result<Option<Batch>> {
         let Some(number) = self.wires.fan_out[output.0 as usize].clone().next() else { return Ok(None) };
         let (link, port) = (&self.wires.links[number as usize], &self.wires.outputs[output.0 as usize]);
         let (input, node) = (link.input, self.wires.readers[link.input as usize].node);

@@ -89,7 +89,7 @@ impl Simulation {
         if self.stage == Stage::Built {
             self.start()?;
         }
-        self.crew.is_on = self.nodes.len() > 1 && rayon::current_num_threads() > 1;
+        self.crew.is_on = self.site.environment.ranks.is_none() && rayon::current_num_threads() > 1;
         loop {
             self.site.monitor.reach(self.now());
             if self.now() == self.end() || (self.clock.duration.is_none() && !self.is_between && !self.has_work()) {

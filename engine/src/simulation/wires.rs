@@ -153,6 +153,8 @@ pub(super) struct Wires {
     pub tears: Vec<Option<u32>>,
     /// Of an instance: what it has sent that its pool has yet to gather.
     pub outbox: Mail,
+    /// While a split component is called: the ranks, which all need the answers to its questions.
+    pub ranks: Option<Arc<crate::Ranks>>,
 }
 
 pub(super) fn empty_table(fields: &[Field]) -> Table {

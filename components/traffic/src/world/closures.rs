@@ -82,6 +82,7 @@ impl World {
     /// Lets every driver know that roads have closed or opened. Of the vehicles that are bound for the
     /// newly `closed`, which are in ascending order, those under way are returned and the others rerouted.
     pub(crate) fn announce_closures(&mut self, closed: &[RoadId]) -> Vec<Affected> {
+        self.gather();
         self.leave_closed_roads();
         let (mut affected, mut waiting) = (Vec::new(), Vec::new());
         for spot in self.spots(|_| true) {
@@ -148,9 +149,10 @@ impl World {
 
     /// Makes the vehicles that wait at closed roads start from the first open road of their routes.
     pub(super) fn leave_closed_roads(&mut self) {
-        if self.ledger.surcharges.is_empty() {
+        if !self.scene.roadway.has_closures {
             return;
         }
+        self.gather_queues();
         let tracks = &self.scene.roadway.tracks;
         let queues = self
             .regions

@@ -85,6 +85,7 @@ impl World {
     /// Has a vehicle lifted off the network in the coming step, if it is driving, and gives its key and its pose.
     pub(crate) fn give_away(&mut self, id: Text) -> Option<(u64, Guest)> {
         let slot = *self.slots.get(&id)?;
+        self.gather();
         let spot = self.spots(|car| car.slot == slot && car.status == Status::Driving).pop();
         let spot = spot.filter(|spot| matches!(spot, Spot::Lane(..)))?;
         self.car_mut(spot).status = Status::Lifting;

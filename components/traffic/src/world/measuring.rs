@@ -16,7 +16,7 @@ pub(super) struct Instruments {
 }
 
 /// What one car did on one lane in one step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Sample {
     lane: LaneId,
     seconds: f32,
@@ -28,7 +28,7 @@ struct Sample {
 }
 
 /// A car over a loop, for some seconds of a step.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Hit {
     index: u32,
     seconds: f32,
@@ -37,7 +37,7 @@ struct Hit {
 }
 
 /// What the cars of one region did in one step.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Measured {
     samples: Vec<Sample>,
     hits: Vec<Hit>,

@@ -27,6 +27,7 @@ pub(crate) enum Order {
 impl World {
     /// Carries out orders to vehicles by their ids. Those to vehicles that are not under way are counted.
     pub(crate) fn give_orders(&mut self, orders: Vec<(Text, Order)>) -> Result<()> {
+        self.gather();
         let mut spots: FxHashMap<_, _> =
             orders.iter().filter_map(|order| Some((*self.slots.get(&order.0)?, None))).collect();
         for spot in self.spots(|car| spots.contains_key(&car.slot)) {

@@ -5,7 +5,7 @@ use simbraid_roads::{LaneId, LinkId, Network, Point};
 use super::car::Car;
 
 /// Where a car is along the network: enough to work out its [`Body`] later.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Location {
     pub(crate) lane: LaneId,
     pub(crate) position: f32,

@@ -18,7 +18,7 @@ use super::picks::Picks;
 use super::snapshot::{Passage, Snapshot};
 
 /// A passage that its car keeps, by its index on its region's board.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Renewal {
     pub(super) index: u32,
     pub(super) front: f32,
@@ -26,7 +26,7 @@ pub(super) struct Renewal {
 }
 
 /// What a car wants of a junction, in the order in which that is heard.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Intent {
     /// It is steered from outside, and is there whatever the junction says.
     Force,
@@ -40,7 +40,7 @@ pub(super) enum Intent {
     Claim,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Wish {
     pub(super) passage: Passage,
     pub(super) link: LinkId,
@@ -51,7 +51,7 @@ pub(super) struct Wish {
 }
 
 /// What the cars of one region send to one region, which may be their own.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[repr(align(128))]
 pub(super) struct Mail {
     pub(super) cars: Vec<Car>,
@@ -85,7 +85,7 @@ impl Outbox {
 }
 
 /// What settling leaves for the whole world to do.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Report {
     /// The vehicles that have entered the network.
     pub(super) entered: Vec<Slot>,

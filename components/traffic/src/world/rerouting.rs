@@ -59,7 +59,7 @@ impl World {
                 class: one.class,
             };
             let queries: Vec<_> = open.iter().map(|one| query(one)).collect();
-            for ((journey, mut piece), query) in open.iter_mut().zip(self.router.routes(&queries)).zip(queries) {
+            for ((journey, mut piece), query) in open.iter_mut().zip(self.routes(&queries)).zip(queries) {
                 if piece.iter().flatten().skip(1).any(|road| journey.avoided.binary_search(road).is_ok()) {
                     piece = self.router.route_avoiding(query, &journey.avoided);
                 }
@@ -69,6 +69,20 @@ impl World {
                 }
             }
         }
+    }
+
+    /// Each rank finds its share of them, if there are many.
+    fn routes(&mut self, queries: &[Query]) -> Vec<Option<Vec<RoadId>>> {
+        const WORTH_SHARING: usize = 16;
+        let Some(ranks) = self.spread.as_ref().map(|spread| &spread.ranks).filter(|_| queries.len() >= WORTH_SHARING)
+        else {
+            return self.router.routes(queries);
+        };
+        let [first, end] = [ranks.rank(), ranks.rank() + 1].map(|rank| queries.len() * rank / ranks.size());
+        let own = self.router.routes(&queries[first..end]);
+        let mut shares = ranks.share(&own);
+        shares.insert(ranks.rank(), (ranks.rank(), own));
+        shares.into_iter().flat_map(|(_, routes)| routes).collect()
     }
 
     /// The road after the last of `behind` by which the way back to that is the shortest, if there is any.

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use simbraid_engine::Text;
 use simbraid_roads::{Light, Network, Point, RoadId, SignalId};
 
@@ -17,7 +18,7 @@ use crate::vehicle_type::TypeId;
 const CARS_PER_TASK: usize = 4096;
 
 /// A vehicle on the network, or one that was put there from outside.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Sighting {
     slot: Slot,
     pub(crate) speed: f32,
@@ -29,7 +30,7 @@ pub(crate) struct Sighting {
     pub(crate) whereabouts: Whereabouts,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Whereabouts {
     Network(Location),
     /// The middle of the body, and the heading.
@@ -90,6 +91,7 @@ pub(crate) struct SignalState {
 }
 
 impl World {
+    /// Of several ranks, only the first sees all.
     pub(crate) fn sightings(&self) -> Sightings {
         let (types, tracks) = (&self.types[..], &self.scene.roadway.tracks[..]);
         let sight = |car: &Car| Sighting {
@@ -102,9 +104,11 @@ impl World {
             whereabouts: Whereabouts::Network(Location::of(car)),
         };
         let mut vehicles = Vec::with_capacity(self.on_network() + self.ledger.guests.len());
-        for region in &self.regions {
+        for region in &self.regions[self.own_regions()] {
             vehicles.par_extend(region.cars.par_iter().with_min_len(CARS_PER_TASK).map(sight));
         }
+        let others = self.spread.as_ref().map(|spread| spread.ranks.send_to_first::<Vec<Sighting>>(&vehicles));
+        vehicles.extend(others.into_iter().flatten().flat_map(|(_, sightings)| sightings));
         if !self.ledger.guests.is_empty() {
             let placed: FxHashMap<_, _> =
                 vehicles.extract_if(.., |one| one.kind.is_none()).map(|one| (one.slot, one.lane)).collect();
@@ -125,15 +129,30 @@ impl World {
         self.ledger.signals.showing(signal)
     }
 
-    pub(crate) fn signal_state(&self, signal: SignalId) -> SignalState {
-        let network = &self.scene.network;
+    /// Of several ranks, only the first counts all vehicles.
+    pub(crate) fn signal_states(&self) -> Vec<SignalState> {
+        let signals = || (0..self.scene.network.signals().len() as u32).map(SignalId);
+        let mut counts: Vec<_> = signals().map(|signal| self.standing_at(signal)).collect();
+        let others = self.spread.as_ref().map(|spread| spread.ranks.send_to_first::<Vec<[u32; 2]>>(&counts));
+        for (_, more) in others.into_iter().flatten() {
+            counts.iter_mut().zip(more).for_each(|(own, more)| *own = [own[0] + more[0], own[1] + more[1]]);
+        }
+        signals()
+            .zip(counts)
+            .map(|(signal, standing)| SignalState { showing: self.showing(signal), standing })
+            .collect()
+    }
+
+    fn standing_at(&self, signal: SignalId) -> [u32; 2] {
+        let (network, own) = (&self.scene.network, self.own_regions());
         let mut standing = [0; 2];
         for &link in &network[signal].links {
-            let cars = self.cars_on(network[link].from).iter();
+            let (region, indices) = self.on_lane(network[link].from);
+            let cars = self.regions[region].cars[indices].iter().filter(|_| own.contains(&region));
             let is_shut = matches!(self.scene.roadway.gates[link.index()].light, Light::Red | Light::Yellow);
             let waiting = cars.filter(|car| car.speed < STANDING && car.links().first() == Some(&link));
             standing[usize::from(is_shut)] += waiting.count() as u32;
         }
-        SignalState { showing: self.showing(signal), standing }
+        standing
     }
 }

@@ -34,6 +34,7 @@ impl World {
 
     /// The cars that are `wanted`, in the order of their vehicles' keys. This looks at every one.
     pub(super) fn spots(&self, wanted: impl Fn(&Car) -> bool) -> Vec<Spot> {
+        assert!(self.has_all_cars(), "the cars were not gathered");
         let mut spots = Vec::new();
         let is_wanted = |(_, car): &(usize, &Car)| car.status != Status::External && wanted(car);
         for (number, region) in self.regions.iter().enumerate() {

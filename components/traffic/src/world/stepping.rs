@@ -29,12 +29,15 @@ impl World {
         self.share_out();
         self.ledger.totals.vehicle_updates += self.on_network() as u64;
         self.drive();
+        self.exchange_mail();
         self.post_guests();
         self.settle();
+        self.exchange_snapshots();
         self.scene.fleet.recycle();
         self.take_reports(now, until);
         self.ledger.signals.catch_up(&self.scene.network, &mut self.scene.roadway.gates);
         if !self.ledger.mean_speeds.is_empty() && self.is_due(rerouting::SAMPLE_PERIOD, now, until) {
+            self.gather();
             self.sample_speeds();
             if self.is_due(rerouting::UPDATE_PERIOD, now, until) {
                 self.update_costs();
@@ -50,13 +53,15 @@ impl World {
     }
 
     fn share_out(&mut self) {
-        let cars = self.on_network();
-        if self.scene.snapshot.stamp % STEPS_PER_DIVISION != 2 {
+        let (cars, ranks) = (self.on_network(), self.spread.as_ref().map(|spread| spread.ranks.size()));
+        if self.scene.snapshot.stamp % STEPS_PER_DIVISION != 2 && ranks.is_none_or(|ranks| ranks == self.regions.len())
+        {
             return;
         }
-        let count = (cars / CARS_PER_THREAD).clamp(1, rayon::current_num_threads());
-        let fullest = self.regions.iter().map(|region| region.cars.len()).max().unwrap_or(0);
+        let count = ranks.unwrap_or_else(|| (cars / CARS_PER_THREAD).clamp(1, rayon::current_num_threads()));
+        let fullest = self.counts().max().unwrap_or(0);
         if count != self.regions.len() || (fullest * count) as f64 > IMBALANCE * cars as f64 {
+            self.gather();
             region::divide(&mut self.regions, &mut self.scene.snapshot, &self.scene.network, count);
             self.note_borders();
         }
@@ -64,19 +69,20 @@ impl World {
 
     pub(super) fn note_borders(&mut self) {
         self.scene.borders = self.regions[1..].iter().map(|region| LaneId(region.lanes.start)).collect();
+        self.note_facing_lanes();
     }
 
     fn drive(&mut self) {
-        let (view, count) = (self.scene.view(), self.regions.len());
+        let (view, count, own) = (self.scene.view(), self.regions.len(), self.own_regions());
         self.outboxes.resize_with(count, Outbox::default);
-        each(self.regions.iter_mut().zip(&mut self.outboxes), |(region, outbox)| {
+        each(self.regions[own.clone()].iter_mut().zip(&mut self.outboxes[own]), |(region, outbox)| {
             outbox.clear(count);
             view.drive(&mut region.cars, &mut region.scratch.driving, outbox);
         });
     }
 
     fn settle(&mut self) {
-        let (view, next) = (self.scene.view(), &mut self.spare);
+        let (own, view, next) = (self.own_regions(), self.scene.view(), &mut self.spare);
         next.stamp = view.snapshot.stamp + 1;
         next.boards.resize_with(self.regions.len(), Vec::new);
         let (mut tails, mut listings) = (&mut next.tails[..], &mut next.listings[..]);
@@ -88,7 +94,7 @@ impl World {
                 region,
                 board,
             });
-        each(parts, |mut part| part.settle(&view, &self.outboxes));
+        each(parts.skip(own.start).take(own.len()), |mut part| part.settle(&view, &self.outboxes));
         std::mem::swap(&mut self.scene.snapshot, &mut self.spare);
     }
 

@@ -74,6 +74,7 @@ impl World {
             }
         }
         if !to_reroute.is_empty() {
+            self.gather();
             self.reroute(&self.spots(|car| to_reroute.contains(&car.slot)));
         }
         self.leave_closed_roads();
@@ -210,6 +211,7 @@ impl World {
     /// Takes out the vehicles that have waited for longer than they may to depart.
     pub(super) fn discard_late(&mut self, now: Time) {
         let Some(patience) = self.settings.max_depart_delay else { return };
+        self.gather_queues();
         let (fleet, tried) =
             (&self.scene.fleet, std::mem::replace(&mut self.ledger.tried, self.ledger.totals.requested));
         let is_late =
