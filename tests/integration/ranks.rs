@@ -128,5 +128,5 @@ fn an_error_ends_every_rank() {
     let faulty = JAM.replace("ROOT", &repository().display().to_string()).replace("random() < 0.5", "throw \"lost\"");
     let project = Project::with(&faulty);
     let report = run(&load(&project.path("p.yaml"), &[]), 3, &project.path("out"), None);
-    assert!(report.faults()[0].contains("`choice` failed at 3min"), "{:?}", report.faults());
+    assert!(report.faults()[0].contains("`choice` failed at 180s"), "{:?}", report.faults());
 }

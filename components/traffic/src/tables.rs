@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use simbraid_engine::{Column, Field, Kind, LazyColumn, Port, Table, Time};
-use simbraid_roads::{Network, SignalId};
+use simbraid_roads::Network;
 
 use crate::vehicle_type::VehicleType;
 use crate::world::{Body, Sighting, Sightings, SignalState, World};
