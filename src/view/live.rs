@@ -250,12 +250,19 @@ fn after(time: Time, seconds: f64) -> Time {
 fn figures(run: &mut Run) -> Json {
     let (pipeline, mut figures) = (run.pipeline().clone(), json!({"actions": run.actions()}));
     let spent = run.spent();
-    for (component, spent) in pipeline.plan().every_component().into_iter().zip(spent) {
+    for (component, spent) in pipeline
+        .plan()
+        .every_component()
+        .into_iter()
+        .zip(spent)
+        .filter(|(one, _)| pipeline.type_of(&one.path).is_some())
+    {
         let (path, simulation) = (component.path.as_str(), run.simulation());
         let metrics = simulation.metrics(path).into_iter().map(|(name, value)| (name.to_string(), Json::from(value)));
         figures["components"][path] = metrics.collect();
         figures["work"][path] = json!(simulation.work(path));
-        figures["timing"]["components"][path] = spent.as_secs_f64().into();
+        let sum = &mut figures["timing"]["components"][path];
+        *sum = (sum.as_f64().unwrap_or_default() + spent.as_secs_f64()).into();
     }
     figures
 }

@@ -23,7 +23,7 @@ pub(super) fn write(run: &mut Run) -> Result<()> {
         replay["duration"] = (end - pipeline.plan().clock().start).to_string().into();
         replay["expect"] = Json::Null;
     }
-    rewrite(&mut replay, &files);
+    rewrite(&mut replay, &files, folder);
     for change in replay["changes"].as_array_mut().into_iter().flatten().filter_map(Json::as_object_mut) {
         change.retain(|key, value| key != "cut" || *value == true);
     }
@@ -39,13 +39,17 @@ pub(super) fn write(run: &mut Run) -> Result<()> {
 }
 
 /// Leaves out what has no value, leads paths from the result folder, and keeps a `$` from naming a parameter.
-fn rewrite(value: &mut Json, files: &BTreeMap<String, String>) {
+fn rewrite(value: &mut Json, files: &BTreeMap<String, String>, folder: &Path) {
     match value {
         Json::String(text) => *text = files.get(text).unwrap_or(text).replace('$', "$$"),
-        Json::Array(items) => items.iter_mut().for_each(|item| rewrite(item, files)),
+        Json::Array(items) => items.iter_mut().for_each(|item| rewrite(item, files, folder)),
         Json::Object(map) => {
             map.retain(|_, value| !value.is_null());
-            map.values_mut().for_each(|value| rewrite(value, files));
+            let is_nested = map.get("type").is_some_and(|kind| kind == "pipeline");
+            if let Some(Json::String(own)) = map.get_mut("folder").filter(|_| is_nested) {
+                *own = relative(Path::new(own), folder).unwrap_or_default();
+            }
+            map.values_mut().for_each(|value| rewrite(value, files, folder));
         }
         _ => {}
     }
@@ -54,7 +58,8 @@ fn rewrite(value: &mut Json, files: &BTreeMap<String, String>) {
 fn relative(file: &Path, folder: &Path) -> Option<String> {
     let real = |path: &Path| if path == Path::new("") { Path::new(".") } else { path }.canonicalize().ok();
     // A link may have another name than its target, and the name tells the format.
-    let (file, folder) = (real(file.parent()?)?.join(file.file_name()?), real(folder)?);
+    let file = if file.is_dir() { real(file)? } else { real(file.parent()?)?.join(file.file_name()?) };
+    let folder = real(folder)?;
     let shared = file.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);
     Some(up.chain(file.components().skip(shared)).collect::<PathBuf>().display().to_string())

@@ -341,3 +341,35 @@ fn what_cannot_be_viewed_is_explained() {
         .says("cannot listen");
     assert_eq!(project.list("."), ["p.yaml", "x.sumocfg"]);
 }
+
+#[test]
+fn the_buses_inside_instances_are_traced_and_their_run_replays() {
+    let car = "
+version: 1
+inputs: {speed: bus.Wheels.Speed}
+components:
+  bus: {type: can-bus, messages: {Wheels: {id: 0x100, cycle: 100ms, signals: {Speed: {start: 0, bits: 8}}}}, simulate: all}
+  trace: {type: logger, format: csv}
+connections: [bus.frames -> trace]";
+    let project = Project::new(&[
+        ("parts/car.yaml", car),
+        ("cars.csv", "time,id,speed\n0,slow,7\n0,fast,40\n9,slow,7\n9,fast,40\n"),
+    ]);
+    let components = "{fleet: {type: replay, file: cars.csv}, cars: {type: pipeline, file: parts/car.yaml, per: fleet.table}, line: {type: wake-line}}";
+    project.write("p.yaml", format!("{{version: 1, duration: 2s, components: {components}}}"));
+    let served = Served::start(&project, "run p.yaml --out out --view --paused --real-time 10");
+    let speed = |served: &Served, instance: &str| {
+        let frames =
+            served.ask("trace", json!({"source": "cars.trace", "time": 0.95, "limit": 3, "instance": instance}));
+        assert!((0.85..0.95).contains(&frames[0]["time"].as_f64().unwrap()), "{frames}");
+        frames[0]["signals"][0][1].clone()
+    };
+    served.step_to(0.0, 1.0);
+    assert_eq!(speed(&served, "fast"), 40.0);
+    served.ask("command", json!({"act": {"input": "line.pulls", "event": {"active": true}}}));
+    served.ask("command", json!("play"));
+    served.wait_until(Json::is_null);
+    assert_eq!(speed(&Served::start(&project, "view out"), "slow"), 7.0);
+    project.simbraid("run out/replay.yaml --out again").exits(0);
+    assert_eq!(project.read("again/cars.trace.csv"), project.read("out/cars.trace.csv"));
+}

@@ -7,7 +7,7 @@ mod timeline;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Kind, Result, Shape};
+use simbraid_engine::{INSTANCE, Kind, Result, Shape};
 
 use crate::role::Role;
 use crate::run::Shown;
@@ -89,7 +89,7 @@ fn of_source(source: &Source) -> Vec<Chart> {
     let histograms = |names: &'static [&str]| {
         names.iter().filter(|name| source.find(name).is_some()).map(|name| chart(name, Style::Histogram, &[name], ""))
     };
-    let has_texts = source.fields.iter().any(|field| field.kind == Kind::Text);
+    let has_texts = source.fields.iter().any(|field| field.kind == Kind::Text && field.name != INSTANCE);
     let mut charts = match (source.role(), source.shape) {
         (Some(Role::Delivery), _) => {
             vec![Chart { x: Some("from".into()), ..line("delivery ratio by distance", &["ratio"], "kind") }]
@@ -111,14 +111,17 @@ fn of_source(source: &Source) -> Vec<Chart> {
         _ => {
             let numbers = source.fields[1..].iter().filter(|field| !matches!(field.kind, Kind::Text | Kind::Array));
             let mut by_unit = indexmap::IndexMap::<_, Vec<&str>>::new();
-            for field in numbers {
+            for field in numbers.filter(|field| !["utc", "lat", "lon"].contains(&field.name.as_str())) {
                 by_unit
                     .entry((field.unit.as_ref().map(|unit| unit.name()), field.kind == Kind::Float))
                     .or_default()
                     .push(&field.name);
             }
             let groups = by_unit.values().flat_map(|names| names.chunks(MOST_SERIES / 2));
-            groups.map(|names| line(&names.join(", "), names, "")).collect()
+            let track = source
+                .find("lon")
+                .map(|_| Chart { x: Some("lon".into()), ..chart("track", Style::Points, &["lat"], "") });
+            track.into_iter().chain(groups.map(|names| line(&names.join(", "), names, ""))).collect()
         }
     };
     charts.retain(|chart| chart.y.iter().all(|name| source.find(name).is_some()));

@@ -31,6 +31,9 @@ pub(crate) struct FrameRequest {
     find: Option<String>,
     /// The id of a body that another table shows.
     hide: Option<String>,
+    /// Tables that are drawn over this one. A body that one of them has in the same place is left out.
+    #[serde(default)]
+    covers: Vec<String>,
     /// Whether to mark the bodies that alerts have reached.
     #[serde(default)]
     reached: bool,
@@ -106,6 +109,7 @@ pub(crate) fn frame(run: &Shown, request: &FrameRequest) -> Result<Packet> {
     let (ids, mut bodies) = (own.ids.get().texts(), Vec::with_capacity(10 * rows.len()));
     let [found, hidden] =
         [&request.find, &request.hide].map(|id| ids.iter().position(|it| Some(it.as_str()) == id.as_deref()));
+    let covered = covered(run, &request.covers, source, &rows, from)?;
     for (row, &pose) in own.poses.iter().enumerate() {
         let is_near = |[x, y, _]: &[f64; 3]| Point::new(x - pose[0], y - pose[1]).norm() < FASTEST * (to - from);
         for others in [&starts, &ends] {
@@ -115,11 +119,23 @@ pub(crate) fn frame(run: &Shown, request: &FrameRequest) -> Result<Packet> {
             );
         }
         bodies.extend([lengths[row], widths[row], values[row]].map(|it| if it.is_nan() { 0.0 } else { it as f32 }));
-        bodies.push(if hidden == Some(row) { -1.0 } else { f32::from(reached.contains(&ids[row])) });
+        bodies.push(if hidden == Some(row) || covered[row] { -1.0 } else { f32::from(reached.contains(&ids[row])) });
     }
     let range = values.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &it| [low.min(it), high.max(it)]);
     let header = json!({"from": from, "to": to, "until": follows.or(lapse), "categories": categories, "range": range, "found": found});
     Ok(Packet::new(header).floats("bodies", &bodies).texts("ids", own.ids.get().texts()))
+}
+
+fn covered(run: &Shown, covers: &[String], source: &Source, rows: &Rows, time: f64) -> Result<Vec<bool>> {
+    let mut covered = vec![false; rows.len()];
+    for name in covers.iter().filter(|_| rows.len() > 0) {
+        let (cover, own) = (run.source(name)?, Poses::of(source, rows, 0.0)?);
+        let others = own.within(&Poses::of(cover, &cover.at(time)?, 0.0)?);
+        for ((covered, [x, y, _]), other) in covered.iter_mut().zip(own.poses).zip(others) {
+            *covered |= other.is_some_and(|other| Point::new(other[0] - x, other[1] - y).norm() < 0.01);
+        }
+    }
+    Ok(covered)
 }
 
 /// Each row's length and width; of a beam, its range and aperture.

@@ -1,6 +1,6 @@
 //! A pipeline's components, ports and connections, as the page and `run.json` have them.
 
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 use simbraid_engine::{Field, Interface, Kind, Plan, PlannedComponent, Port, Shape};
 
 const SHAPES: [(Shape, &str); 4] =
@@ -15,14 +15,24 @@ pub enum Ports {
     Logged,
 }
 
-/// The `components` and `connections` of a plan.
+/// The `components` and `connections` of a plan, with those inside its instances.
 pub fn graph<'a>(plan: &Plan, type_of: impl Fn(&str) -> Option<&'a str>, ports: Ports) -> Json {
-    let described = |one: &PlannedComponent| {
-        let mut described = component(type_of(&one.path), &one.interface, ports);
+    let mut components = Map::new();
+    for (number, one) in plan.every_component().into_iter().enumerate().filter(|(_, one)| type_of(&one.path).is_some())
+    {
+        // The ports inside an instance cannot be reached. A logger there comes twice, first as the one that writes.
+        let ports = if number < plan.components().len() { ports } else { Ports::Logged };
+        let described =
+            components.entry(one.path.as_str()).or_insert_with(|| component(type_of(&one.path), &one.interface, ports));
         described["uses"] = json!(one.resources);
-        (one.path.to_string(), described)
-    };
-    let connections = plan.connections().iter().map(|one| {
+        described["step"] = json!(one.interface.timing.period().map(|step| step.seconds()));
+    }
+    json!({"components": components, "connections": connections(plan)})
+}
+
+fn connections(plan: &Plan) -> Vec<Json> {
+    let stated = plan.connections().iter().filter(|one| gathered_logger(plan.output(one.from)).is_none());
+    let own = stated.map(|one| {
         let [from, to] = [one.from.0, one.to.0].map(|index| &plan.components()[index].path);
         let (output, input) = (plan.output(one.from), plan.input(one.to));
         json!({
@@ -30,10 +40,33 @@ pub fn graph<'a>(plan: &Plan, type_of: impl Fn(&str) -> Option<&'a str>, ports: 
             "shape": shape(output.shape), "minor": output.minor,
         })
     });
-    json!({
-        "components": plan.every_component().into_iter().map(described).collect::<Json>(),
-        "connections": connections.collect::<Json>(),
-    })
+    own.chain(plan.components().iter().filter_map(PlannedComponent::instance).flat_map(connections)).collect()
+}
+
+/// The logger inside a pool's instances whose rows this output of the pool has.
+pub(crate) fn gathered_logger(output: &Port) -> Option<&str> {
+    output.name.strip_prefix('[')?.strip_suffix(']').filter(|_| output.minor)
+}
+
+/// The connections of a [`graph`] that lead to a logger.
+pub(crate) fn feeds<'a>(graph: &'a Json, logger: &'a str) -> impl Iterator<Item = &'a Json> {
+    graph["connections"].as_array().into_iter().flatten().filter(move |it| it["to"] == logger)
+}
+
+/// The component and the output at which each of those starts.
+pub(crate) fn logged_ports(graph: &Json, logger: &str) -> Vec<(String, String)> {
+    let port = |feed: &Json| Some((feed["from"].as_str()?.to_owned(), feed["output"].as_str()?.to_owned()));
+    feeds(graph, logger).filter_map(port).collect()
+}
+
+/// The path and the settings of each component of a resolved pipeline, at any depth.
+pub(crate) fn settings(pipeline: &Json) -> Vec<(String, &Json)> {
+    let mut all = Vec::new();
+    for (name, own) in pipeline["components"].as_object().into_iter().flatten() {
+        all.push((name.clone(), own));
+        all.extend(settings(own).into_iter().map(|(path, inner)| (format!("{name}.{path}"), inner)));
+    }
+    all
 }
 
 /// One of a [`graph`]'s components.

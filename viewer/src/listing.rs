@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Column, Kind, Result, Shape};
+use simbraid_engine::{Column, INSTANCE, Kind, Result, Shape};
 
 use crate::role::Role;
 use crate::run::Shown;
@@ -102,6 +102,8 @@ pub(crate) struct TraceRequest {
     limit: usize,
     #[serde(default)]
     filter: String,
+    /// Whose bus it is, in a table of many instances.
+    instance: Option<String>,
 }
 
 /// The latest frames of a bus, each with its `message` and its `signals` as name, value, unit and label.
@@ -109,8 +111,11 @@ pub(crate) fn trace(run: &Shown, request: &TraceRequest) -> Result<Json> {
     const SEARCHED: usize = 2_000;
     let (source, filter) = (run.source(&request.source)?, request.filter.to_lowercase());
     let limit = request.limit.min(SEARCHED);
-    let rows = source.latest(f64::MIN, request.time, if filter.is_empty() { limit } else { SEARCHED })?;
-    let mut frames = objects(source, &rows, &(0..rows.len()).rev().collect::<Vec<_>>(), |_| true)?;
+    let only = request.instance.as_deref().map(|instance| (INSTANCE, instance));
+    let (rows, mut chosen) =
+        source.latest_with(only, (f64::MIN, request.time), if filter.is_empty() { limit } else { SEARCHED })?;
+    chosen.reverse();
+    let mut frames = objects(source, &rows, &chosen, |_| true)?;
     // Frames of several buses in one table do not tell which database is theirs.
     let bus = run.buses.get(source.component()).filter(|_| source.ports.len() == 1);
     let logged = run.with_role(Role::Signals).find(|signals| signals.component() == source.component());
@@ -128,9 +133,7 @@ pub(crate) fn trace(run: &Shown, request: &TraceRequest) -> Result<Json> {
     }
     frames.retain(|frame| {
         let id = frame["id"].as_i64().map(|id| format!("0x{id:x}")).unwrap_or_default();
-        format!("{id} {} {} {} {}", frame["instance"], frame["message"], frame["sender"], frame["signals"])
-            .to_lowercase()
-            .contains(&filter)
+        format!("{id} {} {} {}", frame["message"], frame["sender"], frame["signals"]).to_lowercase().contains(&filter)
     });
     frames.truncate(limit);
     Ok(frames.into())

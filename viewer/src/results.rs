@@ -58,7 +58,7 @@ impl Shown {
     pub fn open(folder: &Path, record: Json, inputs: Option<&Path>, hash: fn(&Path) -> Result<String>) -> Result<Self> {
         let finder = Finder { record: &record, folder, inputs, hash };
         let (mut notices, mut buses, mut map) = (Vec::new(), BTreeMap::new(), None);
-        for (name, settings) in record["pipeline"]["components"].as_object().into_iter().flatten() {
+        for (name, settings) in graph::settings(&record["pipeline"]) {
             let found = match settings["type"].as_str() {
                 Some("road-map") if map.is_none() => finder
                     .settings::<RoadMapConfig>(settings, &["file", "merge", "additional"])
@@ -77,7 +77,9 @@ impl Shown {
     /// The results of this live run, and what was seen of the ports that no logger has.
     pub fn concluded(&self, folder: &Path, record: Json) -> Result<Self> {
         let mut results = Self::of_tables(folder, record, self.map.clone())?;
-        let is_logged = |live: &Source| results.sources.iter().any(|table| table.ports.contains(&live.ports[0]));
+        let is_logged = |live: &Source| {
+            results.sources.iter().any(|table| live.ports.iter().any(|port| table.ports.contains(port)))
+        };
         let seen = self.sources.iter().filter(|live| !is_logged(live) && !locked(&live.parts).is_empty());
         let seen: Vec<_> = seen.cloned().collect();
         results.sources.extend(seen);
@@ -114,12 +116,9 @@ fn table(folder: &Path, file: &str, graph: &Json) -> Result<Source> {
     let inputs = logger["inputs"].as_array().map_or(&[][..], Vec::as_slice);
     let fields = inputs.iter().filter_map(|input| input["fields"].as_array()).flatten();
     let table = Logged::open(&path, &fields.filter_map(graph::read_field).collect::<Vec<Field>>())?;
-    let feeds: Vec<&Json> =
-        graph["connections"].as_array().into_iter().flatten().filter(|it| it["to"] == name).collect();
-    let ports =
-        feeds.iter().filter_map(|it| Some((it["from"].as_str()?.to_owned(), it["output"].as_str()?.to_owned())));
-    let shape = inputs.first().and_then(|input| graph::read_shape(&input["shape"])).unwrap_or(Shape::Events);
-    let mut source = Source::new(name.into(), shape, table.fields().to_vec(), ports.collect());
+    let feeds: Vec<&Json> = graph::feeds(graph, name).collect();
+    let shape = feeds.first().and_then(|feed| graph::read_shape(&feed["shape"])).unwrap_or(Shape::Events);
+    let mut source = Source::new(name.into(), shape, table.fields().to_vec(), graph::logged_ports(graph, name));
     source.minor = shape == Shape::Table && feeds.iter().any(|feed| feed["minor"] == true);
     source.is_logged = true;
     source.step = logger["step"].as_f64();

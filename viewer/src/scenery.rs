@@ -6,8 +6,11 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::Length;
 use simbraid_roads::{LaneId, Light, LinkId, Path, Place, PlaceKind, Point, RoadMap, Side, SignalPlan};
 
+use crate::graph;
 use crate::packet::Packet;
 
+/// In place of a road, for a marking that is not dashed.
+const UNBROKEN: f32 = -2.0;
 const STOREY_HEIGHT: f32 = 3.2;
 /// For a building whose height the map does not give.
 const USUAL_STOREYS: f32 = 3.0;
@@ -43,7 +46,7 @@ pub(crate) fn is_green(place: &Place) -> bool {
 
 /// Whose map it is, if that has to be said.
 pub(crate) fn credit(record: &Json) -> &'static str {
-    let components = record["pipeline"]["components"].as_object().into_iter().flatten();
+    let components = graph::settings(&record["pipeline"]).into_iter();
     let mut files = components.filter_map(|(_, settings)| settings["file"].as_str()).map(str::to_lowercase);
     if files.any(|path| path.contains(".osm") || path.ends_with(".pbf")) { "© OpenStreetMap contributors" } else { "" }
 }
@@ -58,7 +61,7 @@ pub(crate) fn fields(record: &Json) -> Vec<Vec<Vec<[f64; 2]>>> {
             [vec![[0.0, 0.0], [east.0, 0.0], [east.0, north.0], [0.0, north.0]]].into_iter().chain(obstacles).collect(),
         )
     };
-    record["pipeline"]["components"].as_object().into_iter().flatten().filter_map(|(_, it)| field(it)).collect()
+    graph::settings(&record["pipeline"]).into_iter().filter_map(|(_, it)| field(it)).collect()
 }
 
 /// Numbers for the GPU, with positions relative to the origin.
@@ -153,7 +156,9 @@ fn streets(map: &RoadMap, origin: Point, mut header: Json) -> Packet {
         }
     }
     for road in network.roads() {
-        let path = network.lane_path(road.lane(road.lanes().len() - 1));
+        let innermost = road.lane(road.lanes().len() - 1);
+        let path = network.lane_path(innermost);
+        marks.line(&path.shifted(-kerb * f64::from(network[innermost].width)), 0.1, UNBROKEN);
         let [before, after] = [-1.0, 1.0].map(|off| path.at(path.length() / 2.0 + off));
         labels.push(&[before, after], &[road.length]);
     }

@@ -130,6 +130,23 @@ impl Source {
         Ok(Rows(slices))
     }
 
+    /// The same, and the numbers of those that have a text in a column. Only a bounded stretch is searched for them.
+    pub fn latest_with(
+        &self,
+        only: Option<(&str, &str)>,
+        (from, to): (f64, f64),
+        limit: usize,
+    ) -> Result<(Rows, Vec<usize>)> {
+        const SEARCHED: usize = 200_000;
+        let rows = self.latest(from, to, if only.is_some() { SEARCHED.max(limit) } else { limit })?;
+        let mut chosen: Vec<usize> = (0..rows.len()).collect();
+        if let Some((column, text)) = only {
+            let texts = rows.texts(Some(self.field(column)?))?;
+            chosen.retain(|&row| texts.get().texts()[row] == text);
+        }
+        Ok((rows, chosen.split_off(chosen.len().saturating_sub(limit))))
+    }
+
     /// The times of the last sample at or before `time`, and of the first after it.
     pub fn around(&self, time: f64) -> Result<(Option<f64>, Option<f64>)> {
         let (part, next) = {

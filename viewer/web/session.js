@@ -64,7 +64,7 @@ export class Session {
   /** The inputs of a live run that `fit`, each with its name in a change. @param {(port: Port, owner: Component) => boolean} fit */
   inputs(fit) {
     return Object.entries(this.live ? this.graph.components : {}).flatMap(([component, owner]) =>
-      (component.includes('.') ? [] : (owner.inputs ?? []))
+      (owner.inputs ?? [])
         .filter((port) => fit(port, owner))
         .map((port) => ({ component, port, name: `${component}.${port.name}` })),
     );

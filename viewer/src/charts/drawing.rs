@@ -50,7 +50,8 @@ fn plot(
         0 => (if low == 0.0 { 0.0 } else { low - 0.04 * (high - low) })..high + 0.04 * (high - low),
         rows => rows as f64..0.0,
     };
-    let margin = names.iter().map(|name| 7 * name.chars().count() as u32 + 12).max().unwrap_or(62);
+    let ticks = tick(high.max(-low).round(), high - low).len() as u32;
+    let margin = names.iter().map(|name| 7 * name.chars().count() as u32 + 12).max().unwrap_or(ticks.max(5) * 7 + 30);
     let mut chart = ChartBuilder::on(root)
         .margin_top(8 * FINE)
         .margin_right(18 * FINE)

@@ -34,6 +34,8 @@ pub(crate) struct Figure {
     pub labels: [String; 2],
     /// If the vertical axis has named rows: their names, from the top.
     pub rows: Vec<String>,
+    /// Whether the vertical axis takes in zero, as one of counts does.
+    pub has_zero: bool,
     /// What was left out or summed up.
     pub note: String,
 }
@@ -112,7 +114,7 @@ impl Figure {
     pub fn heights(&self) -> [f64; 2] {
         let points = self.series.iter().flat_map(|series| &series.points).flat_map(|point| [point[2], point[3]]);
         let bars = self.series.iter().flat_map(|series| &series.bars).flat_map(|bar| [bar[1], bar[3]]);
-        proper(points.chain(bars).fold(EMPTY, widened))
+        proper(points.chain(bars).chain(self.has_zero.then_some(0.0)).fold(EMPTY, widened))
     }
 }
 
@@ -228,6 +230,7 @@ impl Selection<'_> {
                 && ys.get(column).is_some_and(|&y| self.source.fields[y].kind != Kind::Float);
             Series { points, is_joined: true, is_stepped, ..Series::default() }
         });
+        figure.has_zero = ys.is_empty();
         if is_summed {
             figure.note = "Lines are means, and bands reach from the least to the greatest value.".into();
         }
@@ -308,6 +311,7 @@ impl Selection<'_> {
             labels: ["rows".into(), String::new()],
             rows: counts.keys().map(ToString::to_string).collect(),
             note,
+            has_zero: false,
         })
     }
 }

@@ -92,6 +92,7 @@ pub(super) fn figure(summary: &Source, keys: &[&str], chart: &Chart) -> Result<F
         labels: [label(summary, summary.field(key)?), measure],
         rows: Vec::new(),
         note: note.into(),
+        has_zero: false,
     })
 }
 
@@ -117,5 +118,6 @@ fn bars(mut variants: IndexMap<String, [f64; 4]>, measure: String) -> Figure {
         labels: [measure, String::new()],
         rows: variants.keys().cloned().collect(),
         note,
+        has_zero: false,
     }
 }

@@ -1,7 +1,7 @@
 //! A row for each node of a bus, with a bar for each of its states or frames.
 
 use indexmap::IndexMap;
-use simbraid_engine::Result;
+use simbraid_engine::{INSTANCE, Result};
 
 use super::figure::{Figure, Selection, Series, proper};
 use crate::role::Role;
@@ -14,19 +14,23 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
     let range @ [from, to] = proper(chart.range.unwrap_or([first, last + 0.05 * (last - first)]));
     let has_states = source.role() == Some(Role::States);
     // A state may have begun at any earlier time.
-    let rows = source.latest(if has_states { f64::MIN } else { from }, to, MOST_EVENTS)?;
+    let only = chart.only.as_ref().map(|(column, text)| (column.as_str(), text.as_str()));
+    let (rows, chosen) = source.latest_with(only, (if has_states { f64::MIN } else { from }, to), MOST_EVENTS)?;
+    let is_cut = chosen.len() == MOST_EVENTS;
     let text = |names: &[&str]| rows.texts(names.iter().find_map(|name| source.find(name)));
     let (nodes, aspects, kinds) = (text(&["node", "sender", "id"])?, text(&["aspect"])?, text(&["state", "channel"])?);
     let (times, starts) = (rows.numbers(Some(0))?, rows.numbers(source.find("start"))?);
     let mut lanes = IndexMap::<String, Vec<usize>>::new();
-    for (row, (node, aspect)) in nodes.get().texts().iter().zip(aspects.get().texts()).enumerate() {
+    let instances = rows.texts(source.find(INSTANCE).filter(|_| only.is_none()))?;
+    for row in chosen {
+        let parts = [&instances, &nodes, &aspects].map(|column| column.get().texts()[row].as_str());
         lanes
-            .entry(if aspect.is_empty() { node.to_string() } else { format!("{node} · {aspect}") })
+            .entry(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "))
             .or_default()
             .push(row);
     }
     lanes.sort_keys();
-    let note = match (lanes.len() > MOST_ROWS, rows.len() == MOST_EVENTS) {
+    let note = match (lanes.len() > MOST_ROWS, is_cut) {
         (true, _) => format!("Only the first {MOST_ROWS} rows are shown."),
         (_, true) => format!("Only the last {MOST_EVENTS} events are shown."),
         _ => String::new(),
@@ -53,5 +57,6 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
         labels: ["time [s]".into(), String::new()],
         rows: lanes.into_keys().collect(),
         note,
+        has_zero: false,
     })
 }

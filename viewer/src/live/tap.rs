@@ -12,13 +12,14 @@ use simbraid_roads::RoadMap;
 use super::INTEREST;
 use crate::role::Role;
 use crate::source::{Sample, Source};
-use crate::{Shown, locked, scenery};
+use crate::{Shown, graph, locked, scenery};
 
 /// How much of one port is kept. The oldest samples go first.
 const KEPT_CELLS: usize = 8 << 20;
 const KEPT_SAMPLES: usize = 30_000;
 
 struct Tapped {
+    output: String,
     source: Arc<Source>,
     step: Option<Period>,
     is_connected: bool,
@@ -46,10 +47,17 @@ impl Tap {
             for (index, port) in outputs.filter(|(_, port)| port.shape != Shape::Decision) {
                 let fields = [Field::float("time", "s")].into_iter().chain(port.fields.iter().cloned()).collect();
                 let own = vec![(component.path.to_string(), port.name.to_string())];
-                let mut source = Source::new(format!("{}.{}", component.path, port.name), port.shape, fields, own);
+                let output = format!("{}.{}", component.path, port.name);
+                let mut source = Source::new(output.clone(), port.shape, fields, own);
                 (source.minor, source.is_logged) = (port.minor, logged.contains(&(number, index)));
+                if let Some(logger) = graph::gathered_logger(port) {
+                    (source.name, source.minor) = (format!("{}.{logger}", component.path), false);
+                    source.ports = graph::logged_ports(&record["graph"], &source.name);
+                }
                 tapped.push(Tapped {
-                    is_rare: matches!(source.role(), Some(Role::Regions | Role::Collisions | Role::States)),
+                    output,
+                    is_rare: component.instance().is_none()
+                        && matches!(source.role(), Some(Role::Regions | Role::Collisions | Role::States)),
                     is_connected: connected.contains(&(number, index)),
                     step: component.interface.timing.period(),
                     source: Arc::new(source),
@@ -59,7 +67,8 @@ impl Tap {
                 });
             }
         }
-        let buses = plan.components().iter().filter_map(|one| Some((one.path.to_string(), one.settings().cloned()?)));
+        let buses =
+            plan.every_component().into_iter().filter_map(|one| Some((one.path.to_string(), one.settings().cloned()?)));
         let shown = Shown {
             sources: tapped.iter().map(|it| it.source.clone()).collect(),
             origin: map.as_deref().map(scenery::middle).unwrap_or_default(),
@@ -109,7 +118,7 @@ impl Tapped {
     }
 
     fn begin(&mut self, simulation: &mut Simulation) -> Result<()> {
-        let watch = *self.watch.insert(simulation.watch(&self.source.name)?);
+        let watch = *self.watch.insert(simulation.watch(&self.output)?);
         // What nobody was reading has not been published since it was last watched.
         if let Reading::Table(table) = simulation.read(watch)
             && (!self.is_connected || table.is_empty())

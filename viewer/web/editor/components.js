@@ -5,6 +5,8 @@ import { prose } from './form.js';
 
 /** @import {Draft, Edit} from './draft.js' */
 
+const OTHER = 'another…';
+
 /** The form that adds one. @param {Draft} draft @param {(name: string) => void} choose */
 export function additionForm(draft, choose) {
   const [name, help] = [input('Name of the new component'), h('div')];
@@ -82,7 +84,10 @@ export function connectionForm(draft, only) {
   // A logger or a bridge takes its inputs from what is connected, so a target can also be typed.
   const target = input('To', { placeholder: 'component.input' });
   target.setAttribute('list', inputs.id);
+  // A nested pipeline's ports are not known here, and are typed.
+  const typed = input('Output', { placeholder: 'component.output', hidden: true });
   const suggest = (/** @type {string} */ chosen) => {
+    [typed.hidden, source.hidden] = [chosen !== OTHER, chosen === OTHER];
     const output = outputs.find(({ text }) => text === chosen);
     const fitting = ports('inputs').filter(
       ({ name, port }) => port.shape === output?.port.shape && name !== output.name && draft.typeOf(name) !== 'logger',
@@ -92,21 +97,26 @@ export function connectionForm(draft, only) {
   };
   const source = select(
     'From',
-    outputs.map(({ text }) => text),
+    [...outputs.map(({ text }) => text), OTHER],
     suggest,
-    outputs.find(({ name }) => name === only)?.text ?? outputs[0]?.text,
+    outputs.find(({ name }) => name === only)?.text ?? outputs[0]?.text ?? OTHER,
   );
   if (only && !outputs.some(({ name }) => name === only)) target.value = only;
   suggest(source.value);
   const connect = () => {
     if (!target.value.trim()) throw new Error('Choose where it goes to.');
-    return draft.apply([{ path: draft.endOf(['connections']), value: `${source.value} -> ${target.value.trim()}` }]);
+    return draft.apply([
+      {
+        path: draft.endOf(['connections']),
+        value: `${typed.hidden ? source.value : typed.value.trim()} -> ${target.value.trim()}`,
+      },
+    ]);
   };
   return h(
     'section',
     'connections',
     h('h3', {}, 'Connections'),
     ...lines,
-    h('div', 'row', source, '→', target, inputs, button('Connect', connect)),
+    h('div', 'row', source, typed, '→', target, inputs, button('Connect', connect)),
   );
 }

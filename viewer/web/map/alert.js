@@ -98,7 +98,7 @@ export class AlertForm {
   /** @param {string} id */
   async #checkEquipped(id) {
     const { component } = this.radios[this.radio.selectedIndex];
-    const table = this.session.sources('bodies').find(({ ports }) => ports[0][0] === component);
+    const table = this.session.sources('bodies').find(({ ports }) => ports[0]?.[0] === component);
     if (!table || !this.session.live?.latest[table.name]) return;
     const { total } = await ask('rows', { source: table.name, time: this.session.edge, limit: 1, id });
     if (!total) throw new Error(`${id} has no radio. Those that have one are in the table ${table.name}.`);

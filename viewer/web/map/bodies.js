@@ -59,7 +59,7 @@ export class Bodies {
     return h('div', 'layer', h('div', 'row', shows, source.role === 'bodies' && by), this.#legend);
   }
 
-  /** @param {{find?: string, hide?: string, reached: boolean}} marks */
+  /** @param {{find?: string, hide?: string, covers: string[], reached: boolean}} marks */
   update(marks) {
     if (!this.isShown) return;
     const { session, source } = this;

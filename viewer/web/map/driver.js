@@ -44,7 +44,7 @@ export class Driver {
   }
 
   /** The seat that can take the vehicles of a table. @param {Source} source */
-  seatFor({ ports: [[component, port]] }) {
+  seatFor({ ports: [[component, port] = ['', '']] }) {
     const { connections } = this.session.graph;
     const seats = this.session.inputs(
       ({ name }, { inputs = [] }) => name === 'take' && inputs.some((it) => it.name === 'controls'),

@@ -20,7 +20,10 @@ import { Streets } from './streets.js';
 const REACH = 10;
 
 /** Later tables are drawn over earlier ones. @param {Source} source */
-const height = (source) => (source.role === 'driven' ? 2 : Number(has(source, 'length') || has(source, 'radius')));
+const height = (source) =>
+  source.role === 'driven'
+    ? 2
+    : Number(has(source, 'length') || has(source, 'radius')) + Number(source.ports[0]?.[1] === 'vehicles') / 2;
 
 /** @param {Point[]} points */
 function boundsOf(points) {
@@ -117,8 +120,13 @@ export function mapView(session, stage, open) {
     for (const layer of layers) {
       const isDriven = layer.source.role === 'driven';
       const find = isDriven || layer.source === focus.source ? focus.id : undefined;
+      // A filtered copy of a table, or a radio's list of its nodes, has the same bodies again.
+      const above =
+        find === undefined && !isDriven && solid.includes(layer) ? solid.slice(solid.indexOf(layer) + 1) : [];
+      const covers = above.filter(({ count }) => count).map(({ source }) => source.name);
       layer.update({
         find,
+        covers,
         hide: isDriven ? undefined : driven?.id(0),
         reached: showsReached && solid.includes(layer),
       });

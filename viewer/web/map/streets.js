@@ -118,7 +118,8 @@ export class Streets {
 
   /** @param {Pen} pen */
   write(pen) {
-    for (const road of this.closed()) {
+    // From behind a car, they would be drawn through the buildings.
+    for (const road of pen.camera.pitch > 1.1 ? [] : this.closed()) {
       if (!this.#lines.has(road)) {
         this.#lines.set(road, []);
         const found = (/** @type {Json} */ { roads }) => {

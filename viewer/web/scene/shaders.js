@@ -95,7 +95,7 @@ void main() {
   vec2 direction = span > 0.0 ? (ends.zw - ends.xy) / span : vec2(1.0, 0.0);
   vec2 local = vec2(max(corner.x, 0.0) * span, 0.0) + corner * (half_width + eye.w);
   shape = vec4(local, span, half_width);
-  along = mode == ${LINE.dashed} ? line.z + local.x : 0.0;
+  along = mode == ${LINE.dashed} && number == -1 ? line.z + local.x : 0.0;
   place(ends.xy + direction * local.x + vec2(-direction.y, direction.x) * local.y, 0.0);
 }`,
     fragment: `${FRAGMENT}

@@ -21,7 +21,7 @@ const COLUMNS = [
         .toUpperCase()
         .padStart(frame.extended ? 8 : 3, '0')}`,
   ],
-  ['instance', (frame) => frame.instance],
+
   ['slot', (frame) => String(frame.slot)],
   ['cycle', (frame) => String(frame.cycle)],
   ['channel', (frame) => frame.channel],
@@ -56,6 +56,8 @@ export function busView(session) {
     undefined,
     '1',
   );
+  const instance = input('Instance');
+  const whose = labelled('Instance', instance);
   /** @type {{frames?: Source, cards: ChartCard[], columns: typeof COLUMNS}} */
   const state = { cards: [], columns: [] };
   const trace = h(
@@ -73,6 +75,7 @@ export function busView(session) {
         ? [new ChartCard(session, { title, source: source.name, style: 'timeline', y: [] }, { height: 140, rest: 100 })]
         : [];
     state.frames = frames;
+    [whose.hidden, instance.value] = [![frames, states].some((source) => source && has(source, 'instance')), ''];
     state.cards = [...card(frames, 'Frames of each node'), ...card(states, 'States and network management')];
     state.columns = COLUMNS.filter(([name]) => ['message', 'signals'].includes(name) || (frames && has(frames, name)));
     grid.setColumns(state.columns.map(([text]) => ({ text, isNumber: text === 'time' })));
@@ -85,6 +88,7 @@ export function busView(session) {
   const buses = select('Bus', [...new Set([...session.sources('frames'), ...sources].map(busOf))], choose);
   choose(buses.value);
   const feed = new Feed('trace', 150, (/** @type {Json[]} */ frames, request) => {
+    if (!instance.value && document.activeElement !== instance) instance.value = frames[0]?.instance ?? '';
     if (request.source === state.frames?.name)
       grid.setRows(frames.map((frame) => state.columns.map(([, text]) => text(frame))));
   });
@@ -93,17 +97,23 @@ export function busView(session) {
     if (frames) {
       const from = Math.max(time - Number(windows.value), session.run.start);
       cards[0].chart.range = [from, from + Number(windows.value)];
-      feed.want({ source: frames.name, time, limit: TRACED, filter: filter.value }, session.version(frames.name));
+      feed.want(
+        { source: frames.name, time, limit: TRACED, filter: filter.value, instance: instance.value || null },
+        session.version(frames.name),
+      );
     }
     const states = cards.at(frames ? 1 : 0);
     if (states) states.chart.range = [session.run.start, session.edge];
-    cards.forEach((card) => card.update());
+    for (const card of cards) {
+      card.chart.only = instance.value ? ['instance', instance.value] : null;
+      card.update();
+    }
   };
   return {
     element: h(
       'div',
       'page',
-      h('div', 'toolbar', labelled('Bus', buses), labelled('Frames of the last', windows)),
+      h('div', 'toolbar', labelled('Bus', buses), whose, labelled('Frames of the last', windows)),
       charts,
     ),
     update,

@@ -1,6 +1,6 @@
 // The pipeline as boxes and arrows, with each component's step and the time that it has taken.
 
-import { duration, fill, h, svg } from '../dom.js';
+import { button, duration, fill, h, svg } from '../dom.js';
 import { arrange } from './arrange.js';
 
 /** @import {Session} from '../session.js' */
@@ -38,7 +38,7 @@ function arrow([x, y], [toX, toY], { className = '', label = '', title, isMutual
  * @param {{spent?: Record<string, number>, work?: Json, chosen?: string, faulty?: string[], choose?: (name: string) => void}} extras
  */
 export function drawGraph({ components, connections }, { spent, work, chosen, faulty, choose }) {
-  const names = Object.keys(components).filter((name) => !name.includes('.'));
+  const names = Object.keys(components);
   const known = connections.filter(({ from, to }) => names.includes(from) && names.includes(to) && from !== to);
   const pairs = [...Map.groupBy(known, ({ from, to }) => [from, to].sort().join('\n')).values()];
   const uses = names.flatMap((name) =>
@@ -67,12 +67,11 @@ export function drawGraph({ components, connections }, { spent, work, chosen, fa
     const [column, row] = last.cells[names.indexOf(name)];
     return [20 + column * (WIDTH + GAP_X), 20 + row * (HEIGHT + GAP_Y)];
   };
-  const timeOf = (/** @type {string} */ name) =>
-    Object.entries(spent ?? {}).reduce((sum, [path, time]) => sum + (path.split('.')[0] === name ? time : 0), 0);
+  const timeOf = (/** @type {string} */ name) => spent?.[name] ?? 0;
   const total = names.reduce((sum, name) => sum + timeOf(name), 0);
   const box = (/** @type {string} */ name) => {
     const [{ type, step }, time, counts] = [components[name], timeOf(name), work?.[name]];
-    const className = `box${name === chosen ? ' chosen' : ''}${faulty?.includes(name) ? ' faulty' : ''}`;
+    const className = `box${type === 'pipeline' ? ' opens' : ''}${name === chosen ? ' chosen' : ''}${faulty?.includes(name) ? ' faulty' : ''}`;
     const element = svg(
       'g',
       { class: className, transform: `translate(${at(name)})` },
@@ -87,7 +86,11 @@ export function drawGraph({ components, connections }, { spent, work, chosen, fa
       ),
       svg('rect', { width: WIDTH, height: HEIGHT, rx: 8 }),
       svg('text', { class: 'name', x: 12, y: 21 }, clipped(name, 20)),
-      svg('text', { x: 12, y: 38 }, `${type ?? ''} · ${step ? `every ${duration(step)}` : 'on events'}`),
+      svg(
+        'text',
+        { x: 12, y: 38 },
+        `${type ?? ''} · ${type === 'pipeline' ? 'nested' : step ? `every ${duration(step)}` : 'on events'}`,
+      ),
       spent && svg('rect', { class: 'track', x: 12, y: 49, width: 62, height: 6, rx: 3 }),
       spent && svg('rect', { class: 'share', x: 12, y: 49, width: total && (62 * time) / total, height: 6, rx: 3 }),
       spent && svg('text', { x: 82, y: 56 }, `${duration(time)}, ${total ? Math.round((100 * time) / total) : 0}%`),
@@ -124,16 +127,48 @@ export function drawGraph({ components, connections }, { spent, work, chosen, fa
   return picture;
 }
 
+/**
+ * What lies directly within a nested pipeline, or within the whole. A pipeline in it is one box, with the time of all its parts.
+ * @param {Graph} graph
+ * @param {Json} record
+ * @param {string} prefix That of the paths within it.
+ */
+function within({ components, connections }, { timing, work }, prefix) {
+  const boxOf = (/** @type {string} */ path) =>
+    path.startsWith(prefix) ? path.slice(prefix.length).split('.')[0] : '';
+  const boxes = [...Map.groupBy(Object.keys(components), boxOf)].filter(([name]) => name);
+  /** @type {(value: (name: string, paths: string[]) => Json) => Json} */
+  const each = (value) => Object.fromEntries(boxes.map(([name, paths]) => [name, value(name, paths)]));
+  const own = each((name) => {
+    const component = components[prefix + name] ?? { type: 'pipeline' };
+    return { ...component, uses: component.uses?.map(boxOf).filter((used) => used !== name) };
+  });
+  return {
+    graph: {
+      components: own,
+      connections: connections.map((one) => ({ ...one, from: boxOf(one.from), to: boxOf(one.to) })),
+    },
+    spent: each((_, paths) => paths.reduce((sum, path) => sum + (timing?.components?.[path] ?? 0), 0)),
+    work: each((name) => work?.[prefix + name]),
+  };
+}
+
 /** @param {Session} session @returns {View} */
 export function pipelineView(session) {
   const element = h('div', 'page centred');
-  /** @type {Json} */
-  let drawn = null;
+  /** @type {{drawn: Json, prefix: string}} */
+  const state = { drawn: null, prefix: '' };
+  const enter = (/** @type {string} */ prefix) => Object.assign(state, { drawn: null, prefix });
   const update = () => {
     session.wantFigures();
-    const { timing, work } = session.run.record;
-    if (timing !== drawn) fill(element, drawGraph(session.graph, { spent: timing?.components ?? {}, work }));
-    drawn = timing;
+    const [{ record }, { prefix }] = [session.run, state];
+    if (record.timing === state.drawn) return;
+    state.drawn = record.timing;
+    const { graph, spent, work } = within(session.graph, record, prefix);
+    const choose = (/** @type {string} */ name) =>
+      graph.components[name].type === 'pipeline' && enter(`${prefix}${name}.`);
+    const leave = button(`Leave ${prefix.slice(0, -1)}`, () => enter(prefix.replace(/[^.]+\.$/, '')), 'corner');
+    fill(element, prefix && leave, drawGraph(graph, { spent, work, choose }));
   };
   return { element, update };
 }
