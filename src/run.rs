@@ -220,7 +220,7 @@ impl Run {
     }
 
     /// Applies a change, and adds it as it is `written` to the pipeline of `run.json`.
-    pub(crate) fn apply(&mut self, change: &Change, written: Json) -> Result<()> {
+    pub fn apply(&mut self, change: &Change, written: Json) -> Result<()> {
         self.simulation.apply(change).map(|()| self.note_action(written))
     }
 

@@ -1,11 +1,11 @@
 //! Events and entity tables, as Python reads them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
-use pyo3::types::{PyCapsule, PyDict, PyList};
-use simbraid::engine::{Batch, Column, Error, Field, LazyColumn, Value};
+use pyo3::types::{PyCapsule, PyDict, PyList, PyString};
+use simbraid::engine::{Batch, Column, Error, Field, LazyColumn, Text, Value};
 
 use crate::errors::invalid;
 use crate::values::{array, to_python};
@@ -16,11 +16,39 @@ pub struct Rows {
     pub fields: Arc<[Field]>,
     pub columns: Vec<LazyColumn>,
     pub len: usize,
+    /// Of a table that is read again and again.
+    pub ids: Option<Arc<Ids>>,
+}
+
+/// The ids of a table's last reading as Python has them. Making them anew would take a third of a step.
+#[derive(Default)]
+pub struct Ids(Mutex<Vec<(Text, Py<PyString>)>>);
+
+impl Ids {
+    /// Entities mostly keep their order, so each is looked for just after its predecessor.
+    fn list<'py>(&self, py: Python<'py>, ids: &[Text]) -> PyResult<Bound<'py, PyList>> {
+        const LOOK_AHEAD: usize = 16;
+        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut earlier = std::mem::take(&mut *kept()).into_iter();
+        let entry = |id: &Text| {
+            let ahead = earlier.as_slice().iter().take(LOOK_AHEAD).position(|(known, _)| known == id);
+            ahead.and_then(|ahead| earlier.nth(ahead)).unwrap_or_else(|| (id.clone(), PyString::new(py, id).unbind()))
+        };
+        let now: Vec<_> = ids.iter().map(entry).collect();
+        let list = PyList::new(py, now.iter().map(|(_, name)| name.bind(py)));
+        *kept() = now;
+        list
+    }
 }
 
 impl Rows {
     pub fn of(fields: Arc<[Field]>, batch: Batch) -> Self {
-        Self { fields, len: batch.len(), columns: batch.into_columns().into_iter().map(Into::into).collect() }
+        Self {
+            fields,
+            ids: None,
+            len: batch.len(),
+            columns: batch.into_columns().into_iter().map(Into::into).collect(),
+        }
     }
 }
 
@@ -36,6 +64,9 @@ impl Rows {
             Column::Bool(values) => array(py, values, "bool", |value| [u8::from(value)]),
             Column::Int(values) => array(py, values, "int64", i64::to_ne_bytes),
             Column::Float(values) => array(py, values, "float64", f64::to_ne_bytes),
+            Column::Text(values) if let Some(ids) = self.ids.as_ref().filter(|_| name == "id") => {
+                Ok(ids.list(py, values)?.into_any())
+            }
             Column::Text(values) => Ok(PyList::new(py, values.iter().map(|text| text.as_str()))?.into_any()),
             Column::Array(values) => {
                 let arrays = values.iter().map(|one| to_python(py, &Value::Array(one.clone())));

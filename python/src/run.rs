@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
+use serde_json::{Value as Json, json};
 use simbraid::engine::{
     Change, Column, Conversion, Effect, Error, Field, LazyColumn, Port, Reading, Shape, Span, Text, Time, Value, Watch,
     parse_quantity,
@@ -17,7 +18,7 @@ use simbraid::{Diagnostics, RunOptions, Status};
 
 use crate::errors::{invalid, rendered, take_cause};
 use crate::pipeline::{Pipeline, checkpoint};
-use crate::rows::Rows;
+use crate::rows::{Ids, Rows};
 use crate::threads::{Threads, briefly};
 use crate::values::{self, to_python};
 
@@ -48,6 +49,7 @@ struct Watched {
     /// Those of events begin with `time`.
     fields: Arc<[Field]>,
     conversions: Vec<Option<Conversion>>,
+    ids: Arc<Ids>,
 }
 
 /// What came of a run.
@@ -75,7 +77,7 @@ impl Run {
         let time = (*shape == Shape::Events).then(|| Field::float("time", "s"));
         let conversions = time.iter().chain(fields).map(conversion).collect();
         let fields = time.iter().chain(fields).map(Field::in_si).collect();
-        self.watched.insert(output.into(), Watched { watch, fields, conversions });
+        self.watched.insert(output.into(), Watched { watch, fields, conversions, ids: Arc::default() });
         Ok(())
     }
 }
@@ -183,7 +185,7 @@ impl Run {
             }
             self.begin_watching(output)?;
         }
-        let Watched { watch, fields, conversions } = &self.watched[output];
+        let Watched { watch, fields, conversions, ids } = &self.watched[output];
         let (len, columns) = match live(&mut self.run)?.simulation().read(*watch) {
             Reading::Signal(value) => {
                 let value = value.cast(fields[0].kind).map_err(invalid)?;
@@ -197,7 +199,7 @@ impl Run {
         };
         let columns = columns.into_iter().zip(conversions).zip(fields.iter());
         let columns = columns.map(|((column, conversion), field)| converted(column, *conversion, field)).collect();
-        Rows { fields: fields.clone(), columns, len }.into_bound_py_any(py)
+        Rows { fields: fields.clone(), columns, len, ids: Some(ids.clone()) }.into_bound_py_any(py)
     }
 
     fn write(
@@ -225,10 +227,10 @@ impl Run {
                 return Err(invalid(error.help("connect a Python component to it")));
             }
         };
-        let mut changes = effects.into_iter().map(|effect| Change { input: input.into(), at, until, effect });
-        changes
-            .try_for_each(|change| run.simulation().apply(&change))
-            .map_err(|error| invalid(error.context(format!("`{input}`"))))
+        effects.into_iter().try_for_each(|effect| {
+            let change = Change { input: input.into(), at, until, effect };
+            run.apply(&change, written(&change)).map_err(|error| invalid(error.context(format!("`{input}`"))))
+        })
     }
 
     fn metrics(&mut self, py: Python) -> PyResult<Metrics> {
@@ -275,6 +277,20 @@ fn converted(column: LazyColumn, conversion: Option<Conversion>, field: &Field) 
         converted.convert(0, &conversion);
         converted
     })
+}
+
+/// As a pipeline's `changes` would have it.
+fn written(Change { input, at, until, effect }: &Change) -> Json {
+    let plain = |value: &Value| Some(Json::from(value.clone())).filter(|json| !json.is_null());
+    let mut written = json!({"at": at, "until": until, "input": input});
+    match effect {
+        Effect::Send(fields) => {
+            written["event"] = fields.iter().filter_map(|(name, value)| Some((name.as_str(), plain(value)?))).collect();
+        }
+        Effect::Set(value) => written["value"] = plain(value).unwrap_or("nan".into()),
+        Effect::Adjust(_) | Effect::Cut => {}
+    }
+    written
 }
 
 /// A file must give an angle, a rate and a power their units. Here a number is in SI, as it is when it is read.

@@ -19,6 +19,7 @@ def test_signals_are_read_and_written_in_si(adder):
         assert run.metrics["adder"]["total"] == 13
         assert not run.run_until("1h") and run.time == 6
     assert run.result["log"]["adder.sum"].to_list() == [1, 2, 3, 13, 23, 123, 133]
+    assert simbraid.Pipeline(run.result.record["pipeline"]).run()["log"].equals(run.result["log"])
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,7 @@ def test_a_table_is_what_the_logger_writes_in_every_library(city):
     with simbraid.Pipeline(city, duration="3min").start() as run:
         while run.time < 120:
             run.step(0.5)
+            assert run.read("traffic.vehicles")["id"] == [row["id"] for row in run.read("traffic.vehicles")]
         vehicles = run.read("traffic.vehicles")
         run.run_until()
     assert run.result["tracks"].equals(simbraid.Pipeline(city, duration="3min").run()["tracks"])

@@ -61,7 +61,7 @@ impl Io {
 }
 
 pub(super) fn rows(fields: &Arc<[Field]>, table: &Table) -> Rows {
-    Rows { fields: fields.clone(), columns: table.columns().into(), len: table.len() }
+    Rows { fields: fields.clone(), columns: table.columns().into(), len: table.len(), ids: None }
 }
 
 fn find(ports: &[Port], what: &str, name: &str) -> PyResult<usize> {
