@@ -1,6 +1,5 @@
 """The base class of components that are written in Python, and the declarations of their ports."""
 
-import pickle
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
@@ -52,8 +51,12 @@ class Component:
 
     def save(self) -> bytes:
         """Its state, for a checkpoint."""
+        import pickle
+
         return pickle.dumps(vars(self))
 
     def restore(self, state: bytes) -> None:
         """Takes the state that `save` gave."""
+        import pickle
+
         self.__dict__ = pickle.loads(state)

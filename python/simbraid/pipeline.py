@@ -11,7 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from . import _loading, _native
+from . import _native
 from .component import Component
 from .results import Folder, PathLike, Result, SweepResult
 from .run import Run
@@ -169,7 +169,9 @@ class Pipeline:
 
     def _plain(self, value: object) -> object:
         if isinstance(value, type) and issubclass(value, Component):
-            name = _loading.register(value)
+            from ._loading import register  # What that imports would slow the start of every other run.
+
+            name = register(value)
             self._classes[name] = value
             return name
         if isinstance(value, os.PathLike):
