@@ -221,9 +221,9 @@ impl Pipeline {
         let declared = self.declarations.component(&planned);
         let placed =
             declared.zip(failure.error.setting()).and_then(|(one, setting)| one.report(setting, failure.error.clone()));
+        // Nobody has seen a resolved pipeline's text, so the place within the setting says more.
         if let Some((file, line, column)) = placed.as_ref().and_then(Diagnostic::place)
-// Nobody has seen that text, so the place within the setting says more.
-&& !file.ends_with(" (resolved)")
+            && !file.ends_with(" (resolved)")
         {
             failure.error = failure.error.at(Path::new(file), line, column);
         }

@@ -234,9 +234,11 @@ impl Run {
     }
 
     fn metrics(&mut self, py: Python) -> PyResult<Metrics> {
-        let simulation = &*self.live()?.simulation();
-        let paths = simulation.plan().components().iter().map(|one| &one.path);
-        metrics(py, paths.map(|path| (path.clone(), simulation.metrics(path))))
+        let run = self.live()?;
+        let components = run.pipeline().plan().every_component().into_iter();
+        let paths: Vec<Text> =
+            components.map(|one| one.path.clone()).filter(|path| run.pipeline().type_of(path).is_some()).collect();
+        metrics(py, paths.into_iter().map(|path| (path.clone(), run.simulation().metrics(&path))))
     }
 
     fn checkpoint(&mut self, py: Python, path: PathBuf) -> PyResult<()> {

@@ -106,6 +106,20 @@ def test_workers_need_none_of_the_projects_files(study, method):
         assert_same(study.sweep(design, resume=warm, executor=pool), study.sweep(design, resume=warm))
 
 
+def test_a_nested_pipeline_is_swept_shipped_and_stepped(adder):
+    nested = {"inner": {"type": "pipeline", "file": adder, "parameters": {"gain": "$gain"}}}
+    pipeline = simbraid.Pipeline({"version": 1, "duration": 2, "parameters": {"gain": 1}, "components": nested})
+    with futures.ThreadPoolExecutor(1) as pool:
+        result = pipeline.sweep({"grid": {"gain": [1, 2]}}, out="out", executor=pool)
+    assert result.runs["inner.adder.total"].to_list() == [3, 6]
+    assert result["inner.log"].height == 6
+    adder.write_text(adder.read_text().replace("step: 1s", "step: 2s"))
+    assert pipeline.sweep({"grid": {"gain": [1]}}, out="out").runs["inner.adder.total"].to_list() == [2]
+    with pipeline.start() as run:
+        run.run_until(2)
+        assert run.read("inner.adder.sum") == run.metrics["inner.adder"]["total"] == 2
+
+
 def test_failures_on_an_executor_are_those_of_a_local_sweep(adder):
     pipeline, design = simbraid.Pipeline(adder.absolute()), {"grid": {"gain": [1, -1, 2]}}
     with (
