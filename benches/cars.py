@@ -88,14 +88,14 @@ def seconds(record: dict[str, Any]) -> float:
 
 def main() -> None:
     program = Path(sys.argv[1]) if len(sys.argv) > 1 else RELEASE
-    header("Equipped", "All vehicles", "Two threads", "Times real time", "One thread", "Over its components", "Over its parts alone")
+    print(header("Equipped", "Vehicles", "Two threads", "Times real time", "One thread", "Over its components", "Over its parts"))
     for equipped in map(int, sys.argv[2:] or ["100", "1000"]):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             whole = city(folder, equipped)
             two, one = timed(program, folder, whole, 2, 1)
             parts = [timed(program, folder, part, 1)[0] for part in (without_cars(whole), one_car(whole, equipped))]
-        row(
+        cells = (
             f"{two['components']['cars']['instances']:,}",
             f"{two['components']['traffic']['running']:,}",
             f"{seconds(two):.2f} s",
@@ -104,6 +104,7 @@ def main() -> None:
             f"{seconds(one) / sum(one['timing']['components'].values()):.2f}",
             f"{seconds(one) / sum(map(seconds, parts)):.2f}",
         )
+        print(row(*cells), flush=True)
 
 
 if __name__ == "__main__":
