@@ -251,9 +251,11 @@ impl Ecu {
                 [bus.name.clone().into()].into_iter().chain(fields).chain([name.clone().into()]),
             )?;
         }
-        let is_wanted =
-            io.is_connected(self.application[SIGNAL]) || !self.read.is_empty() || self.awake_while.is_some();
-        let (Some(message), mut changed) = (message.filter(|_| is_wanted), Vec::new()) else { return Ok(()) };
+        let is_read = |message: &usize| self.read.iter().any(|&((bus, (own, _)), _)| (bus, own) == (number, *message));
+        let is_wanted = |message: &usize| {
+            io.is_connected(self.application[SIGNAL]) || self.awake_while.is_some() || is_read(message)
+        };
+        let (Some(message), mut changed) = (message.filter(is_wanted), Vec::new()) else { return Ok(()) };
         bus.database.messages[message].decode(payload, |signal, _, raw| {
             changed.extend(
                 (state.received.insert((number, (message, signal)), raw) != Some(raw))
@@ -278,6 +280,10 @@ impl Ecu {
     fn take_frame(&mut self, bus: usize, row: Row, io: &mut Io) -> Result<()> {
         let Bus { is_can, database, .. } = &self.buses[bus];
         if *is_can {
+            // Only an FMU hears of its own frames.
+            if *row.text(8) == self.node && self.buses[bus].driver.is_none() {
+                return Ok(());
+            }
             let (frame, sender) = frame_of(row)?;
             return match (database.identify(&frame), frame.payload()) {
                 _ if sender == self.node => self.confirm(bus, &frame, io),
@@ -285,11 +291,11 @@ impl Ecu {
                 _ => Ok(()),
             };
         }
-        let (name, sender, is_duplicate) = (row.text(3), row.text(5), row.flag(7));
+        let (name, sender, is_duplicate) = (row.text(0), row.text(2), row.flag(3));
         if name.is_empty() || *sender == self.node || is_duplicate || !self.hears(bus) {
             return Ok(());
         }
-        let (message, mut padded) = (database.message(name)?, from_hex(row.text(4))?);
+        let (message, mut padded) = (database.message(name)?, from_hex(row.text(1))?);
         let len = database.messages[message].bytes;
         padded.extend([0; 16]);
         self.receive(bus, None, (Some(message), Payload { padded: &padded, len }), io)

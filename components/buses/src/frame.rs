@@ -171,9 +171,18 @@ pub(crate) fn to_hex(bytes: &[u8]) -> Text {
 
 /// Spaces and dots between bytes are passed over.
 pub(crate) fn from_hex(text: &str) -> Result<Vec<u8>> {
-    let digits = text.chars().filter(|it| !matches!(it, ' ' | '.')).map(|digit| digit.to_digit(16));
-    match digits.collect::<Option<Vec<_>>>().as_deref().map(<[u32]>::as_chunks) {
-        Some((pairs, [])) => Ok(pairs.iter().map(|[high, low]| (high << 4 | low) as u8).collect()),
-        _ => Err(Error::new(format!("`{text}` is not data")).help("write two hexadecimal digits for each byte")),
+    // With room for the padding that signals are read with.
+    let mut bytes = Vec::with_capacity(text.len() / 2 + 16);
+    let mut digits = text.bytes().filter(|it| !matches!(it, b' ' | b'.')).map(|digit| char::from(digit).to_digit(16));
+    loop {
+        match (digits.next(), digits.next()) {
+            (Some(Some(high)), Some(Some(low))) => bytes.push((high << 4 | low) as u8),
+            (None, _) => return Ok(bytes),
+            _ => {
+                return Err(
+                    Error::new(format!("`{text}` is not data")).help("write two hexadecimal digits for each byte")
+                );
+            }
+        }
     }
 }

@@ -178,7 +178,9 @@ impl EcuConfig {
             let outputs = ports::requests(text("node", "")).into_iter().chain([ports::control()]);
             (vec![ports::frames(), ports::states(), ports::transfers()], outputs.collect())
         } else {
-            (vec![flexray::config::frames(), ports::states()], flexray::config::inputs().into())
+            let mut frames = flexray::config::frames();
+            frames.fields.retain(|field| ["message", "data", "sender", "duplicate"].contains(&field.name.as_str()));
+            (vec![frames, ports::states()], flexray::config::inputs().into())
         };
         for Port { name, .. } in &inputs {
             describe.join(&setting, &format!("{bus}.{name}"), &format!("{own}.{bus}/{name}"));

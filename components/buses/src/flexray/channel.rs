@@ -84,7 +84,8 @@ impl FlexRayBus {
                 self.publish(channel, ended, io)?;
             }
             let is_free = self.state.channels[channel].current.is_none();
-            let Some(turn) = self.next_turn(channel).filter(|turn| is_free && turn.start < io.now()) else {
+            let Some(turn) = is_free.then(|| self.next_turn(channel)).flatten().filter(|turn| turn.start < io.now())
+            else {
                 return Ok(());
             };
             self.state.channels[channel].next = turn.place + 1;
@@ -97,7 +98,7 @@ impl FlexRayBus {
             }
             let (data, written) = turn
                 .message
-                .map_or((vec![0; turn.bytes], None), |message| self.take_data(message, channel, turn.start));
+                .map_or_else(|| (vec![0; turn.bytes], None), |message| self.take_data(message, channel, turn.start));
             self.state.channels[channel].current = Some((turn, data, written));
         }
     }
