@@ -70,6 +70,10 @@ impl Document {
             return Err(diagnostics);
         };
         let plan = declarations.system().plan();
+        if plan.is_err() && self.is_part() && declarations.file.duration.is_none() {
+            let error = Error::file(self.path(), "this is a part, with `inputs` or `outputs` and no `duration`");
+            return Err(error.help("nest it in a pipeline with `type: pipeline`, or give it a `duration`").into());
+        }
         let names = |interface: &Interface| interface.metrics.iter().map(|metric| metric.name.clone()).collect();
         let metrics = match &plan {
             Ok(plan) => {

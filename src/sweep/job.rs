@@ -96,6 +96,7 @@ impl Job {
                         Json::String(text) if key == "file" && self.inputs.keys().any(|one| is_related(one, text)) => {
                             *text = replace(text);
                         }
+                        Json::String(text) if key == "folder" => *text = replace(text),
                         value => self.replace_paths(value, replace),
                     }
                 }
