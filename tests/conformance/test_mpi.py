@@ -40,7 +40,7 @@ def test_check_says_what_is_split_and_a_mistake_is_shown_once(program):
     printed = subprocess.run([program, "check", CITY], check=True, capture_output=True, text=True).stdout
     assert "split among the ranks: traffic\nOn the first rank alone: closure, demand, tracks, trips" in printed
     command = [*MPIRUN, "-n", "2", program, "run", CITY, "--set", "traffic.stpe=1s"]
-    refused = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    refused = subprocess.run(command, check=False, capture_output=True, text=True, timeout=600)
     assert (refused.returncode, refused.stderr.count("unknown key `stpe`")) == (2, 1)
 
 
