@@ -68,7 +68,7 @@ class Result:
     def __getitem__(self, logger: str) -> pl.DataFrame:
         if logger not in self._files:
             raise KeyError(f"there is no table `{logger}`; there are {self.tables}")
-        return _scan([self.folder / self._files[logger]], partitioned=False).collect()
+        return _read(self.folder / self._files[logger])
 
     def raise_errors(self) -> None:
         """Raises `RunError` unless it has passed."""
@@ -94,12 +94,12 @@ class SweepResult:
     @property
     def runs(self) -> pl.DataFrame:
         """A row for each run, with its values, seed, status and metrics."""
-        return _scan([self.folder / "sweep.parquet"], partitioned=False).collect()
+        return _read(self.folder / "sweep.parquet")
 
     @property
     def summary(self) -> pl.DataFrame:
         """A row for each metric and variant, with the mean and its 95% confidence interval."""
-        return _scan([self.folder / "summary.parquet"], partitioned=False).collect()
+        return _read(self.folder / "summary.parquet")
 
     @property
     def tables(self) -> list[str]:
@@ -110,7 +110,7 @@ class SweepResult:
         if logger not in self.tables:
             raise KeyError(f"there is no table `{logger}`; there are {self.tables}")
         files = (self.folder / "tables" / logger).glob("run=*/data.*")
-        return _scan(sorted(files, key=_run_of), partitioned=True)
+        return _scan(sorted(files, key=_run_of))
 
     def __getitem__(self, logger: str) -> pl.DataFrame:
         return self.scan(logger).collect()
@@ -128,15 +128,26 @@ def _run_of(file: Path) -> int:
     return int(file.parent.name.removeprefix("run="))
 
 
-def _scan(files: list[Path], partitioned: bool) -> pl.LazyFrame:
+def _read(file: Path) -> pl.DataFrame:
     import polars as pl  # It takes longer to import than many a run takes.
 
-    def scan(file: Path) -> pl.LazyFrame:
-        if file.suffix == ".csv":
-            return pl.scan_csv(file, glob=False, infer_schema_length=None)
-        return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    if file.suffix == ".csv":
+        return pl.read_csv(file, glob=False, infer_schema_length=None)
+    return pl.read_parquet(file, glob=False, hive_partitioning=False)
 
-    frames = (
-        scan(file).with_columns(run=pl.lit(_run_of(file), pl.Int64)) if partitioned else scan(file) for file in files
-    )
-    return pl.concat(frames, how="diagonal_relaxed")
+
+def _scan(files: list[Path]) -> pl.LazyFrame:
+    """Files with the same columns share one scan, since Polars takes minutes over thousands of scans."""
+    import polars as pl
+
+    if any(file.suffix == ".csv" for file in files):
+        frames = [_read(file).with_columns(run=pl.lit(_run_of(file), pl.Int64)) for file in files]
+        return pl.concat(frames, how="diagonal_relaxed").lazy()
+    alike: dict[str, list[Path]] = {}
+    for file in files:
+        alike.setdefault(str(pl.read_parquet_schema(file)), []).append(file)
+    scans = [
+        pl.scan_parquet(one, glob=False, hive_partitioning=False, include_file_paths="run") for one in alike.values()
+    ]
+    run = pl.col("run").str.extract(r"run=(\d+).data\.parquet$").cast(pl.Int64)
+    return pl.concat(scans, how="diagonal_relaxed").with_columns(run)
