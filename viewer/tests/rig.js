@@ -12,13 +12,13 @@ export const REPOSITORY = path.resolve(import.meta.dirname, '../..');
 const PROGRAM = path.resolve(process.env.SIMBRAID ?? path.join(REPOSITORY, 'target/debug/simbraid'));
 const QUIET = ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'];
 
-export function launch() {
+export function launch(...flags) {
   const places = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, 'chromium'));
   const executablePath = process.env.CHROMIUM ?? places.find((place) => fs.existsSync(place));
   assert(executablePath, 'put `chromium` on PATH, or name it in CHROMIUM');
   return chromium.launch({
     executablePath,
-    args: [...QUIET, '--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
+    args: [...QUIET, ...flags, '--use-angle=swiftshader', '--enable-unsafe-swiftshader'],
   });
 }
 

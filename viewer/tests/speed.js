@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { example, field, launch, press, Project, until } from './rig.js';
 
-const browser = await launch();
+// Without a GPU, painting the pixels would take the cores from what is measured.
+const browser = await launch('--disable-gl-drawing-for-tests');
 const project = new Project({ after() {} });
 const sorted = (values) => values.toSorted((a, b) => a - b);
 const median = (values) => sorted(values)[values.length >> 1];
@@ -17,6 +18,12 @@ async function timed(work) {
   const began = performance.now();
   await work();
   return performance.now() - began;
+}
+
+/** In milliseconds, of the threads that are still there. */
+function cpuTime({ pid }) {
+  const ofThread = (thread) => parseInt(fs.readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8')) / 1e6;
+  return fs.readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ofThread(thread), 0);
 }
 
 function roam(cars, side, seconds, format) {
@@ -37,7 +44,7 @@ async function seeking() {
     [format, 10_000],
   ])) {
     roam(1000, 20, seconds, format);
-    const [opens, seeks, reads] = [[], [], []];
+    const [opens, seeks, cpus] = [[], [], []];
     for (let round = 0; round < 15; round++) {
       let served;
       const frame = (time) => ask(served.address, 'frame', { source: 'tracks', time, colour: 'speed' });
@@ -47,15 +54,16 @@ async function seeking() {
       };
       opens.push(await timed(open));
       // A new process has nothing cached of that time.
+      const before = cpuTime(served.child);
       seeks.push(await timed(() => frame(seconds * (0.3 + 0.6 * ((round * 0.618) % 1)))));
-      reads.push(Number(/rchar: (\d+)/.exec(fs.readFileSync(`/proc/${served.child.pid}/io`, 'utf8'))[1]));
+      cpus.push([before, cpuTime(served.child) - before]);
       served.child.kill('SIGKILL');
     }
-    const [size, read] = [fs.statSync(project.path(`out/tracks.${format}`)).size, median(reads)].map((it) =>
-      (it / 1e6).toFixed(1),
-    );
+    const both = (walls, part) =>
+      `${median(walls).toFixed(1)} ms (CPU ${median(cpus.map((it) => it[part])).toFixed(1)})`;
+    const size = (fs.statSync(project.path(`out/tracks.${format}`)).size / 1e6).toFixed(1);
     console.log(
-      `${1000 * seconds} rows, ${format}: opens in ${median(opens).toFixed(1)} ms, seeks in ${median(seeks).toFixed(1)} ms, reads ${read} of ${size} MB`,
+      `${1000 * seconds} rows, ${size} MB of ${format}: opens in ${both(opens, 0)}, seeks in ${both(seeks, 1)}`,
     );
   }
 }
@@ -83,7 +91,7 @@ async function drawing() {
   await page.locator('.ramp').waitFor();
   await press(page, 'Play');
   const [before] = await Promise.all([scripting(), page.evaluate(() => (window.frameTimes = []))]);
-  await page.waitForTimeout(20_000);
+  await page.waitForTimeout(10_000);
   const [after, times] = await Promise.all([scripting(), page.evaluate(() => window.frameTimes)]);
   const high = sorted(times)[Math.floor(0.95 * times.length)];
   console.log(
@@ -96,24 +104,33 @@ async function drawing() {
 
 /** A run at full speed on one thread, alone and with its map on a page: the wall time, and the whole process's CPU time. */
 async function watching() {
-  const grid = `{version: 1, duration: 90min, connections: [demand.trips -> traffic.trips], components: {
+  const grid = `{version: 1, duration: 30min, connections: [demand.trips -> traffic.trips], components: {
     town: {type: road-map, grid: {columns: 30, rows: 30}}, traffic: {type: traffic, map: town},
     demand: {type: random-trips, map: town, rate: 30000/h}}}`;
   fs.writeFileSync(project.path('grid.yaml'), grid);
-  const radio = [example('hazard-warning'), '--set', 'equipped=1', '--set', 'duration=2h', '--set', 'demand.until=2h'];
+  const radio = [
+    example('hazard-warning'),
+    '--set',
+    'equipped=1',
+    '--set',
+    'duration=20min',
+    '--set',
+    'demand.until=20min',
+  ];
   for (const [name, ...args] of [
     ['traffic', 'grid.yaml'],
     ['radio', ...radio],
   ]) {
     const [common, walls, cpus] = [['run', ...args, '--threads', '1', '--out', 'out', '--overwrite'], [], []];
-    for (let round = 0; round < 5; round++) {
-      const plain = await cost(project.spawn(...common), async () => {});
+    for (let round = 0; round < 3; round++) { const plain = await cost(project.spawn(...common), async () => {});
       const { address, child } = await project.start(...common, '--view', '--paused');
       const page = await project.open(browser, address);
       await until(() => field(page, 'Clock').textContent());
       const watched = await cost(child, () => ask(address, 'command', 'play'));
       await page.close();
-      walls.push(watched.wall / plain.running);
+ child.kill('SIGKILL');
+ console.error(name, plain, watched);
+ walls.push(watched.wall / plain.running);
       cpus.push(watched.cpu / plain.cpu);
     }
     const listed = (ratios) =>
@@ -128,13 +145,13 @@ async function watching() {
 async function cost(child, play) {
   let cpu = 0;
   const look = () => {
-    const fields = fs.readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ');
+    if (child.exitCode !== null) return;
+ const fields = fs.readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ');
     cpu = Math.max(cpu, Number(fields[13]) + Number(fields[14]));
   };
   const timer = setInterval(look, 20);
   const wall = await timed(() => Promise.all([once(child.stdout, 'data'), play()]));
   clearInterval(timer);
-  child.kill('SIGKILL');
   return { cpu, wall: wall / 1000, running: JSON.parse(project.read('out/run.json')).timing.running };
 }
 

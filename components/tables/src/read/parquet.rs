@@ -5,7 +5,7 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use polars::io::parquet::metadata::FileMetadataRef;
+use polars::io::parquet::metadata::{FileMetadata, FileMetadataRef};
 use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
 use polars_parquet::parquet::statistics::Statistics;
 use simbraid_engine::{Batch, Column, Error, Field, Result};
@@ -67,12 +67,26 @@ impl ParquetFile {
 
     /// One column of one row group.
     pub fn column(&self, group: usize, column: usize) -> Result<Column> {
-        let groups = &self.metadata.row_groups;
-        let slice = (groups[..group].iter().map(|it| it.num_rows()).sum(), groups[group].num_rows());
         guarded(&self.path, |mut reader| {
-            reader.set_metadata(self.metadata.clone());
+            reader.set_metadata(self.only(group));
             let reader = reader.read_parallel(ParallelStrategy::None).with_projection(Some(vec![column]));
-            from_series(reader.with_slice(Some(slice)).finish()?[0].as_materialized_series())
+            from_series(reader.finish()?[0].as_materialized_series())
+        })
+    }
+
+    /// The footer as if the file had just one of its row groups. Polars visits them all, even for a slice.
+    fn only(&self, group: usize) -> FileMetadataRef {
+        let (whole, group) = (&*self.metadata, self.metadata.row_groups[group].clone());
+        FileMetadataRef::new(FileMetadata {
+            version: whole.version,
+            num_rows: group.num_rows(),
+            max_row_group_height: group.num_rows(),
+            created_by: whole.created_by.clone(),
+            row_groups: vec![group],
+            key_value_metadata: whole.key_value_metadata.clone(),
+            schema_descr: whole.schema_descr.clone(),
+            column_orders: whole.column_orders.clone(),
+            footer_buf: whole.footer_buf.clone(),
         })
     }
 
