@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { example, field, launch, press, Project, until } from './rig.js';
+import { example, launch, press, Project } from './rig.js';
 
 // Without a GPU, painting the pixels would take the cores from what is measured.
 const browser = await launch('--disable-gl-drawing-for-tests');
@@ -102,35 +102,41 @@ async function drawing() {
   child.kill('SIGKILL');
 }
 
-/** A run at full speed on one thread, alone and with its map on a page: the wall time, and the whole process's CPU time. */
+/** Asks for what the map's page does at full speed, until the run is over. A browser here would compete for the cores. */
+async function watch(address) {
+  const json = async (name) => JSON.parse(Buffer.from(await ask(address, name))).value;
+  const sources = (await json('describe')).run.sources.filter(({ minor }) => !minor);
+  const withRole = (...roles) => sources.filter(({ role }) => roles.includes(role)).map(({ name }) => name);
+  await ask(address, 'command', 'play');
+  for (let live; (live = (await json('status')).live); await new Promise((resolve) => setTimeout(resolve, 100))) {
+    const { time } = live;
+    await Promise.all([
+      ...withRole('bodies', 'driven').map((source) =>
+        ask(address, 'frame', { source, time, colour: 'x', reached: true }),
+      ),
+      ...withRole('regions', 'collisions').map((source) => ask(address, 'rows', { source, time, limit: 100 })),
+    ]);
+  }
+}
+
+/** A run at full speed on one thread, alone and watched: the wall time, and the whole process's CPU time. */
 async function watching() {
-  const grid = `{version: 1, duration: 30min, connections: [demand.trips -> traffic.trips], components: {
+  const grid = `{version: 1, duration: 35min, connections: [demand.trips -> traffic.trips], components: {
     town: {type: road-map, grid: {columns: 30, rows: 30}}, traffic: {type: traffic, map: town},
     demand: {type: random-trips, map: town, rate: 30000/h}}}`;
   fs.writeFileSync(project.path('grid.yaml'), grid);
-  const radio = [
-    example('hazard-warning'),
-    '--set',
-    'equipped=1',
-    '--set',
-    'duration=20min',
-    '--set',
-    'demand.until=20min',
-  ];
+  const radio = [example('hazard-warning'), '--set', 'equipped=1', '--set', 'duration=15min'];
   for (const [name, ...args] of [
     ['traffic', 'grid.yaml'],
     ['radio', ...radio],
   ]) {
     const [common, walls, cpus] = [['run', ...args, '--threads', '1', '--out', 'out', '--overwrite'], [], []];
-    for (let round = 0; round < 3; round++) { const plain = await cost(project.spawn(...common), async () => {});
+    for (let round = 0; round < 7; round++) {
+      const plain = await cost(project.spawn(...common), async () => {});
       const { address, child } = await project.start(...common, '--view', '--paused');
-      const page = await project.open(browser, address);
-      await until(() => field(page, 'Clock').textContent());
-      const watched = await cost(child, () => ask(address, 'command', 'play'));
-      await page.close();
- child.kill('SIGKILL');
- console.error(name, plain, watched);
- walls.push(watched.wall / plain.running);
+      const watched = await cost(child, () => watch(address));
+      child.kill('SIGKILL');
+      walls.push(watched.wall / plain.running);
       cpus.push(watched.cpu / plain.cpu);
     }
     const listed = (ratios) =>
@@ -142,15 +148,15 @@ async function watching() {
 }
 
 /** Until the summary is printed. */
-async function cost(child, play) {
+async function cost(child, accompany) {
   let cpu = 0;
   const look = () => {
     if (child.exitCode !== null) return;
- const fields = fs.readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ');
+    const fields = fs.readFileSync(`/proc/${child.pid}/stat`, 'utf8').split(' ');
     cpu = Math.max(cpu, Number(fields[13]) + Number(fields[14]));
   };
-  const timer = setInterval(look, 20);
-  const wall = await timed(() => Promise.all([once(child.stdout, 'data'), play()]));
+  const timer = setInterval(look, 10);
+  const [wall] = await Promise.all([timed(() => once(child.stdout, 'data')), accompany()]);
   clearInterval(timer);
   return { cpu, wall: wall / 1000, running: JSON.parse(project.read('out/run.json')).timing.running };
 }
