@@ -210,7 +210,8 @@ impl Run {
         until: Option<&Bound<PyAny>>,
     ) -> PyResult<()> {
         let run = self.live()?;
-        let (at, until) = (at.map_or(Ok(run.reached()), values::time)?, until.map(values::time).transpose()?);
+        let soonest = if run.simulation().is_open(input) { run.simulation().now() } else { run.reached() };
+        let (at, until) = (at.map_or(Ok(soonest), values::time)?, until.map(values::time).transpose()?);
         let plan = run.pipeline().plan();
         let port = plan.input(plan.find_input(input).map_err(invalid)?);
         let with_units = |record: values::Record| {

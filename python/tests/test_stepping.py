@@ -102,3 +102,14 @@ def test_a_failure_is_raised_by_the_step_that_meets_it(adder):
     with pytest.raises(simbraid.RunError, match="`adder` failed at 3s: negative"):
         run.run_until(5)
     assert run.result["log"].height == 3
+
+
+def test_a_command_acts_on_the_step_that_begins_when_it_is_written(city):
+    with simbraid.Pipeline(city, duration="3min").start() as run:
+        run.run_until(120)
+        fastest = run.read("traffic.vehicles").sort("speed").row(-1, named=True)
+        run.write("traffic.commands", {"command": "brake", "vehicle": fastest["id"], "speed": 0})
+        run.step(0.5)
+        assert run.read("traffic.vehicles").filter(pl.col("id") == fastest["id"])["speed"].item() == 0
+        run.run_until()
+    assert simbraid.Pipeline(run.result.record["pipeline"]).run()["tracks"].equals(run.result["tracks"])

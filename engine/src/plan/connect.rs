@@ -108,7 +108,7 @@ impl Plan {
         self.find_ports(endpoint, Side::Input).map(|ends| ends[0])
     }
 
-    pub(super) fn find_ports(&self, endpoint: &str, side: Side) -> Result<Vec<End>> {
+    pub(crate) fn find_ports(&self, endpoint: &str, side: Side) -> Result<Vec<End>> {
         if let Some(ends) = self.aliases.get(&(endpoint.into(), side)).filter(|ends| !ends.is_empty()) {
             return Ok(ends.clone());
         }

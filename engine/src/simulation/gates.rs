@@ -72,12 +72,13 @@ impl Wires {
         }
     }
 
-    /// Adds a change that begins after the present instant.
+    /// Adds a change that begins no sooner than the present instant.
     pub fn add_change(&mut self, change: PlannedChange) {
         let at = change.at;
-        let earlier = self.contents.timeline.range((at, Turn::Added(0))..=(at, Turn::Added(u32::MAX))).count();
+        let last = self.contents.timeline.range((at, Turn::Added(0))..=(at, Turn::Added(u32::MAX))).next_back();
+        let number = if let Some(((_, Turn::Added(last)), _)) = last { last + 1 } else { 0 };
         self.give_gate(change.input);
-        self.contents.timeline.insert((at, Turn::Added(earlier as u32)), Some(change));
+        self.contents.timeline.insert((at, Turn::Added(number)), Some(change));
         self.await_timeline();
     }
 

@@ -3,7 +3,8 @@
 use super::wires::{Payload, Wires};
 use super::{Simulation, Stage};
 use crate::plan::changes;
-use crate::{Batch, Change, Error, Port, Result, Shape, Table, Time, Value};
+use crate::plan::flatten::Side;
+use crate::{Batch, Change, Effect, Error, Port, Result, Shape, Table, Time, Trigger, Value};
 
 /// The handle of an output that is [watched](Simulation::watch).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,14 +92,29 @@ impl Simulation {
         }
     }
 
-    /// Adds a timed change that begins at an instant which has not been run yet. The results are those
-    /// of a system that has had the change from the start.
+    /// Adds a timed change that begins at an instant which has not been run yet, or gives a value or an event to
+    /// an input that [is still open](Self::is_open). The results are those of a system that has had the change from the start.
     pub fn apply(&mut self, change: &Change) -> Result<()> {
         self.check_steered()?;
-        self.check_is_to_come(change.at)?;
+        let gives = matches!(change.effect, Effect::Set(_) | Effect::Send(_));
+        let is_present = change.at == self.now() && gives && self.is_open(&change.input);
+        if !is_present {
+            self.check_is_to_come(change.at)?;
+        }
         changes::plan_one(&self.plan, change)?.into_iter().for_each(|planned| self.wires.add_change(planned));
         self.bundle_anew();
-        Ok(())
+        if is_present { self.wires.apply_timeline() } else { Ok(()) }
+    }
+
+    /// Whether an input has yet to be read in the present instant: its component only advances, and its next
+    /// interval starts now.
+    pub fn is_open(&self, input: &str) -> bool {
+        let is_unread = |(node, _): (usize, usize)| {
+            let mut inputs = self.plan.components()[node].interface.inputs.iter();
+            self.nodes[node].group.is_some_and(|group| self.starting.contains(&group))
+                && inputs.all(|port| port.trigger == Trigger::Sampled)
+        };
+        self.plan.find_ports(input, Side::Input).is_ok_and(|ends| ends.into_iter().all(is_unread))
     }
 
     /// Changes a [tunable](crate::Port::tunable) setting at an instant that has not been run yet.
