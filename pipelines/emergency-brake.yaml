@@ -9,13 +9,13 @@
 # `--set dynamics=fmu` takes an FMU for the dynamics. Build it first: cargo run -p simbraid-sample-fmus
 version: 1
 start: "07:30"
-duration: 3min
+duration: 10min   # at most: the scene ends the run
 seed: 42
 
 parameters:
   warning: true
   dynamics: script
-  equipped: 50%
+  equipped: 70%
   body_cycle: 10ms    # of the routine messages on each car's body bus
   beacon_cycle: 100ms
   # The streets fill first, and then the cars' electronics are simulated.
@@ -23,7 +23,7 @@ parameters:
 
 components:
   city:    {type: road-map, file: ../maps/helsinki.osm.pbf}
-  people:  {type: population, map: city, size: 20000}
+  people:  {type: population, map: city, size: 50000}
   traffic: {type: traffic, map: city, step: 100ms}
   studied: {type: transform, filter: time >= $switch_on && type == "car"}
   radio:

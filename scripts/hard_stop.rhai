@@ -1,9 +1,10 @@
 // Waits until one equipped car closely follows another, makes the first brake hard, and follows the two.
+// The run ends when that car's brake is released.
 
 parameter deceleration: m/s2 = 8;
 /// How fast both must go.
-parameter least_speed: m/s = "25km/h";
-parameter widest_gap: m = 20;
+parameter least_speed: m/s = "20km/h";
+parameter widest_gap: m = 15;
 /// How long the cars' electronics have to come up.
 parameter settling: s = 1;
 
@@ -13,11 +14,11 @@ output stamp: events { id: text, deceleration: m/s2, duration: s };
 output pair: events { gap: m, leader_speed: m/s, follower_speed: m/s, time_to_collision?: s };
 
 metric min_gap: m = ();
+/// A minute stands for any longer time, and for cars that never close in.
 metric min_time_to_collision: s = ();
 
 state ready_at = ();
 state chosen = ();
-state stops_at = ();
 
 fn on_step() {
     if equipped.is_empty() { return; }
@@ -33,8 +34,10 @@ fn on_step() {
 
 fn on_stop() {
     stamp.emit(#{ id: chosen[0], deceleration: deceleration, duration: 3 });
-    stops_at = time + 3;
+    after("released", 3);
 }
+
+fn on_released() { end_run(); }
 
 fn gap(leader, follower) {
     hypot(leader.x - follower.x, leader.y - follower.y) - (leader.length + follower.length) / 2
@@ -58,12 +61,10 @@ fn closest_pair() {
 }
 
 fn follow(leader, follower) {
-    if leader == () || follower == () || time > (stops_at ?? time) { return; }
+    if leader == () || follower == () { return; }
     let row = #{ gap: gap(leader, follower), leader_speed: leader.speed, follower_speed: follower.speed };
     min_gap = min(min_gap ?? row.gap, row.gap);
-    if follower.speed > leader.speed {
-        row.time_to_collision = row.gap / (follower.speed - leader.speed);
-        min_time_to_collision = min(min_time_to_collision ?? row.time_to_collision, row.time_to_collision);
-    }
+    if follower.speed > leader.speed { row.time_to_collision = row.gap / (follower.speed - leader.speed); }
+    min_time_to_collision = min(min_time_to_collision ?? 60, row.time_to_collision ?? 60);
     pair.emit(row);
 }

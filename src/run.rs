@@ -308,7 +308,7 @@ impl Run {
 
     /// Ends the run where it is, and completes its tables and `run.json`.
     pub fn finish(mut self) -> Report {
-        let is_saved = self.status.is_none() && self.options.save_on_stop && self.pipeline.unsavable().is_none();
+        let is_saved = self.status.is_none() && self.options.save_on_stop;
         let stopped = is_saved.then(|| self.checkpoint(Some(&self.folder.path.join(CHECKPOINTS).join(STOPPED))));
         let status = self.status.take().unwrap_or(Status::Interrupted);
         let status = match (self.timed(|run| run.simulation.conclude()), status) {

@@ -297,6 +297,12 @@ impl Plan {
         names
     }
 
+    /// The outputs that nested pipelines without instances expose, as `pipeline.port`.
+    pub fn exposed_outputs(&self) -> impl Iterator<Item = (&str, &Port)> {
+        let outputs = self.aliases.iter().filter(|((_, side), _)| *side == Side::Output);
+        outputs.filter_map(|((path, _), ends)| Some((path.as_str(), self.output(*ends.first()?))))
+    }
+
     /// The connections, ordered by source.
     pub fn connections(&self) -> &[PlannedConnection] {
         &self.connections

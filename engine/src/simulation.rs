@@ -145,6 +145,8 @@ pub struct Simulation {
     /// Whether those have started, and the next instant has not come.
     is_between: bool,
     is_steered: bool,
+    /// What a saved run's watched outputs held, and when.
+    restored: BTreeMap<u32, (Time, Reading)>,
     wires: Wires,
     stage: Stage,
     site: Site,

@@ -111,7 +111,7 @@ class Pipeline:
                 progress=False,
             )
 
-        run = Run(begin, folder, resume)
+        run = Run(self._pipeline, begin, folder, resume)
         if watch is None:
             run.watch()
         for output in [watch] if isinstance(watch, str) else watch or []:

@@ -34,9 +34,13 @@ class Run:
     """A run that `Pipeline.start` has built. Finish it, or use it in a `with` block, to complete its tables."""
 
     def __init__(
-        self, begin: Callable[[PathLike | None, bool], _native.Run], folder: Folder, resume: PathLike | None
+        self,
+        pipeline: _native.Pipeline,
+        begin: Callable[[PathLike | None, bool], _native.Run],
+        folder: Folder,
+        resume: PathLike | None,
     ) -> None:
-        self._begin, self._folder = begin, folder
+        self._pipeline, self._begin, self._folder = pipeline, begin, folder
         self._run = begin(resume, False)
         self._watched: list[list[str] | None] = []
         self.result: Result | None = None
@@ -75,7 +79,7 @@ class Run:
         return self._run.read(output)
 
     def write(self, input: str, value: object, *, at: Time | None = None, until: Time | None = None) -> None:
-        """Sets a signal or a tunable setting, or sends events: just after the present instant, or `at` a later one."""
+        """Sets a signal or a tunable setting, or sends events: as soon as it can take them, or `at` a later time."""
         self._run.write(input, value, at, until)
 
     def checkpoint(self, path: PathLike | None = None) -> Checkpoint:
@@ -86,7 +90,7 @@ class Run:
 
     def restore(self, checkpoint: PathLike) -> None:
         """Goes back, or forth, to a checkpoint. The tables in its folder become those of that run."""
-        _native.check_checkpoint(checkpoint)
+        _native.check_checkpoint(self._pipeline, checkpoint)
         self._conclude()
         self._run, self.result = self._begin(checkpoint, True), None
         for outputs in self._watched:

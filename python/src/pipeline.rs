@@ -92,8 +92,8 @@ impl Pipeline {
 
 /// Raises unless a checkpoint is there and whole.
 #[pyfunction]
-pub fn check_checkpoint(py: Python, path: PathBuf) -> PyResult<()> {
-    py.allow_threads(|| checkpoint(Some(path))).map(drop).map_err(invalid)
+pub fn check_checkpoint(py: Python, pipeline: &Pipeline, path: PathBuf) -> PyResult<()> {
+    py.allow_threads(|| Checkpoint::open(&path)?.check_suits(&pipeline.current()?.0)).map_err(invalid)
 }
 
 pub fn checkpoint(path: Option<PathBuf>) -> Result<Option<Arc<Checkpoint>>, Diagnostics> {

@@ -140,10 +140,14 @@ impl Run {
 
     /// Without `outputs`, all signals and tables but the minor ones.
     fn watch(&mut self, outputs: Option<Vec<String>>) -> PyResult<()> {
-        let components = self.live()?.pipeline().plan().components().iter();
-        let ports = components.flat_map(|one| one.interface.outputs.iter().map(|port| (&one.path, port)));
-        let usual = ports.filter(|(_, port)| !port.minor && matches!(port.shape, Shape::Signal | Shape::Table));
-        let outputs = outputs.unwrap_or_else(|| usual.map(|(path, port)| format!("{path}.{}", port.name)).collect());
+        let plan = self.live()?.pipeline().plan();
+        let ports = plan.components().iter().flat_map(|one| {
+            let ports = one.interface.outputs.iter().filter(|port| !port.minor || one.instance().is_some());
+            ports.map(|port| (format!("{}.{}", one.path, port.name), port))
+        });
+        let ports = ports.chain(plan.exposed_outputs().map(|(name, port)| (name.to_owned(), port)));
+        let usual = ports.filter(|(_, port)| matches!(port.shape, Shape::Signal | Shape::Table));
+        let outputs = outputs.unwrap_or_else(|| usual.map(|(name, _)| name).collect());
         outputs.iter().try_for_each(|output| self.begin_watching(output))
     }
 
@@ -186,6 +190,10 @@ impl Run {
             self.begin_watching(output)?;
         }
         let Watched { watch, fields, conversions, ids } = &self.watched[output];
+        if !live(&mut self.run)?.simulation().is_known(*watch) {
+            let error = Error::new(format!("`{output}` was not watched when it last published, so its value is gone"));
+            return Err(invalid(error.help("run on until its component has made a whole step")));
+        }
         let (len, columns) = match live(&mut self.run)?.simulation().read(*watch) {
             Reading::Signal(value) => {
                 let value = value.cast(fields[0].kind).map_err(invalid)?;

@@ -107,9 +107,36 @@ def test_a_failure_is_raised_by_the_step_that_meets_it(adder):
 def test_a_command_acts_on_the_step_that_begins_when_it_is_written(city):
     with simbraid.Pipeline(city, duration="3min").start() as run:
         run.run_until(120)
-        fastest = run.read("traffic.vehicles").sort("speed").row(-1, named=True)
+        fastest = run.read("traffic.vehicles").to_polars().sort("speed").row(-1, named=True)
         run.write("traffic.commands", {"command": "brake", "vehicle": fastest["id"], "speed": 0})
         run.step(0.5)
-        assert run.read("traffic.vehicles").filter(pl.col("id") == fastest["id"])["speed"].item() == 0
+        assert run.read("traffic.vehicles").to_polars().filter(pl.col("id") == fastest["id"])["speed"].item() == 0
         run.run_until()
     assert simbraid.Pipeline(run.result.record["pipeline"]).run()["tracks"].equals(run.result["tracks"])
+
+
+def test_a_restore_within_a_step_shows_what_was_seen_or_says_that_it_cannot(city):
+    pipeline = simbraid.Pipeline(city, duration="3min")
+    with pipeline.start() as run:
+        run.run_until(100.2)
+        before = run.read("traffic.vehicles").to_polars()
+        run.restore(run.checkpoint())
+        assert before.height > 10 and run.read("traffic.vehicles").to_polars().equals(before)
+    with pipeline.start(watch=["traffic.arrivals"]) as blind:
+        blind.run_until(100.2)
+        saved = blind.checkpoint()
+    with pipeline.start(resume=saved) as run:
+        with pytest.raises(simbraid.InputError, match="its value is gone"):
+            run.read("traffic.signals")
+        run.step(1)
+        assert len(run.read("traffic.signals")) == 36
+
+
+def test_a_refused_restore_leaves_the_run_as_it_was(adder):
+    with simbraid.Pipeline(adder, seed=5).start() as other:
+        saved = other.checkpoint()
+    with simbraid.Pipeline(adder).start() as run:
+        run.run_until(2)
+        with pytest.raises(simbraid.InputError, match="`seed` was 5"):
+            run.restore(saved)
+        assert run.step(1) and run.read("adder.sum") == 4

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Time};
 
 use super::Checkpoint;
-use crate::hash::Hashes;
+use crate::hash::{Hashes, input_hashes};
 use crate::{Diagnostics, Pipeline};
 
 /// The keys of a pipeline, nested or not, that the saved state depends on as a whole.
@@ -27,6 +27,11 @@ struct Comparison<'a> {
 }
 
 impl Checkpoint {
+    /// Checks that a pipeline's settings and files let it go on from here.
+    pub fn check_suits(&self, pipeline: &Pipeline) -> Result<(), Diagnostics> {
+        self.continuation(pipeline, &input_hashes(pipeline)?).map(drop)
+    }
+
     /// The pipeline that has come to this checkpoint, and goes on as `pipeline` says. A tunable setting
     /// with a new value keeps its old one, and gets the new one by a timed change.
     pub(crate) fn continuation(&self, pipeline: &Pipeline, inputs: &Hashes) -> Result<Pipeline, Diagnostics> {

@@ -122,6 +122,21 @@ fn a_pipeline_with_an_fmu_that_cannot_save_is_refused_before_it_starts() {
 }
 
 #[test]
+fn an_fmus_metric_is_that_of_its_last_whole_step_after_a_checkpoint_too() {
+    let project = Project::with(&format!(
+        "version: 1
+duration: 10s
+components:
+  lag: {{type: fmu, file: '{}', step: 1s, start: {{u: 1}}, metrics: [y]}}
+  end: {{type: script, step: 1500ms, code: 'fn on_step() {{ if time > 1 {{ end_run(); }} }}'}}
+expect: ['abs(lag.y - (1 - exp(-1))) < 1e-6']",
+        simbraid_sample_fmus::sample("lag-fmi3").display()
+    ));
+    project.simbraid("run p.yaml --out warm --checkpoint-at 1.2s").exits(0);
+    project.simbraid("run p.yaml --out out --resume warm").exits(0);
+}
+
+#[test]
 fn what_the_state_depends_on_is_refused_by_name() {
     let project = warmed_up();
     for (arguments, reason) in [

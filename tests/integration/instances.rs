@@ -192,6 +192,13 @@ fn a_failure_names_the_instance_and_its_own_time_and_keeps_what_came_before() {
 }
 
 #[test]
+fn an_input_that_is_nearly_a_column_is_pointed_out() {
+    let project = project();
+    project.write("car.yaml", CAR.replace("{speed: meter", "{sped: meter").replace("speed: m/s;", "speed: m/s = 0;"));
+    project.simbraid("check p.yaml").exits(0).says("nothing feeds `cars.sped`; named `speed`");
+}
+
+#[test]
 fn what_cannot_be_had_for_each_row_is_refused_before_the_run() {
     let project = project();
     for (pipeline, car, reason) in [

@@ -245,12 +245,17 @@ impl Component for Fmu {
             }
             self.call(Call::Save, self.reached())?;
         }
-        state::encode(&(self.state, &self.wiring.readings, std::mem::take(&mut self.outputs.saved)))
+        state::encode(&(
+            self.state,
+            &self.wiring.readings,
+            &self.readings_before,
+            std::mem::take(&mut self.outputs.saved),
+        ))
     }
 
     fn restore(&mut self, bytes: &[u8]) -> Result<()> {
         let saved;
-        (self.state, self.wiring.readings, saved) = state::decode(bytes)?;
+        (self.state, self.wiring.readings, self.readings_before, saved) = state::decode(bytes)?;
         self.wiring.is_running = self.state.stage == Stage::Running;
         match self.state.stage {
             Stage::Built => Ok(()),

@@ -129,6 +129,13 @@ pub(super) fn describe(
         .metric("undelivered", "", "Events for entities that were absent.");
     let mut draft = Draft { root, path, nested, interface, entries: Vec::new(), problems: Problems::default() };
     let idle: Vec<&Exposed> = nested.inputs.iter().filter(|one| !draft.feed(one, &sources(&one.name))).collect();
+    let columns = || draft.interface.inputs[0].fields.iter().map(|field| &field.name);
+    let misspelt = idle.iter().filter_map(|Exposed { name, .. }| {
+        let column = columns()
+            .find(|column| column.len() > 2 && strsim::damerau_levenshtein(column, &name.to_lowercase()) <= 1)?;
+        Some(format!("nothing feeds `{path}.{name}`; named `{column}`, it would get that column of each row"))
+    });
+    let warnings: Vec<String> = misspelt.collect();
     let first_idle = draft.entries.len();
     if !idle.is_empty() {
         draft.add_idle(&idle);
@@ -137,6 +144,7 @@ pub(super) fn describe(
     for connection in plan.connections.iter().filter(|one| one.from.0 == 0 && one.from.1 >= first_idle) {
         plan.components[connection.to.0].connected.remove(&connection.to.1);
     }
+    plan.warnings.extend(warnings);
     draft.problems.list.extend(problems.list);
     draft.conclude(plan, needs, is_final)
 }

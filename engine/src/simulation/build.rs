@@ -123,6 +123,7 @@ impl Skeleton {
         Simulation {
             pools: plan.pools().map(|(node, _)| node as u32).collect(),
             settled: None,
+            restored: BTreeMap::new(),
             crew: Default::default(),
             plan,
             clock,
@@ -289,6 +290,7 @@ impl Plan {
             links: links.into(),
             wanted: fan_out.iter().map(|links| !links.is_empty()).collect(),
             watched: BTreeMap::new(),
+            unknown: Default::default(),
             fan_out: fan_out.into(),
             readers,
             inputs: components.iter().flat_map(|one| one.interface.inputs.iter().cloned()).collect(),

@@ -6,7 +6,7 @@ use super::agenda::Agenda;
 use super::gates::Turn;
 use super::io::Phase;
 use super::wires::Contents;
-use super::{Failure, GroupState, Simulation, Stage};
+use super::{Failure, GroupState, Reading, Simulation, Stage};
 use crate::plan::changes::PlannedChange;
 use crate::{Error, Plan, Port, RandomKey, Result, Time, Timing, state};
 
@@ -38,6 +38,7 @@ pub(super) struct Saved {
     agenda: Agenda,
     contents: Contents,
     components: Vec<Vec<u8>>,
+    watched: Vec<(u32, Reading)>,
 }
 
 impl Simulation {
@@ -60,8 +61,12 @@ impl Simulation {
     pub(super) fn state(&mut self) -> Result<Saved, Failure> {
         let nodes = 0..self.nodes.len() as u32;
         let components = nodes.map(|node| self.call(node, Phase::Observe, |component, _| component.save()));
+        let components = components.collect::<Result<_, _>>()?;
+        let is_held = |(output, seen): &(&u32, &Reading)| {
+            !matches!(seen, Reading::Events(..)) && !self.wires.unknown.contains(output)
+        };
         Ok(Saved {
-            components: components.collect::<Result<_, _>>()?,
+            components,
             stage: self.stage,
             now: self.now(),
             groups: self.group_states.clone(),
@@ -69,6 +74,7 @@ impl Simulation {
             is_between: self.is_between,
             agenda: self.wires.agenda.clone(),
             contents: self.wires.contents.clone(),
+            watched: self.wires.watched.iter().filter(is_held).map(|(output, seen)| (*output, seen.clone())).collect(),
         })
     }
 
@@ -109,6 +115,7 @@ impl Simulation {
         }
         self.stage = saved.stage;
         self.wires.now = saved.now;
+        self.restored = saved.watched.into_iter().map(|(output, seen)| (output, (saved.now, seen))).collect();
         self.group_states = saved.groups;
         (self.starting, self.is_between) = (saved.starting, saved.is_between);
         self.wires.agenda = saved.agenda;

@@ -1,5 +1,7 @@
 //! Looking into a paused simulation, and changing its course.
 
+use serde::{Deserialize, Serialize};
+
 use super::wires::{Payload, Wires};
 use super::{Simulation, Stage};
 use crate::plan::changes;
@@ -11,7 +13,7 @@ use crate::{Batch, Change, Effect, Error, Port, Result, Shape, Table, Time, Trig
 pub struct Watch(pub(super) u32);
 
 /// What a watched output has published, in the kinds and units of its port.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reading {
     /// A signal's latest value.
     Signal(Value),
@@ -25,6 +27,7 @@ impl Wires {
     /// Shows what an output is publishing to whoever watches it.
     #[cold]
     pub fn show(&mut self, output: u32) -> Result<()> {
+        self.unknown.remove(&output);
         match (self.watched.get_mut(&output), &self.contents.outlets[output as usize].payload) {
             (Some(Reading::Signal(seen)), Payload::Signal(value)) => seen.clone_from(value),
             (Some(Reading::Table(seen)), Payload::Table(table)) if !table.columns().is_empty() => {
@@ -57,8 +60,13 @@ impl Simulation {
         self.wires.watched.insert(slot, blank);
         self.wires.wanted[slot as usize] = true;
         let is_ahead = self.nodes[node].group.is_some_and(|group| self.group_states[group as usize].ahead);
-        if self.stage != Stage::Built && !is_ahead && port.shape != Shape::Events {
-            self.wires.show(slot)?;
+        // What an advancing component holds is for the end of its interval, and only what was wanted.
+        let is_stale = self.nodes[node].advances && (is_ahead || self.wires.fan_out[slot as usize].is_empty());
+        match self.restored.remove(&slot).filter(|(time, _)| *time == self.now()) {
+            _ if self.stage == Stage::Built || port.shape == Shape::Events => {}
+            Some((_, reading)) => _ = self.wires.watched.insert(slot, reading),
+            None if is_stale => _ = self.wires.unknown.insert(slot),
+            None => self.wires.show(slot)?,
         }
         self.bundle_anew();
         Ok(Watch(slot))
@@ -71,6 +79,12 @@ impl Simulation {
         self.wires.watched.remove(&watch.0);
         self.wires.wanted[watch.0 as usize] = is_connected;
         self.bundle_anew();
+    }
+
+    /// Whether [`read`](Self::read) has a signal's or a table's present value. It has not if the watching began too
+    /// late, as after a checkpoint of a run that did not watch it, and nothing has been published since.
+    pub fn is_known(&self, watch: Watch) -> bool {
+        !self.wires.unknown.contains(&watch.0)
     }
 
     /// The port of a watched output.

@@ -3,7 +3,7 @@
 //! A component stages what it writes at its outputs. Publishing copies that to the connected inputs,
 //! so a component only ever touches its own ports.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -142,6 +142,8 @@ pub(super) struct Wires {
     /// For each output, whether anyone takes what it publishes.
     pub wanted: Vec<bool>,
     pub watched: BTreeMap<u32, Reading>,
+    /// Those of them that have published nothing since the watching began, and may have before.
+    pub unknown: BTreeSet<u32>,
     pub readers: Vec<Reader>,
     pub inputs: Arc<[Port]>,
     pub outputs: Arc<[Port]>,
