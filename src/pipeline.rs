@@ -106,7 +106,12 @@ impl Document {
         let around = Self::from_resolved(&around, &[self.path().with_file_name("")])?;
         let inside = |change: &Override| Override { key: format!("{name}.{}", change.key), ..change.clone() };
         let mut diagnostics = Diagnostics::default();
-        let declared = around.declare(&overrides.iter().map(inside).collect::<Vec<_>>(), registry, &mut diagnostics);
+        let declared = around.declare_around(
+            Some(self),
+            &overrides.iter().map(inside).collect::<Vec<_>>(),
+            registry,
+            &mut diagnostics,
+        );
         if let Some((declarations, _)) = declared
             && let Err(mut problems) = declarations.system().plan()
         {
@@ -123,9 +128,19 @@ impl Document {
         registry: &Registry,
         diagnostics: &mut Diagnostics,
     ) -> Option<(Declarations, Vec<PathBuf>)> {
+        self.declare_around(None, overrides, registry, diagnostics)
+    }
+
+    fn declare_around(
+        &self,
+        first: Option<&Self>,
+        overrides: &[Override],
+        registry: &Registry,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<(Declarations, Vec<PathBuf>)> {
         let ((root, handed), file) = (self.expand(overrides, diagnostics), Some(self.path().to_owned()));
         let folder = or_here(self.path().parent().unwrap_or(Path::new(""))).to_owned();
-        let mut nesting = Nesting { registry, files: self.files.clone(), around: Vec::new(), count: 0 };
+        let mut nesting = Nesting { registry, files: self.files.clone(), around: Vec::new(), count: 0, first };
         let declarations =
             Declarations::read(Opened { root, per: None, folder, file, handed }, "", &mut nesting, diagnostics)?;
         Some((declarations, nesting.files))

@@ -28,6 +28,8 @@ pub(super) struct Nesting<'a> {
     /// The file of each pipeline that the present one is inside, if it has one, the outermost first.
     pub around: Vec<Option<PathBuf>>,
     pub count: usize,
+    /// What stands for the first file that is nested, which need not be saved.
+    pub first: Option<&'a Document>,
 }
 
 /// A nested pipeline before its sections are read.
@@ -96,7 +98,7 @@ impl Nesting<'_> {
     }
 
     fn read(&mut self, path: &Path, place: &Node, diagnostics: &mut Diagnostics) -> Option<Document> {
-        let document = Document::read(path).map_err(|all| {
+        let document = self.first.take().cloned().map_or_else(|| Document::read(path), Ok).map_err(|all| {
             for one in all.list() {
                 diagnostics.push(if one.place().is_some() {
                     one.clone()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Result, read_text};
 use simbraid_viewer::{Fault, Outline, Ports, Project};
@@ -82,9 +83,16 @@ impl Project for Editing {
                     simbraid_viewer::component(kind, &interface.unwrap_or_default(), Ports::All);
                 outline.settings[&name] = settings;
             }
-            document.resolve(&[], &self.registry).map(drop)
+            match document.is_part() {
+                true => document.check_part(&[], &self.registry),
+                false => document.resolve(&[], &self.registry).map(drop),
+            }
         });
         Outline { faults: checked.err().map(|diagnostics| self.faults(&diagnostics)).unwrap_or_default(), ..outline }
+    }
+
+    fn merged(&self, text: &str) -> Json {
+        self.document(text).ok().and_then(|document| Json::deserialize(&document.root).ok()).unwrap_or_default()
     }
 
     fn run(&self) -> Result<()> {

@@ -45,6 +45,9 @@ pub trait Project: Send + Sync {
     /// Checks a text as if it were the file.
     fn outline(&self, text: &str) -> Outline;
 
+    /// The values of a text, laid over those of the files that it extends.
+    fn merged(&self, text: &str) -> Json;
+
     /// Starts a live run of the file, and returns once that is shown.
     fn run(&self) -> Result<()>;
 }
@@ -96,7 +99,9 @@ impl Editor {
 
     /// The `text` after the edits, its `tree` of values, its `components`, and its `faults` with the `path` of each.
     pub(crate) fn edit(&self, request: &EditRequest) -> Result<Json> {
-        let text = request.edits.iter().try_fold(request.text.clone(), |text, edit| edit.apply(&text))?;
+        let text = request.edits.iter().try_fold(request.text.clone(), |text, edit| {
+            edit.keeping_inherited(&text, || self.project.merged(&text)).as_ref().unwrap_or(edit).apply(&text)
+        })?;
         let Outline { faults, components, settings } = self.project.outline(&text);
         let layout = yaml::Layout::of(&text).ok();
         let placed = faults.iter().map(|fault| {
@@ -108,7 +113,10 @@ impl Editor {
         let (faults, scenery): (Json, _) = (placed.collect(), json!([map_settings(&settings), fields(&settings)]));
         *locked(&self.settings) = settings;
         let tree = yaml::parse(&text).ok();
-        Ok(json!({"text": text, "tree": tree, "components": components, "faults": faults, "scenery": scenery}))
+        let merged = tree.as_ref().filter(|tree| !tree["extends"].is_null()).map(|_| self.project.merged(&text));
+        Ok(
+            json!({"text": text, "tree": tree, "merged": merged, "components": components, "faults": faults, "scenery": scenery}),
+        )
     }
 
     /// Replaces the file in one step, with the line ends and the byte-order mark that it had.

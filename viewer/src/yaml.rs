@@ -41,12 +41,42 @@ pub(crate) struct Edit {
 }
 
 impl Edit {
+    /// A list replaces that of a file which this one extends. So one that is begun here begins with the items that
+    /// `merged` has, which is asked only then. Connections add up by themselves.
+    pub fn keeping_inherited(&self, text: &str, merged: impl FnOnce() -> Json) -> Option<Self> {
+        let (path, added) = match (self.path.split_last(), &self.value) {
+            _ if !self.extend.is_empty() => (&self.path[..], &self.extend[..]),
+            (Some((last, list)), Some(value)) if *last == 0 => (list, std::slice::from_ref(value)),
+            _ => return None,
+        };
+        let own = parse(text).ok().filter(|own| !own["extends"].is_null() && path != ["connections"])?;
+        let inherited = at(&at(&own, path).is_null().then(merged)?, path).as_array()?.clone();
+        Some(Self { path: path.into(), value: None, typed: None, extend: [&inherited[..], added].concat() })
+    }
+
+    /// Makes one list another item by item, so that the comments among them stay.
+    fn apply_to_items(&self, text: &str, old: &[Json], new: &[Json]) -> Result<String> {
+        let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        let same_at_end =
+            old[same..].iter().rev().zip(new[same..].iter().rev()).take_while(|(old, new)| old == new).count();
+        let kept = if new.len() < old.len() { new.len() - same_at_end } else { new.len() };
+        let sets = (same..kept).filter(|&index| old.get(index) != new.get(index)).map(|index| (index, new.get(index)));
+        sets.chain((new.len()..old.len()).map(|_| (kept, None))).try_fold(text.to_owned(), |text, (index, value)| {
+            let path = [&self.path[..], &[index.into()]].concat();
+            Self { path, value: value.cloned(), typed: None, extend: Vec::new() }.apply(&text)
+        })
+    }
+
     pub fn apply(&self, text: &str) -> Result<String> {
         let refused =
             |cause: &str| Error::new(format!("{cause}, so this cannot be edited here")).help("use the YAML tab");
         let mut expected = parse(text).map_err(|_| refused("the file is not valid YAML"))?;
         let (mut path, mut value) =
             (self.path.clone(), self.typed.as_deref().map(typed).or_else(|| self.value.clone()));
+        let old_items = at(&expected, &path).as_array().filter(|items| !items.is_empty() && value.is_some()).cloned();
+        if let (Some(old), Some(Json::Array(new))) = (&old_items, &value) {
+            return self.apply_to_items(text, old, new);
+        }
         if !self.extend.is_empty() {
             let old = at(&expected, &path).as_array().cloned().unwrap_or_default();
             value = Some([&old[..], &self.extend].concat().into());
@@ -56,6 +86,10 @@ impl Edit {
             return if value.is_none() { Ok(text.into()) } else { Err(refused("the list has no such item")) };
         }
         let edited = if value.is_some() { set(text, &path, &expected)? } else { remove(text, &path)? };
+        // A list that is half typed reads as a text.
+        if old_items.is_some() && edited.matches('#').count() < text.matches('#').count() {
+            return Err(refused("this is no list, and the list has comments"));
+        }
         // Nothing else may have changed, whatever the text is like.
         match parse(&edited) {
             Ok(found) if found == expected => Ok(edited),

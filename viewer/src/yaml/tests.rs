@@ -143,3 +143,24 @@ proptest! {
         prop_assert!(text.starts_with("# The study.\n") && text.ends_with("# The end.\n"), "{}", text);
     }
 }
+
+#[test]
+fn a_list_that_is_typed_anew_keeps_the_comments_of_its_items() {
+    let text = "expect:\n  # never\n  - a  # safety\n  - b  # realism\n  - c\n";
+    let typed =
+        |list: &str| serde_json::from_value::<Edit>(json!({"path": ["expect"], "typed": list})).unwrap().apply(text);
+    assert_eq!(typed("[a, b, c, d]").unwrap(), format!("{text}  - d\n"));
+    assert_eq!(typed("[a, x, c]").unwrap(), text.replace("- b", "- x"));
+    assert_eq!(typed("[a, c]").unwrap(), text.replace("  - b  # realism\n", ""));
+    assert!(typed("[a, b, c").unwrap_err().message().contains("the list has comments"));
+}
+
+#[test]
+fn a_list_that_is_begun_over_a_base_keeps_the_bases_items() {
+    let (text, merged) = ("extends: base.yaml\n", || json!({"changes": [1], "connections": [1]}));
+    let inheriting = |edit: Json| serde_json::from_value::<Edit>(edit).unwrap().keeping_inherited(text, merged);
+    for edit in [json!({"path": ["changes"], "extend": [2]}), json!({"path": ["changes", 0], "value": 2})] {
+        assert_eq!(parse(&inheriting(edit).unwrap().apply(text).unwrap()).unwrap()["changes"], json!([1, 2]));
+    }
+    assert!(inheriting(json!({"path": ["connections", 0], "value": 2})).is_none());
+}

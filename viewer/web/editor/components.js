@@ -69,6 +69,7 @@ export function connectionForm(draft, only) {
       .filter(({ path }) => path?.[0] === 'connections' && path[1] === index)
       .map(({ message }) => prose(message));
     const remove = button('×', () => draft.apply([{ path: ['connections', index] }]), 'plain', `Remove ${text}`);
+    remove.disabled = draft.at(['connections', index]) === undefined;
     return only && only !== from && only !== to
       ? []
       : [h('div', 'row', h('code', 'grow', text), remove), h('div', 'faults', ...faults)];

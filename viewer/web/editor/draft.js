@@ -13,6 +13,8 @@ const BURST = 1500;
 export class Draft {
   /** @type {Json} Its values; `null` while the text is not valid YAML. */
   tree = null;
+  /** @type {Json} The same over those of the files that it extends, if it extends any. */
+  merged = null;
   /** @type {Record<string, Component>} */
   components = {};
   /** @type {Fault[]} */
@@ -40,12 +42,12 @@ export class Draft {
     return this.#history.length > 0;
   }
 
-  /** @param {Path} path @returns {Json} */
-  at(path) {
+  /** @param {Path} path @param {Json} tree @returns {Json} */
+  at(path, tree = this.tree) {
     return path.reduce(
       (within, step) =>
         within && typeof within === 'object' && Object.hasOwn(within, step) ? within[step] : undefined,
-      this.tree,
+      tree,
     );
   }
 
@@ -72,10 +74,10 @@ export class Draft {
     return `${stem}${number || ''}`;
   }
 
-  /** @returns {Connection[]} */
+  /** Its own, and then those of the files that it extends. @returns {Connection[]} */
   connections() {
-    const list = this.at(['connections']);
-    return (Array.isArray(list) ? list : []).map((written) => {
+    const [own, all] = [this.tree, this.merged].map((tree) => [this.at(['connections'], tree) ?? []].flat());
+    return [...own, ...all.slice(0, Math.max(all.length - own.length, 0))].map((written) => {
       const ends = typeof written === 'string' ? written.split('->') : [written?.from, written?.to];
       const [[from, ...output], [to, ...input]] = [0, 1].map((end) =>
         String(ends[end] ?? '')

@@ -121,7 +121,8 @@ export class Form {
       const control = this.#control(
         path,
         all,
-        isRequired ? 'required' : typedAs(schema.default).replace(/^(\[]|{})$/, ''),
+        typedAs(this.draft.at(path, this.draft.merged)) ||
+          (isRequired ? 'required' : typedAs(schema.default).replace(/^(\[]|{})$/, '')),
       );
       return h(
         'div',
