@@ -1,5 +1,6 @@
 """These test the installed package, and need nothing from `../shared`."""
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+
+# A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ADDER = """
 version: 1

@@ -87,7 +87,7 @@ impl Edit {
         }
         let edited = if value.is_some() { set(text, &path, &expected)? } else { remove(text, &path)? };
         // A list that is half typed reads as a text.
-        if old_items.is_some() && edited.matches('#').count() < text.matches('#').count() {
+        if self.typed.is_some() && old_items.is_some() && edited.matches('#').count() < text.matches('#').count() {
             return Err(refused("this is no list, and the list has comments"));
         }
         // Nothing else may have changed, whatever the text is like.
