@@ -95,6 +95,9 @@ pub struct Interface {
     pub live: bool,
     /// Whether it divides its work among the [ranks](crate::Build::ranks) of a run. It is then built and called on each.
     pub splits: bool,
+    /// Whether it touches nothing but its ports and its saved state, and prints nothing. An instance made of such
+    /// components may be run ahead on trial, which is faster.
+    pub self_contained: bool,
     /// Why it cannot [save](crate::Component::save) its state, if it cannot.
     pub unsavable: Option<&'static str>,
 }
@@ -131,6 +134,11 @@ impl Interface {
     /// Sets whether it makes work of its own accord.
     pub fn source(self, source: Source) -> Self {
         Self { source, ..self }
+    }
+
+    /// Declares that it is [self-contained](Self#structfield.self_contained).
+    pub fn self_contained(self) -> Self {
+        Self { self_contained: true, ..self }
     }
 
     /// Declares the kind of resource that its `build` [provides](crate::Build::provide).

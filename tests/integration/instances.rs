@@ -116,6 +116,52 @@ connections:
     }
 }
 
+/// The orders come at random, and so often for a time that an instance has passed on trial. A script that can print
+/// is never run on trial.
+#[test]
+fn running_ahead_changes_no_result() {
+    let project = Project::with(
+        r#"
+version: 1
+duration: 12s
+components:
+  fleet:
+    type: script
+    step: 100ms
+    code: |
+      output rows: table { speed: m/s };
+      output orders: events { id: text, bonus: m };
+      fn on_start() { after("order", 1); }
+      fn on_order() { orders.emit(#{ id: ["a", "b", "c"][random(0, 3).to_int()], bonus: 1 }); after("order", random(0, 2)); }
+      fn on_step() { rows.publish(#{ id: if time < 7 { ["a", "b"] } else { ["b", "c"] }, speed: time }); }
+  cars: {type: pipeline, file: car.yaml, per: fleet.rows}
+  log: {type: logger, format: csv}
+  late: {type: logger, format: csv}
+  shown: {type: logger, format: csv}
+connections:
+  - fleet.orders -> cars.orders
+  - cars.totals -> log
+  - {from: cars.draws, to: late, delay: 3ms}
+  - cars.instances -> shown
+"#,
+    );
+    let car = CAR.replace("500ms", "1ms");
+    let failing = car.replace("steps += 1;", "steps += 1; if steps == 5432 { throw \"worn out\"; }");
+    for (car, seed, status) in [(&car, 1, 0), (&car, 2, 0), (&failing, 3, 1)] {
+        let outcome = |car: &str, options: &str| {
+            project.write("car.yaml", car);
+            project.simbraid(&format!("run p.yaml --out out --overwrite --seed {seed} {options}")).exits(status);
+            let tables = ["log", "late", "shown", "cars.track"].map(|name| project.read(&format!("out/{name}.csv")));
+            ((tables, project.record()["components"].clone()), project.record()["work"]["cars"]["steps"].as_u64())
+        };
+        let (behind, stretches) =
+            outcome(&car.replace("total = distance;", "total = distance; if false { print(0); }"), "");
+        let (ahead, fewer) = outcome(car, "--threads 3");
+        assert!(ahead == behind && fewer < stretches, "{fewer:?} against {stretches:?} stretches");
+        assert!(outcome(car, "--checkpoint-at 2.5555s").0 == behind);
+    }
+}
+
 #[test]
 fn a_resumed_run_and_a_branch_go_on_inside_the_instances() {
     let project = project();

@@ -41,8 +41,9 @@ impl Config for NmCheckerConfig {
             of(Kind::Int, "address", "The node that broke it; -1 if it is no one node."),
             text("detail", "What was seen."),
         ];
-        let mut interface =
-            Interface::new(Timing::OnEvents).output(Port::events("violations", fields).doc("Each violation."));
+        let mut interface = Interface::new(Timing::OnEvents)
+            .self_contained()
+            .output(Port::events("violations", fields).doc("Each violation."));
         let known = describe.all::<CanBusConfig>();
         for (number, name) in self.buses.iter().enumerate() {
             let setting = format!("buses.{number}");

@@ -24,7 +24,7 @@ pub(crate) fn pulls() -> Port {
 impl Config for WakeLineConfig {
     fn describe(&self, _: &mut Describe) -> Option<Interface> {
         let level = Port::signal(of(Kind::Bool, "active", "Whether any node pulls it."));
-        Some(Interface::new(Timing::OnEvents).input(pulls()).output(level).metric(
+        Some(Interface::new(Timing::OnEvents).self_contained().input(pulls()).output(level).metric(
             "activations",
             "",
             "Times that it became active.",

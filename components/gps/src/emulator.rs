@@ -112,13 +112,17 @@ impl Config for EmulatorConfig {
         let vehicles = Port::table("vehicles", pose.map(|(name, unit)| Field::float(name, unit)));
         let attachments =
             (!describe.is_in_instance()).then(|| format!("{}.nmea", describe.path())).into_iter().collect();
-        let interface =
-            Interface { live: self.port.is_some(), attachments, ..Interface::new(Timing::React(self.step)) }
-                .input(vehicles.frame(&self.map).extrapolated().required().doc("The table that the vehicle is in."))
-                .output(fixes().frame(&self.map))
-                .metric("fixes", "", "Fixes written.")
-                .metric("void", "", "Steps at which the vehicle was absent.")
-                .metric("dropped", "", "Steps whose sentences the `port` did not take.");
+        let interface = Interface {
+            live: self.port.is_some(),
+            self_contained: describe.is_in_instance(),
+            attachments,
+            ..Interface::new(Timing::React(self.step))
+        }
+        .input(vehicles.frame(&self.map).extrapolated().required().doc("The table that the vehicle is in."))
+        .output(fixes().frame(&self.map))
+        .metric("fixes", "", "Fixes written.")
+        .metric("void", "", "Steps at which the vehicle was absent.")
+        .metric("dropped", "", "Steps whose sentences the `port` did not take.");
         Some(interface)
     }
 

@@ -58,7 +58,7 @@ impl Config for TransformConfig {
         let samples = recipe.aggregation.is_some() && inputs[0].shape == Shape::Signal;
         inputs.iter_mut().for_each(|port| port.trigger = if samples { Trigger::EndOfInstant } else { Trigger::React });
         let timing = self.window.map_or(Timing::OnEvents, Timing::React);
-        Some(Interface { inputs, ..Interface::new(timing).output(recipe.output) })
+        Some(Interface { inputs, ..Interface::new(timing).self_contained().output(recipe.output) })
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {

@@ -37,7 +37,7 @@ pub(super) fn giving(input: &Port) -> Port {
 
 impl Config for Entry {
     fn describe(&self, _: &mut Describe) -> Option<Interface> {
-        Some(Interface { outputs: self.0.clone(), ..Interface::new(Timing::OnEvents) })
+        Some(Interface { outputs: self.0.clone(), ..Interface::new(Timing::OnEvents).self_contained() })
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
@@ -52,7 +52,7 @@ impl Config for Exit {
         let sources =
             |name: &str| incoming.iter().filter(|one| one.input == Some(Text::from(name))).collect::<Vec<_>>();
         let inputs = names.filter_map(|name| receiving(name, &sources(name))).collect();
-        Some(Interface { inputs, ..Interface::new(Timing::OnEvents) })
+        Some(Interface { inputs, ..Interface::new(Timing::OnEvents).self_contained() })
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
@@ -62,7 +62,7 @@ impl Config for Exit {
 
 impl Config for Sampler {
     fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        Some(Interface { files: Vec::new(), metrics: Vec::new(), ..self.0.describe(describe)? })
+        Some(Interface { files: Vec::new(), metrics: Vec::new(), ..self.0.describe(describe)?.self_contained() })
     }
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {

@@ -280,6 +280,7 @@ impl Plan {
         };
         Wires {
             now: self.clock().start,
+            pause: self.clock().start,
             active: u32::MAX,
             lane: Arc::default(),
             first_number: 0,

@@ -41,6 +41,14 @@ pub(super) struct Saved {
     watched: Vec<(u32, Reading)>,
 }
 
+impl Saved {
+    /// Roughly its bytes, but for events and tables.
+    pub fn size(&self) -> usize {
+        let Contents { inlets, outlets, .. } = &self.contents;
+        self.components.iter().map(Vec::len).sum::<usize>() + size_of_val(&inlets[..]) + size_of_val(&outlets[..])
+    }
+}
+
 impl Simulation {
     /// The whole state of a run that [`run_until`](Self::run_until) has paused. It goes with the
     /// [sealed](crate::Sealed) parts that are in the result folder afterwards.

@@ -1,7 +1,7 @@
 //! A pool runs an instance of a nested system for each row of a table.
 //!
 //! Each instance is a simulation of its own. Where nothing outside could tell, the instances run behind the
-//! run's clock, and catch up in stretches and in parallel: see [`leeway`].
+//! run's clock, and catch up in stretches and in parallel: see [`leeway`]. They may also run ahead of it: see [`trial`].
 
 mod gather;
 mod intake;
@@ -11,6 +11,7 @@ mod resident;
 mod saving;
 mod tally;
 pub(crate) mod tap;
+mod trial;
 
 use std::any::Any;
 use std::cell::Ref;
@@ -51,6 +52,8 @@ struct Pool {
     due: BinaryHeap<Reverse<(Time, usize)>>,
     /// The berths of those that are still within the present instant.
     open: Vec<usize>,
+    /// The time up to which they have had all their inputs, and all that they sent is published.
+    certain: Time,
     /// Empty between calls.
     #[allow(clippy::vec_box, reason = "they are moved in from their berths, and back")]
     working: Vec<Box<Resident>>,
@@ -69,12 +72,14 @@ pub(crate) fn build(plan: &PoolPlan, build: &mut Build) -> Result<Box<dyn Compon
         return Err(Error::new(format!("`{}` cannot be extrapolated on its way to the instances", port.name)));
     }
     let inputs: Vec<Input> = build.inputs().collect();
+    let leeway = Leeway::of(&plan.plan, build);
     Ok(Box::new(Pool {
-        mould: Mould::of(plan, build)?,
+        mould: Mould::of(plan, build, leeway.shortest_trial())?,
         feeds: plan.feeds.clone(),
         events: vec![Events::default(); inputs.len()],
         inputs,
-        leeway: Leeway::of(build),
+        leeway,
+        certain: build.clock().start,
         gatherer: Gatherer::new(plan, build),
         bound: Instances::default(),
         berths: Vec::new(),
@@ -108,8 +113,16 @@ impl Pool {
         Time::NEVER
     }
 
-    /// Runs the instances through a time, and publishes what they send.
-    fn catch_up(&mut self, io: &mut Io, through: Time, stays_open: bool) -> Result<()> {
+    /// Through a time, for which all inputs have come, and no further.
+    fn stretch(&self, io: &Io, through: Time) -> Stretch {
+        let end = io.wires.contents.end.map_or(Time::NEVER, |(time, _)| time);
+        Stretch { through, stays_open: false, end, certain: self.certain, horizon: through }
+    }
+
+    /// Runs the instances through a stretch, and publishes what they send.
+    fn catch_up(&mut self, io: &mut Io, stretch: Stretch) -> Result<()> {
+        let Stretch { through, stays_open, .. } = stretch;
+        self.certain = self.certain.max(through + Span::from_nanos(-i64::from(stays_open)));
         while self.earliest() <= through
             && let Some(Reverse((_, berth))) = self.due.pop()
         {
@@ -122,8 +135,7 @@ impl Pool {
             return Ok(());
         }
         self.working.sort_unstable_by_key(|resident| resident.serial);
-        let end = io.wires.contents.end.map_or(Time::NEVER, |(time, _)| time);
-        self.run(io, Stretch { through, stays_open, end });
+        self.run(io, stretch);
         let failures = self.working.iter().filter_map(|resident| resident.failure.as_ref());
         let failure = failures.min_by_key(|failure| failure.time).cloned();
         let gathered = self.gatherer.publish(io, &mut self.working, failure.as_ref().map_or(through, |one| one.time));
@@ -176,6 +188,16 @@ impl Pool {
         gone.iter().flat_map(|resident| &resident.simulation).for_each(|one| one.add_tallies(&mut self.totals));
     }
 
+    /// Takes back the instances that are ahead on trial, before their state is looked at.
+    fn end_trials(&mut self, io: &mut Io) -> Result<()> {
+        let (mould, stretch) = (&*self.mould, self.stretch(io, self.certain));
+        let on_trial = self.berths.iter_mut().filter_map(|berth| berth.take_if(|resident| resident.trial.is_some()));
+        self.working.extend(on_trial);
+        let taken_back = self.working.par_iter_mut().try_for_each(|resident| resident.take_back(mould, stretch));
+        self.put_back();
+        taken_back.map_err(|failure| blame(io, failure))
+    }
+
     /// Sets the timer for when the instances can stay behind no longer.
     fn await_deadline(&mut self, io: &mut Io) -> Result<()> {
         let earliest = self.earliest();
@@ -199,7 +221,7 @@ impl Component for Pool {
         self.take_in(io)?;
         let is_live = self.leeway.is_live(io.now());
         if is_live {
-            self.catch_up(io, io.now(), true)?;
+            self.catch_up(io, Stretch { stays_open: true, ..self.stretch(io, io.now()) })?;
         }
         if is_live || cause.timer {
             io.await_instant_end();
@@ -209,7 +231,9 @@ impl Component for Pool {
     }
 
     fn end_instant(&mut self, io: &mut Io, _: Cause) -> Result<()> {
-        self.catch_up(io, io.now(), false)?;
+        let stretch = self.stretch(io, io.now());
+        let horizon = self.leeway.horizon(io.now()).min(io.wires.pause).min(stretch.end + Span::from_nanos(-1));
+        self.catch_up(io, Stretch { horizon, ..stretch })?;
         self.await_deadline(io)
     }
 
@@ -222,19 +246,21 @@ impl Component for Pool {
     }
 
     fn finish(&mut self, io: &mut Io) -> Result<()> {
+        self.end_trials(io)?;
         let reached = self.residents().flat_map(|resident| &resident.simulation).map(Simulation::now).max();
         let end = reached.unwrap_or(io.now()).max(io.now());
         for berth in 0..self.berths.len() {
             self.berths[berth].iter_mut().for_each(|resident| resident.outlasts = resident.leaves == Time::NEVER);
             self.dismiss(berth, end);
         }
-        self.catch_up(io, end, false)
+        self.catch_up(io, self.stretch(io, end))
     }
 
     fn close(&mut self, io: &mut Io) -> Result<()> {
+        let ended = self.end_trials(io);
         let simulations = self.berths.iter_mut().flatten().flat_map(|resident| &mut resident.simulation);
         let closed = simulations.map(Simulation::close).fold(Ok(()), Result::and);
-        closed.map_err(|failure| blame(io, failure))
+        ended.and(closed.map_err(|failure| blame(io, failure)))
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
@@ -265,7 +291,12 @@ impl Simulation {
 
     /// Brings all instances up to a time, for which all their inputs have come.
     pub(super) fn settle(&mut self, through: Time) -> Result<(), Failure> {
-        self.call_pools(|pool, io| pool.catch_up(io, through, false))
+        self.call_pools(|pool, io| pool.catch_up(io, pool.stretch(io, through)))
+    }
+
+    /// Leaves no instance ahead of what is certain, for a pause.
+    pub(super) fn end_trials(&mut self) -> Result<(), Failure> {
+        self.call_pools(|pool, io| pool.end_trials(io).and_then(|()| pool.await_deadline(io)))
     }
 
     /// After a restore, the instances may have other timed changes before them.

@@ -72,6 +72,9 @@ impl Simulation {
                 simulation.settled = simulation.settled.max(Some(reached));
                 simulation.settle(reached)?;
             }
+            if ending == Ending::Interrupted {
+                simulation.end_trials()?;
+            }
             Ok(ending)
         });
         self.wires.lane.leave();
@@ -86,6 +89,7 @@ impl Simulation {
 
     /// Runs instants up to `limit`, until `stop` is raised or waiting for the next one is given up.
     fn drive(&mut self, limit: Time, stop: &AtomicBool, wait_for: impl Fn(Time) -> bool) -> Result<Ending, Failure> {
+        self.wires.pause = limit;
         if self.stage == Stage::Built {
             self.start()?;
         }

@@ -125,6 +125,8 @@ pub(super) struct Contents {
 #[derive(Clone)]
 pub(super) struct Wires {
     pub now: Time,
+    /// The time that the run is being driven to.
+    pub pause: Time,
     /// The component that was entered last, which an error is blamed on.
     pub active: u32,
     /// What is to blame instead: a component inside an instance, at its own time.

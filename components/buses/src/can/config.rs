@@ -352,8 +352,11 @@ impl Config for CanBusConfig {
                 false if self.replay.is_some() => Source::Finite,
                 false => Source::No,
             };
-        let interface =
-            Interface { live: self.adapter.is_some(), ..ports::interface(self, database, describe).source(source) };
+        let interface = Interface {
+            live: self.adapter.is_some(),
+            self_contained: describe.is_in_instance(),
+            ..ports::interface(self, database, describe).source(source)
+        };
         let recording = self.adapter.as_ref().map(|_| Recorder::file_name(describe.path()));
         Some(self.logs.iter().cloned().chain(recording).fold(interface, Interface::attaches))
     }

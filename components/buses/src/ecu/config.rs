@@ -128,7 +128,7 @@ pub enum Coordination {
 
 fn application_ports() -> Interface {
     let bus = || text("bus", "The bus.");
-    let mut interface = Interface::new(Timing::OnEvents);
+    let mut interface = Interface::new(Timing::OnEvents).self_contained();
     interface
         .inputs
         .extend(ports::requests(text("bus", "The bus, unless there is only one, or only one has the signal.")));

@@ -154,8 +154,12 @@ impl Config for FlexRayConfig {
         schedule.warnings.iter().for_each(|warning| describe.warn(warning));
         let signals =
             Port::events("signals", signal_fields().into_iter().take(3)).doc("Each signal of each of those frames.");
-        let mut interface =
-            Interface::new(Timing::OnEvents).source(Source::Endless).output(frames()).output(signals).output(states());
+        let mut interface = Interface::new(Timing::OnEvents)
+            .self_contained()
+            .source(Source::Endless)
+            .output(frames())
+            .output(signals)
+            .output(states());
         interface.inputs.extend(inputs());
         interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &[&schedule.database]));
         interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &[&schedule.database]));

@@ -16,6 +16,7 @@ pub(super) fn of(program: &Program, config: &ScriptConfig, values: &[Dynamic]) -
     } else {
         Source::No
     });
+    interface.self_contained = !program.uses.prints;
     for (number, declaration) in program.declarations.iter().enumerate() {
         interface.inputs.extend(input(program, number, &values[number]));
         if let (Role::Metric, Port { name, fields, doc, .. }) = (declaration.role, &declaration.port) {

@@ -41,6 +41,7 @@ pub(super) struct Uses {
     pub texts: BTreeSet<Text>,
     /// The functions of the library that something calls or points to.
     pub called: BTreeSet<Text>,
+    pub prints: bool,
 }
 
 /// What is being linked.

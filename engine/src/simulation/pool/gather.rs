@@ -79,12 +79,17 @@ impl Gatherer {
         }
     }
 
-    /// Empties the outboxes, leaving out what was sent after `through`.
+    /// Takes from the outboxes what was sent up to `through`.
     pub fn publish(&mut self, io: &mut Io, residents: &mut [Box<Resident>], through: Time) -> Result<()> {
         let (mut order, has_tables) = (std::mem::take(&mut self.order), self.blanks.iter().any(Option::is_some));
         for (place, resident) in residents.iter().enumerate() {
             let items = resident.simulation.iter().flat_map(|simulation| &simulation.wires.outbox.items);
-            order.extend(items.enumerate().map(|(number, item)| (item.0, place, Piece::Item(number))));
+            order.extend(
+                items
+                    .take_while(|item| item.0 <= through)
+                    .enumerate()
+                    .map(|(number, item)| (item.0, place, Piece::Item(number))),
+            );
             if has_tables {
                 let has_left = resident.is_gone && !resident.outlasts;
                 order.extend(resident.is_new.then_some((resident.born, place, Piece::Birth)));
@@ -105,7 +110,8 @@ impl Gatherer {
         }
         self.flush(io, true)?;
         io.wires.now = now;
-        residents.iter_mut().flat_map(|one| &mut one.simulation).for_each(|simulation| simulation.wires.outbox.clear());
+        let simulations = residents.iter_mut().flat_map(|one| &mut one.simulation);
+        simulations.for_each(|simulation| simulation.wires.outbox.drop_through(through));
         order.clear();
         self.order = order;
         Ok(())

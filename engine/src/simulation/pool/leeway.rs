@@ -6,7 +6,7 @@
 //! With any other reader the instances keep in step.
 
 use crate::simulation::build::first_tick;
-use crate::{Build, Clock, Period, PlannedConnection, Span, Stepping, Time, Timing, Trigger};
+use crate::{Build, Clock, Period, Plan, PlannedConnection, Span, Stepping, Time, Timing, Trigger};
 
 /// The furthest that they fall behind, which bounds what waits to be published.
 const LONGEST_LAG: Span = Span::from_nanos(100_000_000);
@@ -19,6 +19,8 @@ pub(super) struct Leeway {
     periods: Vec<Period>,
     /// Whether the run has no duration, so that any instant may be its last.
     pub is_endless: bool,
+    /// Whether they may run ahead on [trial](super::trial).
+    may_try: bool,
 }
 
 /// When a reader looks at what a pool publishes.
@@ -56,7 +58,7 @@ pub(super) fn readings<'a>(build: &Build<'a>) -> impl Iterator<Item = (&'a Plann
 }
 
 impl Leeway {
-    pub fn of(build: &Build) -> Self {
+    pub fn of(instance: &Plan, build: &Build) -> Self {
         let (clock, mut periods) = (build.clock(), Vec::new());
         let is_endless = clock.duration.is_none();
         // What a pool within an instance sends must be in order when that instance's own pool gathers it.
@@ -69,7 +71,24 @@ impl Leeway {
                 Reading::AtTicks(_) | Reading::Whenever => {}
             }
         }
-        Self { clock, lag, periods, is_endless }
+        // Work that comes in bursts would make a live component late.
+        let may_try = lag > Span::ZERO
+            && instance.components().iter().all(|one| one.interface.self_contained)
+            && !build.plan.components().iter().any(|one| one.interface.live);
+        Self { clock, lag, periods, is_endless, may_try }
+    }
+
+    /// That of two stretches.
+    pub fn shortest_trial(&self) -> Span {
+        Span::from_nanos(2 * self.lag.nanos())
+    }
+
+    /// How far the instances may run ahead on trial: up to the next instant in which they are read.
+    pub fn horizon(&self, now: Time) -> Time {
+        match self.may_try {
+            true => self.next_tick(now + Span::from_nanos(1)).min(now + LONGEST_LAG) + Span::from_nanos(-1),
+            false => now,
+        }
     }
 
     fn next_tick(&self, time: Time) -> Time {

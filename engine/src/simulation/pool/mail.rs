@@ -44,11 +44,20 @@ impl Mail {
         Ok(())
     }
 
-    pub fn clear(&mut self) {
-        for (_, port, item) in self.items.drain(..) {
-            if matches!(item, Item::Events(_)) && !self.rows[port].is_empty() {
-                self.rows[port].truncate(0);
-            }
+    /// `NEVER` if it is empty.
+    pub fn first_time(&self) -> Time {
+        self.items.first().map_or(Time::NEVER, |item| item.0)
+    }
+
+    pub fn drop_through(&mut self, time: Time) {
+        self.drop_first(self.items.partition_point(|item| item.0 <= time));
+    }
+
+    /// Their rows stay until no item is left.
+    pub fn drop_first(&mut self, count: usize) {
+        self.items.drain(..count);
+        if count > 0 && self.items.is_empty() {
+            self.rows.iter_mut().filter(|rows| !rows.is_empty()).for_each(|rows| rows.truncate(0));
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::mail::{Item, Mail, copy_rows};
+use super::trial::{Forecast, Trial};
 use crate::plan::boundary::Exit;
 use crate::plan::pool::PoolPlan;
 use crate::simulation::build::{Provided, Skeleton};
 use crate::simulation::io::Phase;
 use crate::simulation::monitor::Lane;
 use crate::simulation::{Failure, Simulation, Site, Stage};
-use crate::{Build, Clock, Environment, Error, Io, Output, Place, Problem, Problems, Result, Text, Time};
+use crate::{Build, Clock, Environment, Error, Io, Output, Place, Problem, Problems, Result, Span, Text, Time};
 
 /// The first component of an instance, at whose outputs the pool publishes.
 const ENTRY: u32 = 0;
@@ -24,10 +25,12 @@ pub(super) struct Mould {
     provided: Provided,
     /// An empty one.
     inbox: Mail,
+    /// A shorter one would save too few stretches.
+    pub shortest_trial: Span,
 }
 
 impl Mould {
-    pub fn of(pool: &PoolPlan, build: &mut Build) -> Result<Arc<Self>> {
+    pub fn of(pool: &PoolPlan, build: &mut Build, shortest_trial: Span) -> Result<Arc<Self>> {
         let (plan, path) = (build.plan, &build.component.path);
         let earlier = plan.pools().take_while(|&(node, _)| plan.components()[node].path != *path);
         let before = plan.components().len() + earlier.map(|(_, one)| one.plan.every_component().len()).sum::<usize>();
@@ -42,6 +45,7 @@ impl Mould {
             clock: build.clock(),
             provided: build.provided.clone(),
             inbox: Mail::new(&pool.plan.components()[ENTRY as usize].interface.outputs),
+            shortest_trial,
         };
         if build.site.instance.is_none() || build.is_checking() {
             // One is built for trial, so that its mistakes are found before the run.
@@ -92,6 +96,10 @@ pub(super) struct Stretch {
     pub stays_open: bool,
     /// When the run ends before its time, if that is known.
     pub end: Time,
+    /// All inputs up to this time were taken in earlier stretches, and all that was sent by then is published.
+    pub certain: Time,
+    /// How far an instance may go on [trial](super::trial) afterwards.
+    pub horizon: Time,
 }
 
 pub(super) struct Resident {
@@ -105,6 +113,8 @@ pub(super) struct Resident {
     pub inbox: Mail,
     /// It is made when it first runs.
     pub simulation: Option<Simulation>,
+    pub trial: Option<Box<Trial>>,
+    pub forecast: Forecast,
     /// The time that the pool has it down for.
     pub due: Time,
     /// Whether it has run for the first time since its outbox was gathered.
@@ -128,6 +138,8 @@ impl Resident {
             leaves: Time::NEVER,
             inbox: mould.inbox.clone(),
             simulation: None,
+            trial: None,
+            forecast: Forecast::new(&mould.inbox, born),
             due: born,
             is_new: false,
             is_open: false,
@@ -138,10 +150,14 @@ impl Resident {
         }
     }
 
-    /// When it is next to run.
+    /// When it is next to run, or has something to send.
     pub fn next(&mut self) -> Time {
-        let own = self.simulation.as_mut().map_or(self.born, |simulation| simulation.wires.agenda.next());
-        own.min(self.leaves).min(self.inbox.items.first().map_or(Time::NEVER, |item| item.0))
+        let own = match (&mut self.simulation, self.trial.as_ref().and_then(|trial| trial.failed_from)) {
+            (_, Some(first)) => first,
+            (Some(Simulation { wires, .. }), _) => wires.agenda.next().min(wires.outbox.first_time()),
+            (None, _) => self.born,
+        };
+        own.min(self.leaves).min(self.inbox.first_time())
     }
 
     pub fn has_work(&self) -> bool {
@@ -149,25 +165,41 @@ impl Resident {
     }
 
     pub fn run(&mut self, mould: &Mould, lane: &Arc<Lane>, stretch: Stretch) {
+        lane.enter(mould.site.first_number);
+        self.failure = self.go_through(mould, lane, stretch).err();
+    }
+
+    fn go_through(&mut self, mould: &Mould, lane: &Arc<Lane>, stretch: Stretch) -> Result<(), Failure> {
         self.is_new = self.simulation.is_none();
-        if self.is_new {
-            lane.enter(mould.site.first_number);
-            self.simulation = mould.cast(&self.id, self.born).map_err(|failure| self.failure = Some(failure)).ok();
+        if !self.judge_trial(mould, stretch)? {
+            return Ok(());
         }
-        let Self { simulation: Some(simulation), inbox, leaves, is_open, .. } = self else { return };
+        let Self { simulation, inbox, leaves, is_open, .. } = self;
+        let simulation = match simulation {
+            Some(simulation) => simulation,
+            None => simulation.insert(mould.cast(&self.id, self.born)?),
+        };
         if !Arc::ptr_eq(&simulation.wires.lane, lane) {
             simulation.wires.lane = lane.clone();
         }
-        match simulation.catching(|simulation| simulation.live(inbox, *leaves, is_open, stretch)) {
-            Ok(is_gone) => self.is_gone = is_gone,
-            Err(failure) => self.failure = Some(failure),
+        self.forecast.note(inbox, stretch.through);
+        self.is_gone = simulation.catching(|simulation| simulation.live(inbox, *leaves, is_open, stretch))?;
+        if stretch.horizon > stretch.through {
+            self.try_ahead(mould, stretch);
         }
+        Ok(())
     }
 }
 
 impl Simulation {
     /// Runs an instance through a stretch, and says whether it has left.
-    fn live(&mut self, inbox: &mut Mail, leaves: Time, is_open: &mut bool, stretch: Stretch) -> Result<bool, Failure> {
+    pub(super) fn live(
+        &mut self,
+        inbox: &mut Mail,
+        leaves: Time,
+        is_open: &mut bool,
+        stretch: Stretch,
+    ) -> Result<bool, Failure> {
         if *is_open && !stretch.stays_open && leaves != self.now() {
             *is_open = false;
             self.close_instant(stretch.end)?;
@@ -192,10 +224,7 @@ impl Simulation {
             }
             self.close_instant(stretch.end)?;
         }
-        match taken == inbox.items.len() {
-            true => inbox.clear(),
-            false => drop(inbox.items.drain(..taken)),
-        }
+        inbox.drop_first(taken);
         Ok(false)
     }
 

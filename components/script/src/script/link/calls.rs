@@ -71,6 +71,7 @@ impl Linker<'_> {
             .or_else(|| mathematics(&name, arity))
             .or_else(|| own.map(|(.., intrinsic)| intrinsic.clone()));
         if let Some(intrinsic) = intrinsic {
+            self.uses.prints |= matches!(intrinsic, Intrinsic::Print);
             if let (Intrinsic::Timer(_), Some(timer)) = (&intrinsic, call.args.first()) {
                 let name = if let Expr::StringConstant(name, _) = timer { Some(name.as_str().into()) } else { None };
                 self.uses.timers.push((name, self.place(timer.position())));
