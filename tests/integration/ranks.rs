@@ -123,6 +123,35 @@ fn a_jam_is_the_same_on_any_number_of_ranks_and_resumes_on_another() {
     assert_eq!(results(&run(&pipeline, 1, &out, Some(&project.path("five")))), results(&alone));
 }
 
+/// People wait for gaps in the traffic, which only the rank that has the junction can see.
+#[test]
+fn people_on_foot_cross_the_borders() {
+    let project = Project::with(
+        "
+version: 1
+duration: 10min
+checkpoints: {at: [4min]}
+components:
+  city:    {type: road-map, grid: {columns: 6, rows: 6, spacing: 40}}
+  cars:    {type: random-trips, map: city, rate: 4000/h}
+  people:  {type: random-trips, map: city, rate: 2000/h, types: {pedestrian: 1}}
+  traffic: {type: traffic, map: city, step: 1s}
+  walks:   {type: logger}
+  walkers: {type: logger, step: 10s}
+connections:
+  - cars.trips -> traffic.trips
+  - people.trips -> traffic.trips
+  - traffic.walks -> walks
+  - traffic.walkers -> walkers
+",
+    );
+    let (pipeline, out) = (load(&project.path("p.yaml"), &[]), project.path("out"));
+    let alone = run(&pipeline, 1, &project.path("alone"), None);
+    assert!(alone.metric("traffic", "walks").unwrap().as_float() > Some(100.0));
+    assert_eq!(results(&run(&pipeline, 3, &project.path("three"), None)), results(&alone));
+    assert_eq!(results(&run(&pipeline, 4, &out, Some(&project.path("three")))), results(&alone));
+}
+
 #[test]
 fn an_error_ends_every_rank() {
     let faulty = JAM.replace("ROOT", &repository().display().to_string()).replace("random() < 0.5", "throw \"lost\"");

@@ -59,7 +59,7 @@ impl Pedestrians {
     pub(crate) fn new(network: &Arc<Network>, build: &Build) -> Result<Self> {
         Ok(Self {
             network: network.clone(),
-            walkers: Walkers::new(network),
+            walkers: Walkers::new(network).spread(build.ranks()),
             tally: Tally::default(),
             random: build.random().named("walks"),
             table: build.output("walkers")?,
@@ -67,10 +67,10 @@ impl Pedestrians {
         })
     }
 
-    pub(crate) fn add(&mut self, walk: Walk, world: &mut World) -> Result<()> {
-        let (id, road) = (walk.id.clone(), walk.from.0);
-        let added = self.walkers.add(walk).or_else(|error| world.give_up(&id, road, error));
-        added.map_err(|error| error.context(format!("person `{id}`")))
+    pub(crate) fn add(&mut self, walks: Vec<Walk>, world: &mut World) -> Result<()> {
+        self.walkers.add_all(walks, world).into_iter().try_for_each(|(Walk { id, from, .. }, error)| {
+            world.give_up(&id, from.0, error).map_err(|error| error.context(format!("person `{id}`")))
+        })
     }
 
     /// The walk that a trip of the `trips` port stands for.
@@ -128,11 +128,12 @@ impl Pedestrians {
         METRICS.into_iter().map(|metric| metric.0).zip(values)
     }
 
-    pub(crate) fn state(&self) -> (&Crowd, Tally) {
-        (&self.walkers.crowd, self.tally)
+    pub(crate) fn state(&self) -> (Crowd, Tally) {
+        (self.walkers.save(), self.tally)
     }
 
-    pub(crate) fn restore(&mut self, state: (Crowd, Tally)) {
-        (self.walkers.crowd, self.tally) = state;
+    pub(crate) fn restore(&mut self, (crowd, tally): (Crowd, Tally)) {
+        self.walkers.restore(crowd);
+        self.tally = tally;
     }
 }

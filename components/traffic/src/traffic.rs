@@ -109,7 +109,7 @@ impl Traffic {
             let kind = kind(&request);
             walks.push(self.pedestrians.walk_of(request, kind)?);
         }
-        walks.into_iter().try_for_each(|walk| self.pedestrians.add(walk, &mut self.world))?;
+        self.pedestrians.add(walks, &mut self.world)?;
         if requests.is_empty() { Ok(()) } else { self.world.request(requests) }
     }
 

@@ -4,12 +4,13 @@
 mod corners;
 mod paths;
 mod pavements;
+mod spreading;
 
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Error, Result, Text, Time};
-use simbraid_roads::{Crossing, LinkId, Network, Point, SignalId};
+use simbraid_engine::{Error, Ranks, Result, Text, Time};
+use simbraid_roads::{Crossing, LaneId, LinkId, Network, Point, SignalId};
 
 use self::paths::Stretch;
 use self::pavements::Pavements;
@@ -29,10 +30,15 @@ pub trait Street {
 
     /// Whether a moving vehicle is on a link, or will reach it within so many seconds.
     fn is_busy(&self, link: LinkId, seconds: f64) -> bool;
+
+    /// Whether this rank has a lane, and so can tell if the links from it are busy.
+    fn has(&self, _lane: LaneId) -> bool {
+        true
+    }
 }
 
 /// A walk that has ended.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arrival {
     /// The person's key.
     pub key: u64,
@@ -47,12 +53,12 @@ pub struct Arrival {
 }
 
 /// Where someone is.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sighting<'a> {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sighting {
     /// Their key.
     pub key: u64,
     /// Their name.
-    pub id: &'a Text,
+    pub id: Text,
     /// Their position.
     pub position: Point,
     /// The way that they face, in radians counter-clockwise from east.
@@ -89,7 +95,9 @@ struct Walker {
 /// Everyone who is on their way: all that a checkpoint needs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Crowd {
+    /// In the order of their keys. A rank has only its own, but counts all.
     walkers: Vec<Walker>,
+    count: usize,
     added: u64,
     held: Vec<LinkId>,
 }
@@ -98,14 +106,19 @@ pub struct Crowd {
 pub struct Walkers {
     network: Arc<Network>,
     pavements: OnceLock<Pavements>,
-    /// Their state.
-    pub crowd: Crowd,
+    crowd: Crowd,
+    ranks: Option<Arc<Ranks>>,
 }
 
 impl Walkers {
     /// Prepares nothing until someone walks.
     pub fn new(network: &Arc<Network>) -> Self {
-        Self { network: network.clone(), pavements: OnceLock::new(), crowd: Crowd::default() }
+        Self { network: network.clone(), pavements: OnceLock::new(), crowd: Crowd::default(), ranks: None }
+    }
+
+    /// Divides the people among the ranks, if there are several.
+    pub fn spread(self, ranks: Option<Arc<Ranks>>) -> Self {
+        Self { ranks, ..self }
     }
 
     fn pavements(&self) -> &Pavements {
@@ -114,6 +127,17 @@ impl Walkers {
 
     /// Sends someone on their way, unless there is none.
     pub fn add(&mut self, walk: Walk) -> Result<()> {
+        self.plan(&walk).map(|walker| self.enrol(Some(walker)))
+    }
+
+    /// Counts someone in, who is on another rank unless given.
+    fn enrol(&mut self, walker: Option<Walker>) {
+        let Crowd { walkers, count, added, .. } = &mut self.crowd;
+        walkers.extend(walker.map(|walker| Walker { key: *added, ..walker }));
+        (*count, *added) = (*count + 1, *added + 1);
+    }
+
+    fn plan(&self, walk: &Walk) -> Result<Walker> {
         let (network, pavements) = (&*self.network, self.pavements());
         let mut place = pavements.place(network, walk.from);
         let (behind, mut stages, mut road) = (Stretch::at(place), Vec::new(), walk.from.0);
@@ -132,33 +156,8 @@ impl Walkers {
             }
         }
         stages.reverse();
-        let (key, id, (done, waited, duration, distance, time_loss)) = (self.crowd.added, walk.id, Default::default());
-        self.crowd.walkers.push(Walker { key, id, stages, done, behind, waited, duration, distance, time_loss });
-        self.crowd.added += 1;
-        Ok(())
-    }
-
-    /// Moves everyone from `now` to `until`, and gives the walks that end.
-    pub fn step(&mut self, now: Time, until: Time, street: &impl Street) -> Vec<Arrival> {
-        let (Crowd { walkers, held, .. }, mut arrivals) = (&mut self.crowd, Vec::new());
-        held.clear();
-        walkers.retain_mut(|walker| {
-            let pavements = self.pavements.get_or_init(|| Pavements::new(&self.network));
-            walker.advance(until, (until - now).seconds(), pavements, street);
-            held.extend(walker.claim(pavements, street).into_iter().flat_map(|crossing| &crossing.cuts));
-            let Walker { key, ref id, duration, distance, time_loss, .. } = *walker;
-            arrivals.extend(walker.stages.is_empty().then(|| Arrival {
-                key,
-                id: id.clone(),
-                duration,
-                distance,
-                time_loss,
-            }));
-            !walker.stages.is_empty()
-        });
-        held.sort_unstable();
-        held.dedup();
-        arrivals
+        let (key, done, waited, duration, distance, time_loss) = Default::default();
+        Ok(Walker { key, id: walk.id.clone(), stages, done, behind, waited, duration, distance, time_loss })
     }
 
     /// The links that vehicles must not enter, since someone is on a crossing that they cut or about to be.
@@ -166,36 +165,51 @@ impl Walkers {
         &self.crowd.held
     }
 
-    /// Where everyone is, in the order of their keys.
-    pub fn sightings(&self) -> impl Iterator<Item = Sighting<'_>> {
-        self.crowd.walkers.iter().map(|walker| {
-            let pavements = self.pavements();
-            let (stretch, along, speed) = match walker.stages.last() {
-                Some(Stage::Go(stretch, speed)) => (stretch, walker.done, f64::from(*speed) * PACE),
-                _ => (&walker.behind, walker.behind.length(), 0.0),
-            };
-            let (position, heading) = stretch.pose(along, pavements);
-            let speed = if walker.waited > 0.0 { 0.0 } else { speed };
-            Sighting { key: walker.key, id: &walker.id, position, heading, speed }
-        })
-    }
-
     /// How many are on their way.
     pub fn len(&self) -> usize {
-        self.crowd.walkers.len()
+        self.crowd.count
     }
 
     /// Whether no one is.
     pub fn is_empty(&self) -> bool {
-        self.crowd.walkers.is_empty()
+        self.crowd.count == 0
     }
 }
 
 impl Walker {
-    /// Spends the `seconds` that end at `until`.
-    fn advance(&mut self, until: Time, seconds: f64, pavements: &Pavements, street: &impl Street) {
-        let mut left = seconds;
+    fn arrival(&self) -> Arrival {
+        let Self { key, duration, distance, time_loss, .. } = *self;
+        Arrival { key, id: self.id.clone(), duration, distance, time_loss }
+    }
+
+    fn sighting(&self, pavements: &Pavements) -> Sighting {
+        let (stretch, along, speed) = match self.stages.last() {
+            Some(Stage::Go(stretch, speed)) => (stretch, self.done, f64::from(*speed) * PACE),
+            _ => (&self.behind, self.behind.length(), 0.0),
+        };
+        let (position, heading) = stretch.pose(along, pavements);
+        let speed = if self.waited > 0.0 { 0.0 } else { speed };
+        Sighting { key: self.key, id: self.id.clone(), position, heading, speed }
+    }
+
+    /// Whether they are about to step onto a way that another rank has.
+    fn is_at_border(&self, pavements: &Pavements, street: &impl Street) -> bool {
+        let Some(&Stage::Go(Stretch::Along(way, _), _)) = self.stages.last() else { return false };
+        self.done == 0.0 && pavements.lanes[way as usize].is_some_and(|lane| !street.has(lane))
+    }
+
+    /// Spends what is `left` of the `seconds` that end at `until`. At a border it stops, and gives what is left then.
+    fn advance(
+        &mut self,
+        until: Time,
+        (mut left, seconds): (f64, f64),
+        pavements: &Pavements,
+        street: &impl Street,
+    ) -> Option<f64> {
         while let Some(stage) = self.stages.last().filter(|_| left > 0.0) {
+            if self.is_at_border(pavements, street) {
+                return Some(left);
+            }
             let needed = match *stage {
                 Stage::Wait(duration, end) => {
                     let needed =
@@ -225,6 +239,7 @@ impl Walker {
             left = (left - needed).max(0.0);
         }
         self.duration += seconds - left;
+        None
     }
 
     fn may_cross(&self, crossing: &Crossing, speed: f64, street: &impl Street) -> bool {

@@ -32,6 +32,8 @@ pub(super) struct Pavements {
     pub(super) exits: Vec<Vec<(u32, usize)>>,
     /// The middle of the ends that meet at each corner.
     pub(super) positions: Vec<Point>,
+    /// For each way, a lane that it runs beside or across.
+    pub(super) lanes: Vec<Option<LaneId>>,
 }
 
 impl Pavements {
@@ -41,7 +43,10 @@ impl Pavements {
             (way % 2 == 0 || ends.is_some()).then(|| beside(network, RoadId(way as u32 / 2), way % 2 == 1))
         };
         let paths = layout.ends.iter().enumerate().map(path).collect();
-        let mut pavements = Self { paths, layout, side: network.side(), exits: Vec::new(), positions: Vec::new() };
+        let crossed = layout.crossings.iter().map(|crossing| crossing.cuts.first().map(|&link| network[link].from));
+        let lanes = network.roads().iter().flat_map(|road| [Some(road.lane(0)); 2]).chain(crossed).collect();
+        let (side, exits, positions) = (network.side(), Vec::new(), Vec::new());
+        let mut pavements = Self { paths, layout, side, exits, positions, lanes };
         for way in 0..(pavements.paths.len() + pavements.layout.crossings.len()) as u32 {
             let is_open = |lane: LaneId| network[lane].access.allows(VehicleClass::Pedestrian);
             if network.roads().get(way as usize / 2).is_some_and(|road| !road.lanes().any(is_open)) {

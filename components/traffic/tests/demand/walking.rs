@@ -125,7 +125,7 @@ fn a_saved_crowd_walks_on_as_it_would_have() {
     let (mut first, mut second) = (Walkers::new(map.network()), Walkers::new(map.network()));
     (0..10).for_each(|from| first.add(stroll(from, from + 20)).unwrap());
     run(&mut first, 0..5, &Scene(0, false));
-    second.crowd = simbraid_engine::state::decode(&simbraid_engine::state::encode(&first.crowd).unwrap()).unwrap();
+    second.restore(simbraid_engine::state::decode(&simbraid_engine::state::encode(&first.save()).unwrap()).unwrap());
     let [first, second] = [first, second].map(|mut walkers| run(&mut walkers, 5..900, &Scene(0, false)));
     assert_eq!((first.len(), &first), (10, &second));
 }
