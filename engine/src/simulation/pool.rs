@@ -1,7 +1,7 @@
 //! A pool runs an instance of a nested system for each row of a table.
 //!
 //! Each instance is a simulation of its own. Where nothing outside could tell, the instances run behind the
-//! run's clock, and catch up in stretches and in parallel: see [`leeway`]. They may also run ahead of it: see [`trial`].
+//! run's clock, and catch up in stretches and in parallel: see [`leeway`]. They may also run ahead of it: see `resident/trial.rs`.
 
 mod gather;
 mod intake;
@@ -11,7 +11,6 @@ mod resident;
 mod saving;
 mod tally;
 pub(crate) mod tap;
-mod trial;
 
 use std::any::Any;
 use std::cell::Ref;
@@ -191,7 +190,7 @@ impl Pool {
     /// Takes back the instances that are ahead on trial, before their state is looked at.
     fn end_trials(&mut self, io: &mut Io) -> Result<()> {
         let (mould, stretch) = (&*self.mould, self.stretch(io, self.certain));
-        let on_trial = self.berths.iter_mut().filter_map(|berth| berth.take_if(|resident| resident.trial.is_some()));
+        let on_trial = self.berths.iter_mut().filter_map(|berth| berth.take_if(|resident| resident.trials.is_on));
         self.working.extend(on_trial);
         let taken_back = self.working.par_iter_mut().try_for_each(|resident| resident.take_back(mould, stretch));
         self.put_back();

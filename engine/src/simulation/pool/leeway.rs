@@ -19,7 +19,7 @@ pub(super) struct Leeway {
     periods: Vec<Period>,
     /// Whether the run has no duration, so that any instant may be its last.
     pub is_endless: bool,
-    /// Whether they may run ahead on [trial](super::trial).
+    /// Whether they may run ahead on trial.
     may_try: bool,
 }
 

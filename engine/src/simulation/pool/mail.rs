@@ -44,6 +44,15 @@ impl Mail {
         Ok(())
     }
 
+    /// Adds one of the items of another.
+    pub fn add_copy(&mut self, (time, port, item): &(Time, usize, Item), other: &Self) -> Result<()> {
+        match item {
+            Item::Events(rows) => return self.add_events(*time, *port, |to| copy_rows(&other.rows[*port], rows, to)),
+            Item::Signal(_) | Item::Table(_) => self.items.push((*time, *port, item.clone())),
+        }
+        Ok(())
+    }
+
     /// `NEVER` if it is empty.
     pub fn first_time(&self) -> Time {
         self.items.first().map_or(Time::NEVER, |item| item.0)

@@ -1,9 +1,10 @@
 //! One instance: how it is made, and how it runs through a stretch of time.
 
+mod trial;
+
 use std::sync::Arc;
 
 use super::mail::{Item, Mail, copy_rows};
-use super::trial::{Forecast, Trial};
 use crate::plan::boundary::Exit;
 use crate::plan::pool::PoolPlan;
 use crate::simulation::build::{Provided, Skeleton};
@@ -11,6 +12,7 @@ use crate::simulation::io::Phase;
 use crate::simulation::monitor::Lane;
 use crate::simulation::{Failure, Simulation, Site, Stage};
 use crate::{Build, Clock, Environment, Error, Io, Output, Place, Problem, Problems, Result, Span, Text, Time};
+use trial::Trials;
 
 /// The first component of an instance, at whose outputs the pool publishes.
 const ENTRY: u32 = 0;
@@ -98,7 +100,7 @@ pub(super) struct Stretch {
     pub end: Time,
     /// All inputs up to this time were taken in earlier stretches, and all that was sent by then is published.
     pub certain: Time,
-    /// How far an instance may go on [trial](super::trial) afterwards.
+    /// How far an instance may go on [trial](trial) afterwards.
     pub horizon: Time,
 }
 
@@ -113,8 +115,7 @@ pub(super) struct Resident {
     pub inbox: Mail,
     /// It is made when it first runs.
     pub simulation: Option<Simulation>,
-    pub trial: Option<Box<Trial>>,
-    pub forecast: Forecast,
+    pub trials: Trials,
     /// The time that the pool has it down for.
     pub due: Time,
     /// Whether it has run for the first time since its outbox was gathered.
@@ -138,8 +139,7 @@ impl Resident {
             leaves: Time::NEVER,
             inbox: mould.inbox.clone(),
             simulation: None,
-            trial: None,
-            forecast: Forecast::new(&mould.inbox, born),
+            trials: Trials::new(&mould.inbox, born),
             due: born,
             is_new: false,
             is_open: false,
@@ -152,7 +152,7 @@ impl Resident {
 
     /// When it is next to run, or has something to send.
     pub fn next(&mut self) -> Time {
-        let own = match (&mut self.simulation, self.trial.as_ref().and_then(|trial| trial.failed_from)) {
+        let own = match (&mut self.simulation, self.trials.failed_from) {
             (_, Some(first)) => first,
             (Some(Simulation { wires, .. }), _) => wires.agenda.next().min(wires.outbox.first_time()),
             (None, _) => self.born,
@@ -171,7 +171,8 @@ impl Resident {
 
     fn go_through(&mut self, mould: &Mould, lane: &Arc<Lane>, stretch: Stretch) -> Result<(), Failure> {
         self.is_new = self.simulation.is_none();
-        if !self.judge_trial(mould, stretch)? {
+        self.judge_trial(mould, stretch)?;
+        if self.trials.is_on {
             return Ok(());
         }
         let Self { simulation, inbox, leaves, is_open, .. } = self;
@@ -182,7 +183,7 @@ impl Resident {
         if !Arc::ptr_eq(&simulation.wires.lane, lane) {
             simulation.wires.lane = lane.clone();
         }
-        self.forecast.note(inbox, stretch.through);
+        self.trials.note(simulation, inbox, stretch.through);
         self.is_gone = simulation.catching(|simulation| simulation.live(inbox, *leaves, is_open, stretch))?;
         if stretch.horizon > stretch.through {
             self.try_ahead(mould, stretch);
@@ -193,13 +194,7 @@ impl Resident {
 
 impl Simulation {
     /// Runs an instance through a stretch, and says whether it has left.
-    pub(super) fn live(
-        &mut self,
-        inbox: &mut Mail,
-        leaves: Time,
-        is_open: &mut bool,
-        stretch: Stretch,
-    ) -> Result<bool, Failure> {
+    fn live(&mut self, inbox: &mut Mail, leaves: Time, is_open: &mut bool, stretch: Stretch) -> Result<bool, Failure> {
         if *is_open && !stretch.stays_open && leaves != self.now() {
             *is_open = false;
             self.close_instant(stretch.end)?;
