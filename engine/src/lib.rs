@@ -102,6 +102,7 @@ mod time;
 mod timers;
 mod unit;
 mod value;
+mod written;
 
 pub use attachment::{Attachment, PARTIAL_SUFFIX, Sealed};
 pub use batch::{Batch, Events};

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::quantity::{deserialize_text, quantity_schema, split_number};
+use crate::written::{deserialize_text, quantity_schema, split_number};
 use crate::{Error, Result, Unit};
 
 const SECOND: i64 = 1_000_000_000;

@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::quantity::deserialize_text;
+use crate::value::Value;
+use crate::written::deserialize_text;
 use crate::{Error, Result, Text};
 
 /// Exponents of the base units. Angles and bits count as dimensions, so `rad/s` is not `Hz`.
@@ -337,4 +338,15 @@ impl<'de> serde::Deserialize<'de> for Unit {
     }
 }
 
-crate::quantity::quantity_schema!(Unit, "a unit, such as km/h", false);
+crate::written::quantity_schema!(Unit, "a unit, such as km/h", false);
+
+impl Value {
+    /// Floats and arrays in another unit; other kinds as they are.
+    pub fn converted(self, conversion: &Conversion) -> Self {
+        match self {
+            Self::Float(value) => Self::Float(conversion.apply(value)),
+            Self::Array(values) => Self::Array(values.iter().map(|&value| conversion.apply(value)).collect()),
+            other => other,
+        }
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conversion, Error, Result};
+use crate::{Error, Result};
 
 /// Text that is cheap to copy: up to 23 bytes are held inline, and longer ones are shared.
 pub type Text = smol_str::SmolStr;
@@ -112,15 +112,6 @@ impl Value {
             (Self::Int(value), Kind::Float) => Ok(Self::Float(value as f64)),
             (Self::Int(value), Kind::Text) => Ok(Self::Text(smol_str::format_smolstr!("{value}"))),
             (value, _) => Err(Error::new(format!("`{value}` is {}, but {kind} is needed", value.kind()))),
-        }
-    }
-
-    /// Floats and arrays in another unit; other kinds as they are.
-    pub fn converted(self, conversion: &Conversion) -> Self {
-        match self {
-            Self::Float(value) => Self::Float(conversion.apply(value)),
-            Self::Array(values) => Self::Array(values.iter().map(|&value| conversion.apply(value)).collect()),
-            other => other,
         }
     }
 

@@ -13,6 +13,7 @@ mod ids;
 mod message;
 mod network;
 mod outlet;
+mod setup;
 mod token;
 
 pub use address::{Addresses, Protocol};

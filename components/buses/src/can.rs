@@ -15,8 +15,9 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::path::Path;
 
+pub use crate::node_settings::{NodeSettings, QueueOrder};
 use bids::Bids;
-pub use config::{CanBusConfig, NodeSettings, QueueOrder, Simulated, Values};
+pub use config::{CanBusConfig, Simulated, Values};
 use layout::Layout;
 use node::{Node, Origin, Queued};
 use outside::{Outside, Progress};

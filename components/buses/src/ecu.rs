@@ -8,7 +8,8 @@ mod routes;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-pub use config::{AwakeWhile, Coordination, EcuConfig, Filter, Route};
+pub use crate::ecu_settings::{AwakeWhile, Coordination, EcuConfig, Route};
+pub use crate::node_settings::Filter;
 use config::{FROM_BUS, TO_APPLICATION, TO_BUS};
 use driver::Driver;
 use power::Power;

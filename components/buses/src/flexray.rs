@@ -2,10 +2,13 @@
 
 mod channel;
 mod cluster;
-pub(crate) mod config;
+mod config;
 mod faults;
 mod files;
+mod messages;
+pub(crate) mod ports;
 mod schedule;
+mod scheduling;
 mod startup;
 
 use std::fs::File;
@@ -15,8 +18,9 @@ use std::sync::Arc;
 
 use channel::{Channel, PADDING};
 pub use cluster::ClusterSettings;
-pub use config::{Channels, FlexRayConfig, ScheduledMessage, Start};
+pub use config::{FlexRayConfig, Start};
 use faults::{Corruption, Faults};
+pub use messages::{Channels, ScheduledMessage};
 use schedule::{CHANNELS, Schedule};
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{

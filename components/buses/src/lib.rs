@@ -10,6 +10,7 @@ mod checker;
 mod com;
 mod database;
 mod ecu;
+mod ecu_settings;
 mod fields;
 mod flexray;
 mod frame;
@@ -18,6 +19,7 @@ mod iso_tp;
 mod logs;
 mod ls_bus;
 mod nm;
+mod node_settings;
 mod slcan;
 mod wake_line;
 

@@ -2,14 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{
-    Build, Component, Config, Describe, Error, InputFile, Interface, Length, Period, Recorder, Result, Source, Span,
-    Time, Timing,
-};
-use simbraid_roads::RoadMap;
+use simbraid_engine::{Describe, Error, InputFile, Length, Period, Span, Time};
 
-use crate::receiver::Receiver;
-use crate::{Line, ports};
+use crate::Line;
 
 /// A GPS receiver: NMEA 0183 from a log or a serial port. With a `map`, it is a vehicle too.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -67,7 +62,7 @@ impl Default for GpsConfig {
 }
 
 impl GpsConfig {
-    fn check(&self, describe: &mut Describe) {
+    pub(crate) fn check(&self, describe: &mut Describe) {
         let is_log = self.file.is_some();
         let rules = [
             ("", is_log || self.port.is_some() || self.replay.is_some(), "it needs a `file` or a `port`"),
@@ -87,44 +82,5 @@ impl GpsConfig {
             describe.problem(setting, Error::new(rule));
         }
         self.serial.check(describe);
-    }
-}
-
-impl Config for GpsConfig {
-    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        self.check(describe);
-        for (setting, file) in [("file", &self.file), ("replay", &self.replay)] {
-            file.iter().for_each(|file| _ = describe.file(setting, file));
-        }
-        let mut interface = match (&self.port, &self.replay) {
-            (None, None) => Interface::new(Timing::OnEvents).source(Source::Finite),
-            (_, Some(_)) => Interface::new(Timing::React(self.step)).source(Source::Finite),
-            (Some(_), None) => Interface { live: true, ..Interface::new(Timing::React(self.step)) }
-                .source(Source::Endless)
-                .attaches(Recorder::file_name(describe.path())),
-        };
-        interface.outputs = vec![ports::fixes(), ports::satellites()];
-        match &self.map {
-            Some(map) => {
-                describe.resource("map", map, Some(RoadMap::KIND));
-                interface.outputs.push(ports::vehicle(map));
-            }
-            None if describe.named_outputs().contains("vehicle") => return None,
-            None => {}
-        }
-        let metrics = [
-            ("fixes", "Fixes given."),
-            ("void", "Times at which the receiver had no fix."),
-            ("sentences", "Sentences read."),
-            ("damaged", "Sentences left out because they are cut, faulty or fail their checksum."),
-            ("time_jumps", "How often the receiver's time went backwards, or changed by 1024 weeks."),
-            ("off_road", "With a `map`: fixes with no lane in reach."),
-            ("disconnects", "With a `port`: how often it was unplugged."),
-        ];
-        Some(metrics.into_iter().fold(interface, |interface, (name, doc)| interface.metric(name, "", doc)))
-    }
-
-    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        Ok(Box::new(Receiver::new(self, build)?))
     }
 }

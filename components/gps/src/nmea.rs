@@ -3,6 +3,7 @@
 mod calendar;
 mod epoch;
 mod framing;
+mod satellite;
 mod sentence;
 mod sky;
 #[cfg(test)]
@@ -17,8 +18,8 @@ use epoch::Epoch;
 pub(crate) use epoch::Fix;
 pub(crate) use framing::checksum;
 use framing::{Framed, Framer};
+pub(crate) use satellite::Satellite;
 use sentence::{Sentence, Spread};
-pub(crate) use sky::Satellite;
 use sky::Sky;
 
 pub(crate) const SECOND: i64 = 1_000_000_000;

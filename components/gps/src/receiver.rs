@@ -10,6 +10,8 @@ use crate::nmea::{DAY, Decoder, Fix, SECOND};
 use crate::timeline::{ERA, Timeline};
 use crate::vehicle::{Track, Vehicle};
 use crate::{GpsConfig, ports};
+use simbraid_engine::{Config, Describe, Interface, Source, Timing};
+use simbraid_roads::RoadMap;
 use simbraid_serial::{Heard, Listener};
 
 /// The kinds of entry in a recording.
@@ -241,5 +243,44 @@ impl Component for Receiver {
             Feed::Port(..) if sealed.is_empty() => Ok(()),
             Feed::Port(..) => self.connect(sealed),
         }
+    }
+}
+
+impl Config for GpsConfig {
+    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
+        self.check(describe);
+        for (setting, file) in [("file", &self.file), ("replay", &self.replay)] {
+            file.iter().for_each(|file| _ = describe.file(setting, file));
+        }
+        let mut interface = match (&self.port, &self.replay) {
+            (None, None) => Interface::new(Timing::OnEvents).source(Source::Finite),
+            (_, Some(_)) => Interface::new(Timing::React(self.step)).source(Source::Finite),
+            (Some(_), None) => Interface { live: true, ..Interface::new(Timing::React(self.step)) }
+                .source(Source::Endless)
+                .attaches(Recorder::file_name(describe.path())),
+        };
+        interface.outputs = vec![ports::fixes(), ports::satellites()];
+        match &self.map {
+            Some(map) => {
+                describe.resource("map", map, Some(RoadMap::KIND));
+                interface.outputs.push(ports::vehicle(map));
+            }
+            None if describe.named_outputs().contains("vehicle") => return None,
+            None => {}
+        }
+        let metrics = [
+            ("fixes", "Fixes given."),
+            ("void", "Times at which the receiver had no fix."),
+            ("sentences", "Sentences read."),
+            ("damaged", "Sentences left out because they are cut, faulty or fail their checksum."),
+            ("time_jumps", "How often the receiver's time went backwards, or changed by 1024 weeks."),
+            ("off_road", "With a `map`: fixes with no lane in reach."),
+            ("disconnects", "With a `port`: how often it was unplugged."),
+        ];
+        Some(metrics.into_iter().fold(interface, |interface, (name, doc)| interface.metric(name, "", doc)))
+    }
+
+    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
+        Ok(Box::new(Receiver::new(self, build)?))
     }
 }

@@ -1,10 +1,11 @@
 //! All that is settled before the day begins.
 
+pub(crate) mod crowds;
+
 use simbraid_engine::{Build, Result, Text};
 use simbraid_roads::RoadMap;
 
 use crate::config::{LineMode, OwnMode, PopulationConfig};
-use crate::crowds::{self, Event, Visit};
 use crate::destinations::{Destinations, nowhere};
 use crate::persons::{self, Resident};
 use crate::places::{Places, SiteId, Streets};
@@ -12,6 +13,7 @@ use crate::tables::{Stratum, Tables};
 use crate::through::Through;
 use crate::transit::{self, Journey, Planner};
 use crate::vocabulary::{Mode, Named, Seconds, State};
+use crowds::{Event, Visit};
 
 const PERSONS_PER_TAXI: usize = 200;
 

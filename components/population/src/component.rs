@@ -7,8 +7,9 @@ use crate::city::City;
 use crate::config::PopulationConfig;
 use crate::day::{Day, Driven, Position, Step};
 use crate::metrics::METRICS;
+use crate::outputs::Outputs;
 use crate::places::SiteId;
-use crate::ports::{self, Outputs};
+use crate::ports;
 use crate::vocabulary::{Seconds, second_of, seconds_in};
 
 pub(crate) struct Population {

@@ -6,6 +6,7 @@ mod audit;
 mod beginning;
 mod choices;
 mod riding;
+mod tally;
 mod travel;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -16,12 +17,12 @@ use simbraid_engine::{Io, Random, Result, Text};
 
 use crate::city::City;
 use crate::machine::Resets;
-use crate::metrics::Tally;
+use crate::outputs::Outputs;
 use crate::places::SiteId;
-use crate::ports::Outputs;
 use crate::taxis::Taxis;
 use crate::transit::Ride;
 use crate::vocabulary::{Mode, Seconds, State};
+use tally::Tally;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Person {

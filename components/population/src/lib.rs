@@ -7,14 +7,16 @@
 mod city;
 mod component;
 mod config;
-mod crowds;
+mod curve;
 mod day;
 mod destinations;
 mod machine;
 mod metrics;
+mod outputs;
 mod persons;
 mod places;
 mod ports;
+mod setup;
 mod tables;
 mod taxis;
 mod through;

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 use simbraid_engine::Random;
 
-use crate::tables::{Curve, interpolate};
+use crate::curve::{Curve, interpolate};
 use crate::vocabulary::{DAY, Named, Seconds, State, pick};
 
 /// The paper's indexes go from 0 to this.

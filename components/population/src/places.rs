@@ -16,7 +16,6 @@ pub(crate) use streets::{Kerb, Streets, is_fast};
 
 use crate::config::PopulationConfig;
 use crate::tables::Tables;
-use crate::transit::Nearby;
 use crate::vocabulary::{District, Named, Use};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -148,4 +147,12 @@ impl Places {
         let shortest = pairs.map(|pair| (self.streets.guess(pair), pair)).min_by(|a, b| a.0.total_cmp(&b.0));
         shortest.expect("every place has a kerb").1
     }
+}
+
+/// A route's nearest stop to some point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Nearby {
+    pub(crate) route: u32,
+    pub(crate) stop: u32,
+    pub(crate) metres: f64,
 }

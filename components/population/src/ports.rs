@@ -1,6 +1,6 @@
 //! The ports of `population`, and the rows of those that report on persons.
 
-use simbraid_engine::{Build, Column, Field, Kind, LazyColumn, Output, Port, Result, Table, Text, Value};
+use simbraid_engine::{Column, Field, Kind, LazyColumn, Port, Table, Text, Value};
 use simbraid_roads::Point;
 
 use crate::city::City;
@@ -189,36 +189,6 @@ fn decisions() -> Vec<Port> {
         ),
     ]
 }
-
-macro_rules! handles {
-    ($($name:ident),*) => {
-        pub(crate) struct Outputs {
-            $(pub(crate) $name: Output),*
-        }
-
-        impl Outputs {
-            pub(crate) fn new(build: &Build) -> Result<Self> {
-                Ok(Self { $($name: build.output(stringify!($name))?),* })
-            }
-        }
-    };
-}
-
-handles!(
-    trips,
-    road_speed,
-    persons,
-    places,
-    activities,
-    journeys,
-    states,
-    halts,
-    crowds,
-    whereabouts,
-    activity,
-    place,
-    mode
-);
 
 fn name_of(city: &City, site: Option<SiteId>) -> Text {
     site.map(|site| city.places[site].id.clone()).unwrap_or_default()

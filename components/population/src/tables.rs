@@ -8,6 +8,7 @@ use reader::{Entry, Numbers, Table};
 use simbraid_engine::{Error, InputFile, Length, Result, Span, Text};
 
 use crate::config::PopulationConfig;
+use crate::curve::{Curve, interpolate};
 use crate::machine::{HIGHEST_INDEX, Rhythm, Stay};
 use crate::vocabulary::{District, Mode, Named, State, Use, find};
 
@@ -95,13 +96,6 @@ impl ModeFacts {
     pub(crate) fn weight(&self, distance: f64) -> f64 {
         interpolate(&self.weights, distance)
     }
-}
-
-/// Along straight lines between `points`, which ascend, and level beyond their ends.
-pub(crate) fn interpolate(points: &[(f64, f64)], at: f64) -> f64 {
-    let next = points.partition_point(|point| point.0 <= at);
-    let ((start, low), (end, high)) = (points[next.saturating_sub(1)], points[next.min(points.len() - 1)]);
-    if end > start { low + (high - low) * (at - start) / (end - start) } else { low }
 }
 
 /// An error unless shares add up to the whole, give or take their rounding.
@@ -201,9 +195,6 @@ fn by_stratum_and_state<T: Clone>(
     };
     (0..strata.len()).map(complete).collect()
 }
-
-/// Hours of the day, each with an index.
-pub(crate) type Curve = Vec<(f64, f64)>;
 
 fn curves(file: &Option<InputFile>, strata: &[Text]) -> Result<Vec<[Curve; 4]>> {
     let table = Table::open(file, built_in!("curves.csv"), "stratum")?;

@@ -4,7 +4,7 @@ mod generated;
 mod planner;
 mod written;
 
-pub(crate) use planner::{Journey, Nearby, Planner, Ride};
+pub(crate) use planner::{Journey, Planner, Ride};
 use simbraid_engine::{Result, Text};
 use simbraid_roads::{Network, Point, RoadId, VehicleClass};
 use simbraid_traffic::routing::{Query, Router};

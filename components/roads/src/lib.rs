@@ -5,19 +5,15 @@
 //! place on the Earth and its names, and [`RoadMapConfig`] provides it to other components.
 
 mod addresses;
-mod bans;
 mod build;
 mod component;
-mod conflict;
-mod connected;
 mod country;
 mod directory;
 mod generated;
 mod geojson;
 mod geometry;
 mod hilbert;
-mod interior;
-mod levels;
+mod import;
 mod loose;
 mod map;
 mod network;
@@ -26,9 +22,7 @@ mod places;
 mod positions;
 mod projection;
 mod queries;
-mod right_of_way;
 mod rules;
-mod signal;
 mod signal_styles;
 mod sketch;
 pub mod sumo;
@@ -37,23 +31,23 @@ mod unpack;
 mod written;
 mod zones;
 
-pub use bans::Stage;
 pub use build::Guesses;
 pub use component::RoadMapConfig;
-pub use conflict::Conflict;
 pub use generated::{Grid, Ring};
 pub use geometry::{Path, Point};
-pub use interior::{CLEARANCE, Interior, Priority};
 pub use map::RoadMap;
+pub use network::bans::Stage;
+pub use network::conflict::Conflict;
+pub use network::interior::{CLEARANCE, Interior, Priority};
+pub use network::signal::{Actuation, Light, Phase, SignalPlan};
 pub use network::{
     Crossing, Junction, JunctionId, LANE_WIDTH, Lane, LaneId, Link, LinkId, MAX_LANES, Network, Road, RoadId, Rule,
-    SignalId, Turn,
+    SignalId,
 };
 pub use places::{Place, PlaceKind};
 pub use positions::{Purpose, locate};
 pub use projection::Projection;
-pub use rules::{Access, Arrows, Side, VehicleClass};
-pub use signal::{Actuation, Light, Phase, SignalPlan};
+pub use rules::{Access, Arrows, Side, Turn, VehicleClass};
 pub use signal_styles::SignalStyle;
 pub use sketch::{Control, GivenPhase, GivenPlan, Node, Profile, Restriction, Sketch, Street};
 pub use written::{WrittenNetwork, WrittenNode, WrittenPhase, WrittenPlace, WrittenRoad};

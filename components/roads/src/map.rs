@@ -10,40 +10,15 @@ use crate::addresses::{Gazetteer, NumberRange};
 use crate::build::Guesses;
 use crate::directory::Directory;
 use crate::geometry::Point;
-use crate::network::{Network, Road, RoadId};
+use crate::import::Import;
+use crate::network::{LaneId, Network, Road, RoadId};
 use crate::osm::{self, Surroundings};
 use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;
 use crate::rules::{Side, VehicleClass};
 use crate::sketch::Sketch;
-use crate::sumo::{self, Scenery};
+use crate::sumo::{self, Scenery, split_lane_id};
 use crate::tiger;
-
-/// What a reader makes of its source.
-pub(crate) struct Import {
-    pub(crate) sketch: Sketch,
-    pub(crate) projection: Projection,
-    /// What the source holds, with what the reader `guessed` and `dropped`.
-    pub(crate) facts: serde_json::Value,
-    /// What to tell a user if no road comes of it.
-    pub(crate) lacking: String,
-    pub(crate) surroundings: Surroundings,
-    pub(crate) ranges: Vec<NumberRange>,
-}
-
-impl Import {
-    pub(crate) fn new(sketch: Sketch, projection: Projection) -> Self {
-        let (facts, surroundings, ranges) = Default::default();
-        Self {
-            sketch,
-            projection,
-            facts,
-            lacking: "a road needs about 20 m between its nodes".into(),
-            surroundings,
-            ranges,
-        }
-    }
-}
 
 /// The resource that a `road-map` component provides.
 #[derive(Debug)]
@@ -247,4 +222,23 @@ fn joined(mut facts: serde_json::Value, more: serde_json::Value) -> serde_json::
 
 pub(crate) fn total_length<'a>(roads: impl IntoIterator<Item = &'a Road>) -> f64 {
     roads.into_iter().map(|road| f64::from(road.length)).sum()
+}
+
+impl crate::RoadMap {
+    /// The lane that SUMO calls `id`: its road's id, an underscore and its number from the kerb.
+    pub fn lane_with_id(&self, id: &str) -> Result<LaneId> {
+        let unknown = || Error::new(format!("unknown lane `{id}`"));
+        let (road, number) = split_lane_id(id).ok_or_else(|| unknown().help("a lane's id is like `edge_0`"))?;
+        let road = &self.network()[self.road_with_id(road).map_err(|error| error.context(format!("lane `{id}`")))?];
+        let count = road.lanes().len();
+        road.lanes().nth(number).ok_or_else(|| unknown().help(format!("the edge's lanes are 0 to {}", count - 1)))
+    }
+
+    /// The road with exactly this id.
+    #[inline]
+    pub fn road_with_id(&self, id: &str) -> Result<RoadId> {
+        let network = self.network();
+        let unknown = || Error::unknown("edge", id, network.roads().iter().map(|road| &road.id));
+        self.directory.ids(network).get(id.trim_ascii()).copied().ok_or_else(unknown)
+    }
 }

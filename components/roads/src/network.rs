@@ -4,6 +4,14 @@
 //! end of one lane, through a junction, to the start of another. Lengths are in metres and speeds
 //! in metres per second.
 
+pub(crate) mod bans;
+pub(crate) mod conflict;
+pub(crate) mod connected;
+pub(crate) mod interior;
+pub(crate) mod levels;
+pub(crate) mod right_of_way;
+pub(crate) mod signal;
+
 use std::ops::{Index, Range};
 use std::sync::OnceLock;
 
@@ -11,13 +19,13 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::bans::Stages;
 use crate::geometry::{Curve, Path, Point};
-use crate::interior::Interiors;
-use crate::levels::Levels;
-use crate::right_of_way::RightOfWay;
-use crate::rules::{Access, Side, VehicleClass};
-use crate::signal::SignalPlan;
+use crate::rules::{Access, Side, Turn, VehicleClass};
+use bans::Stages;
+use interior::Interiors;
+use levels::Levels;
+use right_of_way::RightOfWay;
+use signal::SignalPlan;
 
 /// The width of a lane.
 pub const LANE_WIDTH: f64 = 3.2;
@@ -122,20 +130,6 @@ impl Lane {
     pub fn links(&self) -> impl ExactSizeIterator<Item = LinkId> + use<> {
         self.links.clone().map(LinkId)
     }
-}
-
-/// Which way a link turns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Turn {
-    /// Straight on, or the only way on.
-    Straight,
-    /// To the right.
-    Right,
-    /// To the left.
-    Left,
-    /// Back the way it came.
-    Around,
 }
 
 /// What a driver must do at a link's stop line, besides obeying its signal and giving way.
@@ -255,7 +249,7 @@ pub struct Network {
     pub(crate) interiors: Interiors,
     /// Further names, each for several roads, such as the id of an OpenStreetMap way.
     pub(crate) aliases: Vec<(i64, RoadId)>,
-    pub(crate) cores: crate::connected::Cores,
+    pub(crate) cores: connected::Cores,
     pub(crate) stages: Stages,
     pub(crate) side: Side,
     /// The lanes and links that leave the ground.

@@ -1,11 +1,10 @@
 //! Reads OpenStreetMap files: XML, gzipped XML and PBF, told apart by their content.
 
+mod elements;
 mod extract;
-mod lanes;
 mod pbf;
 mod restrictions;
 mod sketching;
-mod speeds;
 mod surroundings;
 mod tags;
 mod xml;
@@ -20,7 +19,7 @@ use simbraid_engine::{Error, Result, decode_text};
 pub(crate) use surroundings::Surroundings;
 
 use self::extract::Extract;
-use crate::map::Import;
+use crate::import::Import;
 use crate::rules::Side;
 use crate::unpack::LIMIT;
 

@@ -5,8 +5,6 @@ use std::ops::{BitAnd, BitOr, Not};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::network::Turn;
-
 /// The side of the street that traffic keeps to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -207,4 +205,18 @@ impl BitOr for Arrows {
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
+}
+
+/// Which way a link turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Turn {
+    /// Straight on, or the only way on.
+    Straight,
+    /// To the right.
+    Right,
+    /// To the left.
+    Left,
+    /// Back the way it came.
+    Around,
 }

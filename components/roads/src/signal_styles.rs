@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::build::{install_plan, set_minor_under_signals};
+use crate::network::signal::{Actuation, Light, Phase};
 use crate::network::{JunctionId, LinkId, Network};
-use crate::signal::{Actuation, Light, Phase};
 
 /// The least and the most seconds of an actuated green: netconvert's `tls.min-dur` and `tls.max-dur`.
 const ACTUATED_GREEN: [f64; 2] = [5.0, 50.0];

@@ -4,8 +4,8 @@ use smol_str::SmolStr;
 
 use crate::geometry::Point;
 use crate::network::MAX_LANES;
+use crate::network::signal::Light;
 use crate::rules::{Access, Arrows, Side, VehicleClass};
-use crate::signal::Light;
 
 /// Streets that meet wherever they share a node.
 #[derive(Clone, Debug, Default)]

@@ -21,7 +21,7 @@ use smol_str::SmolStr;
 
 pub use self::stops::{StopKind, StoppingPlace, position_on, range_on};
 use self::xml::Tag;
-use crate::network::{JunctionId, LaneId, Network, RoadId};
+use crate::network::{JunctionId, Network, RoadId};
 use crate::projection::Projection;
 use crate::rules::Access;
 
@@ -92,23 +92,4 @@ pub(crate) fn read(path: &Path, additional: &[&Path]) -> Result<Import> {
 pub fn split_lane_id(id: &str) -> Option<(&str, usize)> {
     let (edge, number) = id.rsplit_once('_')?;
     Some((edge, number.parse().ok()?))
-}
-
-impl crate::RoadMap {
-    /// The lane that SUMO calls `id`: its road's id, an underscore and its number from the kerb.
-    pub fn lane_with_id(&self, id: &str) -> Result<LaneId> {
-        let unknown = || Error::new(format!("unknown lane `{id}`"));
-        let (road, number) = split_lane_id(id).ok_or_else(|| unknown().help("a lane's id is like `edge_0`"))?;
-        let road = &self.network()[self.road_with_id(road).map_err(|error| error.context(format!("lane `{id}`")))?];
-        let count = road.lanes().len();
-        road.lanes().nth(number).ok_or_else(|| unknown().help(format!("the edge's lanes are 0 to {}", count - 1)))
-    }
-
-    /// The road with exactly this id.
-    #[inline]
-    pub fn road_with_id(&self, id: &str) -> Result<RoadId> {
-        let network = self.network();
-        let unknown = || Error::unknown("edge", id, network.roads().iter().map(|road| &road.id));
-        self.directory.ids(network).get(id.trim_ascii()).copied().ok_or_else(unknown)
-    }
 }

@@ -14,7 +14,7 @@ use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 use zip::ZipArchive;
 
-use crate::map::Import;
+use crate::import::Import;
 use crate::rules::Side;
 use crate::unpack::LIMIT;
 

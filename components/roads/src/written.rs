@@ -8,8 +8,8 @@ use simbraid_engine::{Error, Length, Result, Span, Speed};
 
 use crate::generated::{default_speed, one, profile, within};
 use crate::geometry::Point;
+use crate::network::signal::Light;
 use crate::places::{Place, PlaceKind};
-use crate::signal::Light;
 use crate::sketch::{Control, GivenPhase, GivenPlan, Node, Sketch, Street};
 
 /// Nodes, the roads between them, and places beside them, each by its name.

@@ -7,6 +7,7 @@
 
 mod actor;
 mod cast;
+mod compile;
 mod component;
 mod config;
 mod declarations;
@@ -14,12 +15,10 @@ mod delivery;
 mod engine;
 mod files;
 mod frame;
-mod handlers;
 mod interface;
 mod intrinsics;
 mod link;
 mod machine;
-mod node;
 mod operators;
 mod outlet;
 mod parameters;

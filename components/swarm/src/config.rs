@@ -7,12 +7,7 @@ use std::collections::BTreeMap;
 pub use hardware::{Battery, Drive, DriveModel, Radio, Sensor, SensorModel};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{
-    Angle, Build, Component, Config, Describe, Error, Interface, Length, Period, Power, Result, Speed, Time,
-};
-
-use crate::ports;
-use crate::swarm::Swarm;
+use simbraid_engine::{Angle, Describe, Error, Length, Period, Power, Speed, Time};
 
 const MOST_ROBOTS: usize = 1_000_000;
 const MOST_TARGETS: usize = 1_000;
@@ -191,7 +186,7 @@ impl SwarmConfig {
             (format!("groups.{name}"), self.groups.values().filter(|it| it.mind.is_some() && it.mind == group.mind));
         let rules = [
             ("", is_name(name), "a group's name is a letter, and then letters, digits, `_` or `-`"),
-            ("", !ports::RESERVED.contains(&name), "a group cannot have the name of one of the swarm's own ports"),
+            ("", !RESERVED.contains(&name), "a group cannot have the name of one of the swarm's own ports"),
             ("", group.count.is_some() || !group.positions.is_empty(), "the group needs a `count` or `positions`"),
             ("count", group.len() >= group.positions.len(), "there are more `positions` than that"),
             ("radius", (1e-3..=100.0).contains(&group.radius.0), "a radius is from 1mm to 100m"),
@@ -219,7 +214,7 @@ impl SwarmConfig {
         }
     }
 
-    fn check(&self, describe: &mut Describe) {
+    pub(crate) fn check(&self, describe: &mut Describe) {
         let is_near = |points: &[[f64; 2]]| points.as_flattened().iter().all(|it| it.abs() <= 2.0 * LARGEST_FIELD);
         let rules = [
             (
@@ -265,13 +260,5 @@ impl SwarmConfig {
     }
 }
 
-impl Config for SwarmConfig {
-    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        self.check(describe);
-        Some(ports::interface(self, describe))
-    }
-
-    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        Ok(Box::new(Swarm::new(self, build)?))
-    }
-}
+/// Groups cannot have these names.
+pub(crate) const RESERVED: [&str; 7] = ["robots", "targets", "collisions", "deaths", "locomotion", "sensing", "energy"];

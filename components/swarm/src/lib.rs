@@ -12,6 +12,7 @@ mod motion;
 mod placement;
 mod ports;
 mod sensing;
+mod setup;
 mod swarm;
 mod terrain;
 mod world;

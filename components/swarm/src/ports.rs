@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use simbraid_engine::{Describe, Error, Field, Interface, Kind, Period, Port, Source, Timing, Trigger};
 
-use crate::config::{Group, SensorModel, SwarmConfig};
+use crate::config::{Group, RESERVED, SensorModel, SwarmConfig};
 
 /// The inputs, in the order in which those that come together are obeyed; and the events of each group.
 pub(crate) const COMMANDS: [&str; 5] = ["steer", "move", "sense", "send", "fail"];
 pub(crate) const TO_MIND: [&str; 4] = ["done", "reading", "bump", "message"];
-/// Groups cannot have these names.
-pub(crate) const RESERVED: [&str; 7] = ["robots", "targets", "collisions", "deaths", "locomotion", "sensing", "energy"];
 /// Up to this many rays have a column each.
 pub(crate) const MOST_RAY_COLUMNS: usize = 32;
 

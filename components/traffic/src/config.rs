@@ -1,20 +1,13 @@
 //! The settings of the `traffic` component.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{
-    Acceleration, Build, Component, Config, Describe, Error, InputFile, Interface, Length, Mass, Period, Result,
-    Source, Span, Speed, Timing,
-};
-use simbraid_roads::{RoadMap, VehicleClass};
+use simbraid_engine::{Acceleration, Describe, Error, InputFile, Length, Mass, Period, Span, Speed};
+use simbraid_roads::VehicleClass;
 
-use crate::metrics::METRICS;
-use crate::traffic::Traffic;
 use crate::vehicle_type::{Drive, Model, VehicleType};
-use crate::{commands, pedestrians, ports, reports, tables};
 
 /// In a shorter step a car's movement would be lost in the rounding of its position, and in a longer one
 /// drivers could not react within the gap that they keep.
@@ -233,7 +226,7 @@ impl TrafficConfig {
         names.map(declare).collect()
     }
 
-    fn check(&self, describe: &mut Describe) {
+    pub(crate) fn check(&self, describe: &mut Describe) {
         if !STEPS.contains(&self.step.seconds()) {
             let error = Error::new(format!("the step is {}, but must be from 10ms to 1s", self.step));
             describe.problem("step", error.help("drivers keep a gap of one second, and must react within it"));
@@ -256,38 +249,5 @@ impl TrafficConfig {
         if self.rerouting.is_some_and(|rerouting| !(0.0..=1.0).contains(&rerouting.share)) {
             describe.problem("rerouting.share", Error::new("a share must be from 0 to 1"));
         }
-    }
-}
-
-impl Config for TrafficConfig {
-    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        describe.resource("map", &self.map, Some(RoadMap::KIND));
-        self.check(describe);
-        self.routes.iter().for_each(|file| _ = describe.file("routes", file));
-        let mut interface = Interface { splits: true, ..Interface::new(Timing::Advance(self.step)) }
-            .input(ports::trips())
-            .input(commands::port())
-            .input(ports::external(&self.map))
-            .input(ports::speed_factor())
-            .output(tables::vehicles(&self.map))
-            .output(ports::arrivals())
-            .output(pedestrians::walkers_port(&self.map))
-            .output(pedestrians::walks_port())
-            .output(tables::signals(&self.map))
-            .output(reports::roads())
-            .output(reports::detectors())
-            .output(ports::interventions())
-            .output(ports::detour());
-        interface = crate::handover::declare(interface, &self.map);
-        if !self.routes.is_empty() {
-            interface = interface.source(Source::Finite);
-        }
-        let metrics = METRICS.iter().map(|&(name, unit, doc, _)| (name, unit, doc)).chain(pedestrians::METRICS);
-        Some(metrics.fold(interface, |interface, (name, unit, doc)| interface.metric(name, unit, doc)))
-    }
-
-    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        let map: Arc<RoadMap> = build.resource(&self.map)?;
-        Ok(Box::new(Traffic::new(self, map, build)?))
     }
 }

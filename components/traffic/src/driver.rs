@@ -3,6 +3,7 @@
 //! A vehicle holds its new speed for the whole step, and brakes by the same amount in each.
 
 use crate::energy::Consumption;
+use crate::extremes::{least, most};
 use crate::vehicle_type::{Eagerness, Model, VehicleType};
 use simbraid_roads::VehicleClass;
 
@@ -285,18 +286,6 @@ fn whole(number: f32) -> f32 {
     /// Numbers of this size have no bits for a fraction.
     const ROUNDING: f32 = 1.5 * (1 << 23) as f32;
     (number - 0.5 + ROUNDING) - ROUNDING
-}
-
-/// `f32::min`, as the one instruction that does not care about NaN.
-#[inline]
-pub(crate) fn least(a: f32, b: f32) -> f32 {
-    std::hint::select_unpredictable(a < b, a, b)
-}
-
-/// `f32::max`, in the same way.
-#[inline]
-pub(crate) fn most(a: f32, b: f32) -> f32 {
-    std::hint::select_unpredictable(a > b, a, b)
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Energy and CO2 from the road load: inertia, rolling and air, through a drive of constant marginal
 //! efficiency with a constant idle draw (a Willans line). Roads are level.
 
-use crate::driver::most;
+use crate::extremes::most;
 use crate::vehicle_type::{Drive, VehicleType};
 
 const GRAVITY: f32 = 9.81;

@@ -1,55 +1,8 @@
 //! What `traffic` counts, and the metrics that it reports.
 
-use serde::{Deserialize, Serialize};
 use simbraid_engine::Value;
 
-use crate::world::{Arrival, Intervention, World};
-
-/// Sums over the whole run. Nothing is kept of a single trip.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Totals {
-    pub(crate) requested: u64,
-    pub(crate) departed: u64,
-    arrived: u64,
-    duration: f64,
-    time_loss: f64,
-    depart_delay: f64,
-    energy: f64,
-    co2: f64,
-    pub(crate) vehicle_updates: u64,
-    pub(crate) overlaps: u64,
-    pub(crate) lane_changes: u64,
-    pub(crate) stops: u64,
-    pub(crate) rerouted: u64,
-    /// How often each [`Intervention`] was made.
-    interventions: [u64; 7],
-    pub(crate) command_conflicts: u64,
-    pub(crate) commands_to_departed: u64,
-    pub(crate) external_skipped: u64,
-}
-
-impl Totals {
-    pub(crate) fn add(&mut self, arrival: &Arrival) {
-        self.arrived += 1;
-        self.duration += arrival.duration;
-        self.time_loss += arrival.time_loss;
-        self.depart_delay += arrival.depart_delay;
-        self.energy += arrival.energy;
-        self.co2 += arrival.co2;
-    }
-
-    pub(crate) fn count(&mut self, intervention: Intervention) {
-        self.interventions[intervention as usize] += 1;
-    }
-
-    fn made(&self, intervention: Intervention) -> Value {
-        self.interventions[intervention as usize].into()
-    }
-
-    fn mean(&self, sum: f64) -> Value {
-        (sum / self.arrived as f64).into()
-    }
-}
+use crate::world::{Intervention, Totals, World};
 
 /// A metric's name, unit and meaning, and how to read it.
 pub(crate) type Metric = (&'static str, &'static str, &'static str, fn(&Totals, &World) -> Value);

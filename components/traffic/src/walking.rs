@@ -2,6 +2,7 @@
 //! do not avoid each other.
 
 mod corners;
+mod layout;
 mod paths;
 mod pavements;
 mod spreading;

@@ -41,7 +41,10 @@ mod squeezing;
 mod stepping;
 mod stops;
 mod tails;
+mod totals;
 mod trips;
+mod wiring;
+mod workspace;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -67,9 +70,9 @@ use snapshot::Snapshot;
 pub(crate) use trips::{Arrival, Request};
 
 use crate::config::Rerouting;
-use crate::metrics::Totals;
 use crate::routing::{Cost, Router};
 use crate::vehicle_type::VehicleType;
+pub(crate) use totals::Totals;
 
 /// What stays the same throughout a run.
 pub(crate) struct Settings {

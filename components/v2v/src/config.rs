@@ -9,21 +9,14 @@ use std::collections::BTreeMap;
 
 pub use alerts::{RegionSettings, ScheduledAlert, Shape};
 pub use channel::{Fading, FadingModel, PathLoss, PathLossModel, Shadowing};
-pub(crate) use group::{BITRATES, Profile, is_power};
+pub(crate) use group::{BITRATES, INPUTS, Profile, is_power};
 pub use group::{Group, RoadsideReceiver};
 pub use messages::{
     AlertDefaults, BeaconTrigger, Beacons, CongestionState, Forwarding, GroupBeacons, Policy, Priority,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{
-    Build, Component, Config, DataRate, Decibels, Describe, Error, Interface, Length, Power, Result, Share, Source,
-    Span, Time,
-};
-use simbraid_roads::RoadMap;
-
-use crate::component::V2v;
-use crate::ports;
+use simbraid_engine::{DataRate, Decibels, Describe, Error, Length, Power, Share, Span, Time};
 
 /// No timer repeats more often, and no frame is larger, in bytes.
 pub(crate) const SHORTEST_PERIOD: Span = Span::from_nanos(1_000_000);
@@ -179,12 +172,16 @@ const fn millis(count: i64) -> Span {
 }
 
 /// Reports mistakes in the settings under one key.
-struct Checker<'a, 'd> {
+pub(crate) struct Checker<'a, 'd> {
     describe: &'a mut Describe<'d>,
     prefix: String,
 }
 
-impl<'d> Checker<'_, 'd> {
+impl<'a, 'd> Checker<'a, 'd> {
+    pub(crate) fn new(describe: &'a mut Describe<'d>) -> Self {
+        Self { describe, prefix: String::new() }
+    }
+
     fn under(&mut self, key: impl std::fmt::Display) -> Checker<'_, 'd> {
         Checker { prefix: format!("{}{key}.", self.prefix), describe: self.describe }
     }
@@ -217,7 +214,7 @@ impl<'d> Checker<'_, 'd> {
 }
 
 impl V2vConfig {
-    fn check(&self, check: &mut Checker) {
+    pub(crate) fn check(&self, check: &mut Checker) {
         self.check_groups(check);
         self.path_loss.check(&mut check.under("path_loss"));
         self.fading.check(&mut check.under("fading"));
@@ -233,7 +230,7 @@ impl V2vConfig {
         for (number, alert) in self.alerts.iter().enumerate() {
             alert.check(&mut check.under(format_args!("alerts.{number}")));
         }
-        let is_remembered = self.neighbour_timeout > Span::ZERO && self.neighbour_timeout <= crate::neighbours::MEMORY;
+        let is_remembered = self.neighbour_timeout > Span::ZERO && self.neighbour_timeout <= MEMORY;
         check.require("neighbour_timeout", is_remembered, "the timeout must be above zero, and at most 10s");
         let (Measure { every, bin, max_distance, from, until, region }, mut check) =
             (&self.measure, check.under("measure"));
@@ -247,21 +244,5 @@ impl V2vConfig {
     }
 }
 
-impl Config for V2vConfig {
-    fn describe(&self, describe: &mut Describe) -> Option<Interface> {
-        if let Some(map) = &self.map {
-            describe.resource("map", map, Some(RoadMap::KIND));
-        }
-        self.check(&mut Checker { describe, prefix: String::new() });
-        let source = match self.alerts.iter().any(|alert| alert.every.is_some() && alert.until.is_none()) {
-            true => Source::Endless,
-            false if self.alerts.is_empty() => Source::No,
-            false => Source::Finite,
-        };
-        Some(ports::interface(self).source(source))
-    }
-
-    fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
-        Ok(Box::new(V2v::new(self, build)?))
-    }
-}
+/// A node that has not been heard for longer is met anew, and the time between is no gap.
+pub(crate) const MEMORY: Span = Span::from_nanos(10_000_000_000);

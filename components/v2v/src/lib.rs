@@ -18,6 +18,7 @@ mod ports;
 mod propagation;
 mod region;
 mod remote;
+mod setup;
 mod statistics;
 
 pub use config::*;

@@ -5,10 +5,8 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{Span, Time};
 
+use crate::config::MEMORY;
 use crate::nodes::{Handle, Pose};
-
-/// A node that has not been heard for longer is met anew, and the time between is no gap.
-pub(crate) const MEMORY: Span = Span::from_nanos(10_000_000_000);
 
 /// Those that have heard one node.
 #[derive(Default, Serialize, Deserialize)]

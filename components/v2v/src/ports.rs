@@ -2,11 +2,8 @@
 
 use simbraid_engine::{Build, Field, Input, Interface, Kind, Output, Port, Result, Timing, Trigger};
 
-use crate::config::V2vConfig;
-use crate::remote;
+use crate::config::{INPUTS, V2vConfig};
 
-/// Groups cannot have these names.
-pub(crate) const INPUTS: [&str; 6] = ["nodes", "send", "transmit", "walls", "remote", "from_air"];
 pub(crate) const KINDS: [&str; 3] = ["beacon", "alert", "packet"];
 
 pub(crate) fn text(name: &str, doc: &str) -> Field {
@@ -262,7 +259,7 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
         transmit,
         Port::table("walls", [outline]).merged().doc("Polygons that cast shadows, in place of the map's buildings."),
         remote.doc("Other processes' nodes, which have no radio here even if they are in `nodes`."),
-        remote::input(),
+        remote_input(),
     ];
     let others = others.into_iter().chain(groups.map(|name| nodes(name).doc("Nodes of this group.")));
     interface.inputs.push(nodes("nodes").doc("Any number of tables. Between two, a node goes on along its heading."));
@@ -278,7 +275,7 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
             )
             .doc("The nodes that have a radio.");
     interface.outputs.extend(frames().into_iter().chain(alerts()).chain([regions()]).chain(reports()));
-    interface.outputs.extend([packets, equipped, forward(), remote::output()]);
+    interface.outputs.extend([packets, equipped, forward(), remote_output()]);
     for port in interface.outputs.iter_mut().filter(|port| port.field("x").is_some()) {
         port.frame = config.map.as_deref().map(Into::into);
     }
@@ -360,4 +357,52 @@ impl Ports {
             questions: forward().fields,
         })
     }
+}
+
+pub(crate) fn remote_input() -> Port {
+    Port::events("from_air", fields())
+        .trigger(Trigger::React)
+        .doc("Frames from other processes, which keep their spacing.")
+}
+
+pub(crate) fn remote_output() -> Port {
+    let fields = fields().into_iter().map(|field| Field { default: None, ..field });
+    Port::events("on_air", fields).doc("The frames of the local nodes, for the `from_air` of other processes.")
+}
+
+pub(crate) fn fields() -> Vec<Field> {
+    let [x, y, heading, speed] = pose("the sender");
+    let mut fields = vec![
+        text("sender", "The node that sends the frame."),
+        float("started", "s", "When it began, on the sender's clock. Without it, it begins as it arrives.").optional(),
+        x,
+        y,
+        heading.optional(),
+        speed.optional(),
+        float("tx_power", "W", "Its power.").default(0.1),
+        float("bitrate", "bit/s", "Its bit rate.").default(6e6),
+        int("bytes", "Its payload.").default(300_i64),
+        flag("ofdm", "Whether it has the headers of 802.11p.").default(true),
+        flag("roadside", "Whether the sender is a roadside unit.").default(false),
+        flag("gateway", "Whether it is a gateway.").default(true),
+        int("hops", "0 for a beacon, which needs nothing more; 1 for an alert from its originator.").optional(),
+    ];
+    let alert = [
+        text("originator", "The node that made the alert. Without it, the sender."),
+        int("sequence", "Tells it from others of that node."),
+        float("age", "s", "The time since it was made."),
+        float("lifetime", "s", "Without it, that of `alert`."),
+        text("text", "What it says."),
+        number("value", "A number that it carries."),
+        text("region", "Its shape, radius, heading, and the x and y of each point, split by spaces; NaN where unused."),
+        int("max_hops", "0 for no limit."),
+        float("origin_x", "m", "Where it was made. Without it, where the sender is."),
+        float("origin_y", "m", "Likewise."),
+        float("origin_heading", "rad", "The originator's, then."),
+        float("origin_speed", "m/s", "Likewise."),
+        float("destination_x", "m", "Its destination, if it has one."),
+        float("destination_y", "m", "Likewise."),
+    ];
+    fields.extend(alert.map(Field::optional));
+    fields
 }

@@ -3,63 +3,15 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Batch, Field, Port, Span, Text, Time, Trigger, Value};
+use simbraid_engine::{Batch, Span, Text, Time, Value};
 use simbraid_roads::Point;
 
 use crate::air::{Emission, Frame, ofdm};
 use crate::alerts::{Alert, Content};
 use crate::config::{BITRATES, LARGEST_PAYLOAD, is_power};
 use crate::nodes::Pose;
-use crate::ports::{flag, float, int, number, pose, text};
+use crate::ports::fields;
 use crate::region::Region;
-
-fn fields() -> Vec<Field> {
-    let [x, y, heading, speed] = pose("the sender");
-    let mut fields = vec![
-        text("sender", "The node that sends the frame."),
-        float("started", "s", "When it began, on the sender's clock. Without it, it begins as it arrives.").optional(),
-        x,
-        y,
-        heading.optional(),
-        speed.optional(),
-        float("tx_power", "W", "Its power.").default(0.1),
-        float("bitrate", "bit/s", "Its bit rate.").default(6e6),
-        int("bytes", "Its payload.").default(300_i64),
-        flag("ofdm", "Whether it has the headers of 802.11p.").default(true),
-        flag("roadside", "Whether the sender is a roadside unit.").default(false),
-        flag("gateway", "Whether it is a gateway.").default(true),
-        int("hops", "0 for a beacon, which needs nothing more; 1 for an alert from its originator.").optional(),
-    ];
-    let alert = [
-        text("originator", "The node that made the alert. Without it, the sender."),
-        int("sequence", "Tells it from others of that node."),
-        float("age", "s", "The time since it was made."),
-        float("lifetime", "s", "Without it, that of `alert`."),
-        text("text", "What it says."),
-        number("value", "A number that it carries."),
-        text("region", "Its shape, radius, heading, and the x and y of each point, split by spaces; NaN where unused."),
-        int("max_hops", "0 for no limit."),
-        float("origin_x", "m", "Where it was made. Without it, where the sender is."),
-        float("origin_y", "m", "Likewise."),
-        float("origin_heading", "rad", "The originator's, then."),
-        float("origin_speed", "m/s", "Likewise."),
-        float("destination_x", "m", "Its destination, if it has one."),
-        float("destination_y", "m", "Likewise."),
-    ];
-    fields.extend(alert.map(Field::optional));
-    fields
-}
-
-pub(crate) fn input() -> Port {
-    Port::events("from_air", fields())
-        .trigger(Trigger::React)
-        .doc("Frames from other processes, which keep their spacing.")
-}
-
-pub(crate) fn output() -> Port {
-    let fields = fields().into_iter().map(|field| Field { default: None, ..field });
-    Port::events("on_air", fields).doc("The frames of the local nodes, for the `from_air` of other processes.")
-}
 
 impl Pose {
     pub(crate) fn values(&self) -> [Value; 4] {

@@ -8,18 +8,19 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
-    Build, Component, Config, DataRate, Describe, Drift, Error, InputFile, Interface, Recorder, Result, Source, Span,
-    Text,
+    Build, Component, Config, DataRate, Describe, Error, InputFile, Interface, Port, Recorder, Result, Source, Span,
+    Text, Timing,
 };
 
-use super::{CanBus, ports};
+use super::CanBus;
+use super::ports::{control, frames, named_signals, reports, requests, signal_fields, states, transfers};
 use crate::database::{Checksum, Database, Role, WrittenMessage};
-use crate::ecu::Filter;
+use crate::fields::text;
 use crate::frame::{Frame, from_hex};
 use crate::frame_bits::Stuffing;
-use crate::iso_tp::TransportChannel;
 use crate::logs::Format;
 use crate::nm::NmSettings;
+use crate::node_settings::NodeSettings;
 
 /// No message repeats more often.
 const SHORTEST_CYCLE: Span = Span::from_nanos(10_000);
@@ -115,77 +116,6 @@ pub enum Values {
     Initial,
     /// Random bits, anew in each frame.
     Random,
-}
-
-/// A node's controller on one bus.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct NodeSettings {
-    /// Which waiting frame it offers: that of the highest `priority`, or with `fifo` the oldest.
-    pub queue: QueueOrder,
-    /// The most frames that wait, besides one of each of its messages.
-    pub queue_length: u16,
-    /// How much faster its clock runs, such as `100ppm`.
-    pub drift: Drift,
-    /// Whether it neither sends nor acknowledges.
-    pub listen_only: bool,
-    /// Whether it recovers from bus-off by itself, and not only after the command `recover`.
-    pub auto_recovery: bool,
-    /// Whether it is switched on at the start. An ECU has its own setting for this.
-    pub on: bool,
-    /// Its address in network management. It then sleeps until the bus is needed.
-    pub address: Option<u8>,
-    /// Its connections by ISO-TP, by name.
-    pub transport: BTreeMap<String, TransportChannel>,
-    /// The frames that an ECU's application gets. Without any, all.
-    pub filters: Vec<Filter>,
-    /// The terminal by which an ECU's application, an FMU of FMI-LS-BUS, sends and receives this bus's frames.
-    pub terminal: Option<String>,
-}
-
-impl Default for NodeSettings {
-    fn default() -> Self {
-        let (queue, drift, transport, filters) = Default::default();
-        Self {
-            queue,
-            queue_length: 64,
-            drift,
-            listen_only: false,
-            auto_recovery: true,
-            on: true,
-            address: None,
-            transport,
-            filters,
-            terminal: None,
-        }
-    }
-}
-
-/// Which waiting frame a controller offers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum QueueOrder {
-    /// That which would win.
-    #[default]
-    Priority,
-    /// The oldest.
-    Fifo,
-}
-
-impl NodeSettings {
-    /// Each setting that is wrong for a node of this bus, and why.
-    pub(crate) fn mistakes(&self, bus: &CanBusConfig) -> Vec<(String, &'static str)> {
-        let address = match (self.address, &bus.nm) {
-            (Some(_), None) => Some("an address needs `nm` on its bus"),
-            (Some(address), Some(nm)) if u16::from(address) >= nm.addresses => {
-                Some("it is beyond the bus's `nm.addresses`")
-            }
-            _ => None,
-        };
-        let channels =
-            self.transport.iter().filter_map(|(name, channel)| Some((format!("transport.{name}"), channel.mistake()?)));
-        address.map(|rule| ("address".into(), rule)).into_iter().chain(channels).collect()
-    }
 }
 
 type DecodedSignal = (Text, f64, Text, Text);
@@ -355,7 +285,7 @@ impl Config for CanBusConfig {
         let interface = Interface {
             live: self.adapter.is_some(),
             self_contained: describe.is_in_instance(),
-            ..ports::interface(self, database, describe).source(source)
+            ..interface(self, database, describe).source(source)
         };
         let recording = self.adapter.as_ref().map(|_| Recorder::file_name(describe.path()));
         Some(self.logs.iter().cloned().chain(recording).fold(interface, Interface::attaches))
@@ -363,5 +293,56 @@ impl Config for CanBusConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         Ok(Box::new(CanBus::new(self, build)?))
+    }
+}
+
+pub(super) fn interface(config: &CanBusConfig, database: &Database, describe: &Describe) -> Interface {
+    let mut interface = Interface::new(Timing::OnEvents);
+    interface
+        .inputs
+        .extend(requests(text("node", "The node that sends it. Without it, `tester`, or the message's own.")));
+    interface.inputs.push(control());
+    let signals = signal_fields().into_iter().take(3 + usize::from(config.labels));
+    interface.outputs.extend([
+        frames(),
+        Port::events("signals", signals).doc("Each signal of each of those frames."),
+        states(),
+        transfers(),
+    ]);
+    interface.outputs.extend(reports());
+    interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &[database]));
+    interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &[database]));
+    interface
+        .metric("frames", "", "Frames that got through.")
+        .metric("load", "", "The share of the time in which the bus was busy.")
+        .metric("max_latency", "s", "The longest that a frame took from being queued to its end.")
+        .metric("error_frames", "", "Frames that were destroyed, or not acknowledged.")
+        .metric("bus_offs", "", "Times that a node went bus-off.")
+        .metric("overflows", "", "Frames that found their queue full.")
+        .metric("overwritten", "", "Frames of a message that the next replaced while they waited.")
+        .metric("lost_arbitration", "", "Frames that a single-shot node gave up, since another won.")
+        .metric("unsent", "", "Frames of a node that was off, asleep or only listening.")
+        .metric("out_of_range", "", "Values that were cut to their signal's range.")
+        .metric("unknown_frames", "", "Frames of no message of the database, if there is one.")
+        .metric("short_frames", "", "Frames with fewer bytes than their message. Signals beyond them are left out.")
+        .metric("failed_transfers", "", "Ends of messages by ISO-TP that are neither `sent` nor `received`.")
+        .metric("wake_ups", "", "Times that network management has woken the bus.")
+        .metric("awake", "", "The nodes of network management that are not asleep.")
+        .metric("adapter_faults", "", "Garbled frames from an `adapter`, unpluggings, and writes that it did not take.")
+}
+
+impl NodeSettings {
+    /// Each setting that is wrong for a node of this bus, and why.
+    pub(crate) fn mistakes(&self, bus: &CanBusConfig) -> Vec<(String, &'static str)> {
+        let address = match (self.address, &bus.nm) {
+            (Some(_), None) => Some("an address needs `nm` on its bus"),
+            (Some(address), Some(nm)) if u16::from(address) >= nm.addresses => {
+                Some("it is beyond the bus's `nm.addresses`")
+            }
+            _ => None,
+        };
+        let channels =
+            self.transport.iter().filter_map(|(name, channel)| Some((format!("transport.{name}"), channel.mistake()?)));
+        address.map(|rule| ("address".into(), rule)).into_iter().chain(channels).collect()
     }
 }

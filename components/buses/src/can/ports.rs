@@ -2,11 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use simbraid_engine::{
-    Build, Column, Describe, Field, Input, Interface, Io, Kind, Output, Port, Result, Timing, Trigger,
-};
+use simbraid_engine::{Build, Column, Field, Input, Io, Kind, Output, Port, Result, Trigger};
 
-use super::CanBusConfig;
 use crate::database::{Database, Message, SignalId};
 use crate::fields::{Row, of, seconds, text};
 use crate::frame::{Frame, Payload, data_fields, from_hex};
@@ -122,7 +119,7 @@ pub(crate) fn errors() -> Port {
     Port::events("errors", errors).doc("Each error frame, and each frame or value that was lost.")
 }
 
-fn reports() -> [Port; 3] {
+pub(super) fn reports() -> [Port; 3] {
     let messages = [
         of(Kind::Int, "id", "Its identifier."),
         of(Kind::Bool, "extended", "Whether that has 29 bits."),
@@ -161,41 +158,6 @@ pub(crate) fn named_signals(names: &BTreeSet<&str>, fixed: &[Port], databases: &
         all
     });
     fields.into_iter().map(|field| Port { minor: true, ..Port::signal(field).trigger(Trigger::React) }).collect()
-}
-
-pub(super) fn interface(config: &CanBusConfig, database: &Database, describe: &Describe) -> Interface {
-    let mut interface = Interface::new(Timing::OnEvents);
-    interface
-        .inputs
-        .extend(requests(text("node", "The node that sends it. Without it, `tester`, or the message's own.")));
-    interface.inputs.push(control());
-    let signals = signal_fields().into_iter().take(3 + usize::from(config.labels));
-    interface.outputs.extend([
-        frames(),
-        Port::events("signals", signals).doc("Each signal of each of those frames."),
-        states(),
-        transfers(),
-    ]);
-    interface.outputs.extend(reports());
-    interface.inputs.extend(named_signals(describe.named_inputs(), &interface.inputs, &[database]));
-    interface.outputs.extend(named_signals(describe.named_outputs(), &interface.outputs, &[database]));
-    interface
-        .metric("frames", "", "Frames that got through.")
-        .metric("load", "", "The share of the time in which the bus was busy.")
-        .metric("max_latency", "s", "The longest that a frame took from being queued to its end.")
-        .metric("error_frames", "", "Frames that were destroyed, or not acknowledged.")
-        .metric("bus_offs", "", "Times that a node went bus-off.")
-        .metric("overflows", "", "Frames that found their queue full.")
-        .metric("overwritten", "", "Frames of a message that the next replaced while they waited.")
-        .metric("lost_arbitration", "", "Frames that a single-shot node gave up, since another won.")
-        .metric("unsent", "", "Frames of a node that was off, asleep or only listening.")
-        .metric("out_of_range", "", "Values that were cut to their signal's range.")
-        .metric("unknown_frames", "", "Frames of no message of the database, if there is one.")
-        .metric("short_frames", "", "Frames with fewer bytes than their message. Signals beyond them are left out.")
-        .metric("failed_transfers", "", "Ends of messages by ISO-TP that are neither `sent` nor `received`.")
-        .metric("wake_ups", "", "Times that network management has woken the bus.")
-        .metric("awake", "", "The nodes of network management that are not asleep.")
-        .metric("adapter_faults", "", "Garbled frames from an `adapter`, unpluggings, and writes that it did not take.")
 }
 
 /// The ports of a bus's single signals.

@@ -1,19 +1,15 @@
 //! The settings and ports of `ecu`, and its wiring to its buses and its script.
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use simbraid_engine::{
-    Build, Component, Config, Describe, Error, Interface, Kind, Port, Result, Span, Timing, Trigger,
-};
+use simbraid_engine::{Build, Component, Config, Describe, Error, Interface, Kind, Port, Result, Timing, Trigger};
 
 use super::Ecu;
 use crate::can::ports::{self, named_signals};
 use crate::can::{CanBusConfig, NodeSettings};
 use crate::database::Database;
+use crate::ecu_settings::EcuConfig;
 use crate::fields::{of, text};
 use crate::flexray::{self, FlexRayConfig};
-use crate::frame::{Frame, LARGEST_ID, data_fields};
+use crate::frame::{Frame, data_fields};
 use crate::wake_line;
 
 /// What an ECU sends to each of its buses, and what it gets from each.
@@ -21,110 +17,6 @@ pub(super) const TO_BUS: [&str; 4] = ["send", "write", "transfer", "control"];
 pub(super) const FROM_BUS: [&str; 3] = ["frames", "states", "transfers"];
 /// What an application gets.
 pub(super) const TO_APPLICATION: [&str; 5] = ["frame", "signal", "message", "wake", "sleep"];
-
-/// A control unit on one or more buses, with a power state, an application and a gateway.
-///
-/// `Message.Signal` is a port too, for any signal of its buses: as an input it is written, and as an output it is what was last received.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct EcuConfig {
-    /// The names of its buses, each with the settings of its CAN controller there; `{}` takes the usual ones.
-    pub buses: IndexMap<String, NodeSettings>,
-    /// Its name in the databases, whose messages from that node it sends. Without it, the component's.
-    #[serde(default)]
-    pub node: Option<String>,
-    /// The name of a component that is its application. Their ports of the same names are connected.
-    #[serde(default)]
-    pub application: Option<String>,
-    /// Whether it has power at the start.
-    #[serde(default = "yes")]
-    pub on: bool,
-    /// The name of a `wake-line`. It needs its buses while that is active.
-    #[serde(default)]
-    pub wake_line: Option<String>,
-    /// It needs its buses while a received signal, such as the vehicle's state, has one of some values.
-    #[serde(default)]
-    pub awake_while: Option<AwakeWhile>,
-    /// What it passes from one bus to another.
-    #[serde(default)]
-    pub routes: Vec<Route>,
-    /// How long that takes.
-    #[serde(default)]
-    pub delay: Span,
-    /// The most frames and values that are on their way through it.
-    #[serde(default = "default_queue_length")]
-    pub queue_length: u32,
-    /// How its buses' sleep is joined: `synchronised`, `forward-wake-up` or `none`.
-    #[serde(default)]
-    pub coordination: Coordination,
-}
-
-fn yes() -> bool {
-    true
-}
-
-fn default_queue_length() -> u32 {
-    64
-}
-
-/// An acceptance filter.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Filter {
-    /// The id that passes.
-    pub id: u32,
-    /// The bits of it that must agree. Without it, all.
-    #[serde(default)]
-    pub mask: Option<u32>,
-}
-
-impl Filter {
-    pub(super) fn passes(&self, frame: &Frame) -> bool {
-        (frame.id ^ self.id) & self.mask.unwrap_or(LARGEST_ID) == 0
-    }
-}
-
-/// The values of a signal at which an ECU needs its buses.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct AwakeWhile {
-    /// As `Message.Signal`.
-    pub signal: String,
-    /// Numbers, or labels of its value table.
-    pub values: Vec<String>,
-}
-
-/// What a gateway passes on: all frames but those of network management, or those that it names, or a signal.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Route {
-    /// A bus, `bus.Message` or `bus.Message.Signal`.
-    pub from: String,
-    /// Likewise. A message gives the frame its id.
-    pub to: String,
-    /// Passes only the frames with this id.
-    #[serde(default)]
-    pub id: Option<u32>,
-    /// The bits of that which must agree. Without it, all.
-    #[serde(default)]
-    pub mask: Option<u32>,
-    /// The id that they get.
-    #[serde(default)]
-    pub new_id: Option<u32>,
-}
-
-/// How an ECU joins the sleep of its buses.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Coordination {
-    /// It keeps all awake while a node on any needs its bus, and then releases them together.
-    #[default]
-    Synchronised,
-    /// It wakes a bus when another wakes, or when it has something to pass on to it. Each sleeps by itself.
-    ForwardWakeUp,
-    /// Each wakes and sleeps by itself.
-    None,
-}
 
 fn application_ports() -> Interface {
     let bus = || text("bus", "The bus.");
@@ -178,9 +70,9 @@ impl EcuConfig {
             let outputs = ports::requests(text("node", "")).into_iter().chain([ports::control()]);
             (vec![ports::frames(), ports::states(), ports::transfers()], outputs.collect())
         } else {
-            let mut frames = flexray::config::frames();
+            let mut frames = flexray::ports::frames();
             frames.fields.retain(|field| ["message", "data", "sender", "duplicate"].contains(&field.name.as_str()));
-            (vec![frames, ports::states()], flexray::config::inputs().into())
+            (vec![frames, ports::states()], flexray::ports::inputs().into())
         };
         for Port { name, .. } in &inputs {
             describe.join(&setting, &format!("{bus}.{name}"), &format!("{own}.{bus}/{name}"));

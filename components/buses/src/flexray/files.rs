@@ -8,7 +8,7 @@ use simbraid_engine::{DataRate, Error, Location, Result, Span, read_text};
 use simbraid_xml::{Document, Element, MAX_BYTES};
 
 use super::cluster::{Cluster, ClusterSettings};
-use super::config::{Channels, ScheduledMessage};
+use super::messages::{Channels, ScheduledMessage};
 use crate::database::{ByteOrder, WrittenSignal};
 
 #[derive(Default)]

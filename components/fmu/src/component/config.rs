@@ -11,12 +11,12 @@ use simbraid_engine::{
 };
 
 use super::messages::{Log, Messages};
-use super::ports::Ports;
+use super::ports::{Ports, Usage};
 use super::start::StartValues;
 use super::wiring::Wiring;
 use super::{Fmu, Instance};
 use crate::Package;
-use crate::description::{Capabilities, Description};
+use crate::description::Description;
 use crate::protocol::{Setup, Solver};
 use crate::schedule::exact_step;
 
@@ -85,16 +85,6 @@ pub enum InterfaceType {
     CoSimulation,
     /// With Simbraid's.
     ModelExchange,
-}
-
-/// The interface that is used, and how.
-#[derive(Clone, Copy)]
-pub(super) struct Usage<'a> {
-    pub description: &'a Description,
-    pub capabilities: &'a Capabilities,
-    pub is_exchange: bool,
-    pub event_mode: bool,
-    pub early_return: bool,
 }
 
 impl FmuConfig {

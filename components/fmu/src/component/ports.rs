@@ -5,31 +5,11 @@ use std::collections::BTreeMap;
 
 use simbraid_engine::{Describe, Error, Field, Interface, Kind, Metric, Port, Result, Text, Trigger};
 
-use super::config::Usage;
 use super::messages::MESSAGES;
-use super::start::StartValues;
-use crate::description::{Causality, Description, Interval, Type, Variability, Variable};
+use super::start::{StartValues, Target, resolve};
+use crate::description::{Capabilities, Causality, Description, Interval, Type, Variability, Variable};
 use crate::package::Terminal;
 use crate::values::{gathered, kind_of};
-
-/// A variable's number, and the place of one of its elements if not all are meant.
-pub(super) type Target = (usize, Option<usize>);
-
-/// What a name stands for. Elements count from one, as in `x[2]` or `A[1,3]`.
-pub(super) fn resolve(name: &str, description: &Description, starts: &StartValues) -> Option<Target> {
-    if let Some(&index) = description.names.get(name) {
-        return Some((index, None));
-    }
-    let (array, subscripts) = name.strip_suffix(']')?.rsplit_once('[')?;
-    let index = *description.names.get(array)?;
-    let variable = &description.variables[index];
-    let sizes = starts.sizes(variable, description);
-    let subscripts: Vec<usize> = subscripts.split(',').map(|one| one.trim().parse().ok()).collect::<Option<_>>()?;
-    let fits =
-        subscripts.len() == sizes.len() && subscripts.iter().zip(&sizes).all(|(one, size)| (1..=*size).contains(one));
-    starts.len(variable, description).ok().filter(|_| fits)?;
-    Some((index, Some(subscripts.iter().zip(&sizes).fold(0, |place, (one, size)| place * size + one - 1))))
-}
 
 pub(super) struct Ports<'a> {
     pub usage: Usage<'a>,
@@ -179,4 +159,14 @@ impl Ports<'_> {
             doc: field.doc,
         })
     }
+}
+
+/// The interface that is used, and how.
+#[derive(Clone, Copy)]
+pub(super) struct Usage<'a> {
+    pub description: &'a Description,
+    pub capabilities: &'a Capabilities,
+    pub is_exchange: bool,
+    pub event_mode: bool,
+    pub early_return: bool,
 }

@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use serde_json::Value as Json;
 use simbraid_engine::{Conversion, Error, Kind, Result, Value, parse_quantity, si_quantity};
 
-use super::ports::resolve;
 use crate::description::{Causality, Description, Dimension, Initial, Type, Variability, Variable};
 use crate::protocol::{Slot, Starts};
 use crate::values::{element, gathered, kind_of};
@@ -242,4 +241,23 @@ fn quantity(text: &str, variable: &Variable) -> Result<f64> {
         }
         (None, _) => parse_quantity(text, unit),
     }
+}
+
+/// A variable's number, and the place of one of its elements if not all are meant.
+pub(super) type Target = (usize, Option<usize>);
+
+/// What a name stands for. Elements count from one, as in `x[2]` or `A[1,3]`.
+pub(super) fn resolve(name: &str, description: &Description, starts: &StartValues) -> Option<Target> {
+    if let Some(&index) = description.names.get(name) {
+        return Some((index, None));
+    }
+    let (array, subscripts) = name.strip_suffix(']')?.rsplit_once('[')?;
+    let index = *description.names.get(array)?;
+    let variable = &description.variables[index];
+    let sizes = starts.sizes(variable, description);
+    let subscripts: Vec<usize> = subscripts.split(',').map(|one| one.trim().parse().ok()).collect::<Option<_>>()?;
+    let fits =
+        subscripts.len() == sizes.len() && subscripts.iter().zip(&sizes).all(|(one, size)| (1..=*size).contains(one));
+    starts.len(variable, description).ok().filter(|_| fits)?;
+    Some((index, Some(subscripts.iter().zip(&sizes).fold(0, |place, (one, size)| place * size + one - 1))))
 }

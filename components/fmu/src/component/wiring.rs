@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use simbraid_engine::{Build, Conversion, Error, Events, Input, Io, Output, Result, Shape, Text, Value};
 
-use super::ports::{Ports, Target};
+use super::ports::Ports;
+use super::start::Target;
 use super::terminals::Receiver;
 use crate::description::{Causality, Type, Variability};
 use crate::protocol::{ClockSlot, Exchanged, Inputs, Outputs, Slot};

@@ -9,7 +9,7 @@ use nmea::sentences::{self, FixType};
 use nmea::{NmeaSentence, SentenceType};
 use serde::{Deserialize, Serialize};
 
-use super::sky::{Satellite, System};
+use super::satellite::{Satellite, System};
 use super::{DAY, NAUTICAL_MILE, SECOND};
 
 /// Times of day are in nanoseconds, and reach a whole day only in a leap second. A missing number is NaN.

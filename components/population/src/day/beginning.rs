@@ -7,10 +7,10 @@ use simbraid_engine::RandomKey;
 
 use super::activities::next_wake;
 use super::agenda::Agenda;
+use super::tally::Tally;
 use super::{Day, Person, Platform, Position, Run, RunId, Wake};
 use crate::city::City;
 use crate::machine::Resets;
-use crate::metrics::Tally;
 use crate::taxis::Taxis;
 use crate::transit::Route;
 use crate::vocabulary::{DAY, HOUR, Mode, Named, Seconds, State, pick};

@@ -7,7 +7,7 @@ use simbraid_roads::Point;
 
 use super::{DWELL, Route};
 use crate::config::LineMode;
-use crate::places::Site;
+use crate::places::{Nearby, Site};
 use crate::tables::ModeFacts;
 use crate::vocabulary::Seconds;
 
@@ -24,14 +24,6 @@ const ROUNDABOUT: f64 = 1.5;
 const NUISANCE: Seconds = 180;
 /// Nobody plans to wait longer for one vehicle.
 const LONGEST_WAIT: Seconds = 3600;
-
-/// A route's nearest stop to some point.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Nearby {
-    route: u32,
-    stop: u32,
-    metres: f64,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ride {

@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use crate::network::Turn;
-use crate::rules::Arrows;
+use crate::rules::{Arrows, Turn};
 
 /// An arrow may be meant for an exit that lies this many degrees from where it points.
 const ARROW_TOLERANCE: f64 = 65.0;

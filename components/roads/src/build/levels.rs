@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::restrictions::Course;
 use super::stretches::{Arm, Graph};
 use crate::geometry::{Point, length_of};
-use crate::levels::Levels;
+use crate::network::levels::Levels;
 use crate::network::{LinkId, Network};
 
 /// The distance between the points of a link whose level is looked up.

@@ -9,11 +9,11 @@ use super::levels::Storeys;
 use super::link_paths::{along_streets, hairpin, total_turning};
 use super::restrictions::{self, Course, Forbidden};
 use super::stretches::{Arm, Graph};
-use crate::bans::Stages;
 use crate::geometry::{Point, length_of};
-use crate::network::{JunctionId, LaneId, Link, LinkId, Network, RoadId, Rule, Turn, VISIBILITY};
+use crate::network::bans::Stages;
+use crate::network::{JunctionId, LaneId, Link, LinkId, Network, RoadId, Rule, VISIBILITY};
 use crate::rules::VehicleClass::{self, Bicycle, Bus, Car, Taxi, Truck};
-use crate::rules::{Access, Arrows};
+use crate::rules::{Access, Arrows, Turn};
 use crate::sketch::Control;
 
 /// The sideways acceleration that drivers accept in a turn: the default of SUMO's

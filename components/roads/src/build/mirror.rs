@@ -1,8 +1,8 @@
 //! Left-hand traffic is right-hand traffic in a mirror, so the builder need know only one.
 
 use crate::geometry::{Path, Point};
-use crate::network::{Network, Turn};
-use crate::rules::Side;
+use crate::network::Network;
+use crate::rules::{Side, Turn};
 use crate::sketch::Sketch;
 
 fn point(point: Point) -> Point {

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::clusters::Layout;
 use super::stretches::{Arm, Graph};
-use crate::bans::Bans;
 use crate::network::RoadId;
+use crate::network::bans::Bans;
 use crate::rules::VehicleClass;
 use crate::sketch::Restriction;
 

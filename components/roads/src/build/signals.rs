@@ -7,8 +7,9 @@ use super::clusters::{Layout, SIGNAL_REACH};
 use super::links::paths_meet;
 use super::stretches::{Arm, Graph};
 use crate::geometry::Point;
-use crate::network::{JunctionId, LinkId, Network, RoadId, SignalId, Turn};
-use crate::signal::{Actuation, Light, Phase, SignalPlan};
+use crate::network::signal::{Actuation, Light, Phase, SignalPlan};
+use crate::network::{JunctionId, LinkId, Network, RoadId, SignalId};
+use crate::rules::Turn;
 use crate::sketch::{Control, GivenPhase, GivenPlan};
 use crate::written::within_part;
 

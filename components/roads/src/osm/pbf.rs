@@ -8,7 +8,8 @@ use osmpbf::{Blob, BlobDecode, BlobReader, Element, PrimitiveBlock, RelMemberTyp
 use rayon::prelude::*;
 use simbraid_engine::{Error, Result};
 
-use super::extract::{Extract, Kind, Member};
+use super::elements::{Kind, Member};
+use super::extract::Extract;
 use super::tags::Tags;
 
 const BLOCKS_AT_ONCE: usize = 16;

@@ -1,8 +1,8 @@
 //! Turn restrictions: from a relation's tags and members to the nodes that it forbids or demands.
 
-use super::extract::{Kind, Member};
-use super::lanes::keys;
+use super::elements::{Kind, Member};
 use super::tags::Tags;
+use super::tags::lanes::keys;
 use crate::rules::{Access, VehicleClass};
 use crate::sketch::{Restriction, Street};
 

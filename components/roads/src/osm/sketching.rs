@@ -3,11 +3,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
-use super::extract::{Extract, Ignored, Nodes};
+use super::elements::{Ignored, Nodes};
+use super::extract::Extract;
 use super::restrictions::Unused;
 use super::tags::{Reading, Refusal};
 use crate::country;
-use crate::map::Import;
+use crate::import::Import;
 use crate::projection::Projection;
 use crate::rules::Side;
 use crate::sketch::{Node, Sketch};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
-use super::extract::{Kind, Member, Nodes};
+use super::elements::{Kind, Member, Nodes};
 use super::tags::Tags;
 use crate::places::{Place, PlaceKind};
 use crate::projection::Projection;

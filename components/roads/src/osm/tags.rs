@@ -1,10 +1,13 @@
 //! What the tags of an OpenStreetMap way mean for traffic.
 
-use super::lanes::{self, Direction, LaneTags};
-use super::speeds::{self, KM_PER_HOUR};
+pub(crate) mod lanes;
+pub(crate) mod speeds;
+
 use crate::network::MAX_LANES;
 use crate::rules::{Access, Side, VehicleClass};
 use crate::sketch::{Profile, Street};
+use lanes::{Direction, LaneTags};
+use speeds::KM_PER_HOUR;
 
 /// How the keys begin of limits that bind only some vehicles.
 const VEHICLE_LIMITS: [&str; 7] =

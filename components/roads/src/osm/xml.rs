@@ -9,7 +9,8 @@ use quick_xml::{Reader, XmlVersion};
 use rayon::prelude::*;
 use simbraid_engine::{Error, Result};
 
-use super::extract::{Extract, Kind, Member, UNITS_PER_DEGREE};
+use super::elements::{Kind, Member, UNITS_PER_DEGREE};
+use super::extract::Extract;
 use super::tags::Tags;
 
 /// About this many bytes are one thread's task.

@@ -4,9 +4,10 @@ use simbraid_engine::{Error, Result};
 
 use super::Scenery;
 use super::net::{self, Connection, Function, MAX_LINKS, Net, SHORTEST, Street};
+use super::programs::Programs;
 use crate::geometry::{Path, Point};
-use crate::network::{Junction, JunctionId, Lane, LaneId, Link, Network, Road, RoadId};
-use crate::right_of_way::{Relation, RightOfWay};
+use crate::network::right_of_way::{Relation, RightOfWay};
+use crate::network::{Junction, JunctionId, Lane, LaneId, Link, LinkId, Network, Road, RoadId, Rule, SignalId};
 use crate::rules::{Access, Side};
 
 /// The most lanes that one connection passes inside its junction. SUMO writes one or two.
@@ -233,4 +234,35 @@ fn link(
         keep_clear: connection.keep_clear,
     };
     (link, path.measuring(length.into()))
+}
+
+impl Programs {
+    /// Gives the network a plan for each signal that controls a link, in the order of their junctions.
+    pub(super) fn install(&mut self, net: &Net, order: &Order, network: &mut Network) -> Result<()> {
+        let mut controlled = vec![Vec::new(); self.signals.len()];
+        for (link, &index) in (0..).map(LinkId).zip(&order.connections) {
+            let railway = matches!(network[link].rule, Rule::RailSignal | Rule::LevelCrossing);
+            if let Some((number, index)) = net.connections[index as usize].signal.filter(|_| !railway) {
+                controlled[number as usize].push((link, index as usize));
+            }
+        }
+        let mut signals: Vec<_> = self.signals.iter_mut().zip(controlled).filter(|pair| !pair.1.is_empty()).collect();
+        signals.sort_by_key(|(_, links)| links[0].0);
+        for (signal, links) in signals {
+            let missing = || Error::new(format!("connections name the signal `{}`, which has no program", signal.id));
+            let program = signal.programs.last().ok_or_else(missing)?;
+            if program.name == "off" {
+                continue;
+            }
+            let plan = program.plan(&signal.id, &links, network).map_err(|error| program.spot.place(error))?;
+            signal.installed = Some(SignalId(network.signals.len() as u32));
+            for link in &plan.links {
+                network.junctions[network.links[link.index()].junction.index()].signal = signal.installed;
+                // Its `state` is for when the signal is off.
+                network.links[link.index()].rule = Rule::Plain;
+            }
+            network.signals.push(plan);
+        }
+        Ok(())
+    }
 }

@@ -6,8 +6,8 @@ use super::assembly::Order;
 use super::net::{Function, Net};
 use super::programs::Programs;
 use crate::geometry::Path;
+use crate::network::right_of_way::Relation;
 use crate::network::{Crossing, Network};
-use crate::right_of_way::Relation;
 
 pub(super) fn add(net: &Net, order: &Order, programs: &Programs, network: &mut Network) {
     let edge = |lane: u32| net.lanes[lane as usize].edge;

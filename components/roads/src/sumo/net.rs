@@ -12,10 +12,10 @@ use super::programs::Programs;
 use super::split_lane_id;
 use super::xml::{self, LARGEST, Tag, Visitor, number};
 use crate::geometry::Point;
-use crate::network::{LANE_WIDTH, MAX_LANES, Rule, Turn, VISIBILITY};
+use crate::network::right_of_way::Relation;
+use crate::network::{LANE_WIDTH, MAX_LANES, Rule, VISIBILITY};
 use crate::projection::Projection;
-use crate::right_of_way::Relation;
-use crate::rules::{Access, Side, VehicleClass};
+use crate::rules::{Access, Side, Turn, VehicleClass};
 
 /// SUMO's own limit on the links of one junction.
 pub(super) const MAX_LINKS: usize = 256;

@@ -4,11 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use simbraid_engine::{Error, Result};
 use smol_str::SmolStr;
 
-use super::assembly::Order;
-use super::net::Net;
 use super::xml::{Spot, Tag, same};
-use crate::network::{LinkId, Network, Rule, SignalId};
-use crate::signal::{Actuation, Light, Phase, SignalPlan};
+use crate::network::signal::{Actuation, Light, Phase, SignalPlan};
+use crate::network::{LinkId, Network, SignalId};
 
 /// The parameters of an actuated program that only name, draw or log its detectors.
 const COSMETIC: [&str; 7] =
@@ -17,31 +15,31 @@ const COSMETIC: [&str; 7] =
 const UNMODELLED: [(&str, &str); 4] =
     [("coordinated", "false"), ("vTypes", ""), ("inactive-threshold", "180"), ("detector-length", "0")];
 
-struct Program {
-    name: SmolStr,
-    spot: Spot,
-    offset: f64,
-    actuation: Option<Actuation>,
+pub(super) struct Program {
+    pub(super) name: SmolStr,
+    pub(super) spot: Spot,
+    pub(super) offset: f64,
+    pub(super) actuation: Option<Actuation>,
     /// Their lights are in the order of `linkIndex`.
-    phases: Vec<Phase>,
+    pub(super) phases: Vec<Phase>,
     /// Why it cannot run, which matters only if no later program replaces it.
-    fault: Option<(Spot, Error)>,
+    pub(super) fault: Option<(Spot, Error)>,
 }
 
 #[derive(Default)]
-struct Signal {
-    id: SmolStr,
-    programs: Vec<Program>,
-    installed: Option<SignalId>,
+pub(super) struct Signal {
+    pub(super) id: SmolStr,
+    pub(super) programs: Vec<Program>,
+    pub(super) installed: Option<SignalId>,
 }
 
 #[derive(Default)]
 pub(super) struct Programs {
-    numbers: FxHashMap<SmolStr, u32>,
-    signals: Vec<Signal>,
+    pub(super) numbers: FxHashMap<SmolStr, u32>,
+    pub(super) signals: Vec<Signal>,
     /// The signal and program whose element is open.
-    open: Option<(usize, usize)>,
-    in_additional: bool,
+    pub(super) open: Option<(usize, usize)>,
+    pub(super) in_additional: bool,
 }
 
 impl Programs {
@@ -113,35 +111,6 @@ impl Programs {
         let green = |phase: &Phase| !matches!(phase.lights.get(index as usize), Some(Light::Red | Light::Yellow));
         Some((signal.installed?, signal.programs.last()?.phases.iter().map(green).collect()))
     }
-
-    /// Gives the network a plan for each signal that controls a link, in the order of their junctions.
-    pub(super) fn install(&mut self, net: &Net, order: &Order, network: &mut Network) -> Result<()> {
-        let mut controlled = vec![Vec::new(); self.signals.len()];
-        for (link, &index) in (0..).map(LinkId).zip(&order.connections) {
-            let railway = matches!(network[link].rule, Rule::RailSignal | Rule::LevelCrossing);
-            if let Some((number, index)) = net.connections[index as usize].signal.filter(|_| !railway) {
-                controlled[number as usize].push((link, index as usize));
-            }
-        }
-        let mut signals: Vec<_> = self.signals.iter_mut().zip(controlled).filter(|pair| !pair.1.is_empty()).collect();
-        signals.sort_by_key(|(_, links)| links[0].0);
-        for (signal, links) in signals {
-            let missing = || Error::new(format!("connections name the signal `{}`, which has no program", signal.id));
-            let program = signal.programs.last().ok_or_else(missing)?;
-            if program.name == "off" {
-                continue;
-            }
-            let plan = program.plan(&signal.id, &links, network).map_err(|error| program.spot.place(error))?;
-            signal.installed = Some(SignalId(network.signals.len() as u32));
-            for link in &plan.links {
-                network.junctions[network.links[link.index()].junction.index()].signal = signal.installed;
-                // Its `state` is for when the signal is off.
-                network.links[link.index()].rule = Rule::Plain;
-            }
-            network.signals.push(plan);
-        }
-        Ok(())
-    }
 }
 
 impl Program {
@@ -177,7 +146,7 @@ impl Program {
         Ok(())
     }
 
-    fn plan(&self, id: &SmolStr, links: &[(LinkId, usize)], network: &Network) -> Result<SignalPlan> {
+    pub(crate) fn plan(&self, id: &SmolStr, links: &[(LinkId, usize)], network: &Network) -> Result<SignalPlan> {
         if let Some((spot, error)) = &self.fault {
             return Err(spot.place(error.clone()));
         }

@@ -9,7 +9,7 @@ use super::{Line, Lines, Spot};
 use crate::addresses::NumberRange;
 use crate::country;
 use crate::geometry::Path;
-use crate::map::Import;
+use crate::import::Import;
 use crate::projection::Projection;
 use crate::rules::Side;
 use crate::sketch::{Node, Profile, Sketch, Street};

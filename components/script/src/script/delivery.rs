@@ -7,9 +7,9 @@ use simbraid_engine::{Batch, Column, Error, Field, Result, Text};
 
 use super::cast::{Cast, Who};
 use super::component::Inlet;
-use super::handlers::Reaction;
 use super::outlet::operand_for;
 use super::program::Program;
+use super::program::handlers::Reaction;
 use crate::host::columns::Rows;
 use crate::host::convert::{self, type_name};
 use crate::kernels::Operand;

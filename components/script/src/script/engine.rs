@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rhai::Engine;
 
-use super::node;
+use super::intrinsics::node;
 use crate::host;
 
 pub(super) static ENGINE: LazyLock<Engine> = LazyLock::new(|| {

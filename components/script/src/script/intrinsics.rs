@@ -1,10 +1,11 @@
 //! The operations that the linker puts into a script's syntax tree, and what each does.
 
+pub(crate) mod node;
+
 use rhai::{Dynamic, EvalAltResult, EvalContext, ImmutableString};
 use simbraid_engine::{Error, Kind, LazyColumn, Random, Result, Text, Value};
 
 use super::frame::{self, Frame};
-use super::node::{Argument, Item};
 use super::operators::Operator;
 use super::program::Slot;
 use super::switch;
@@ -13,6 +14,7 @@ use crate::host::convert::{self, number, type_name};
 use crate::host::fault::{Outcome, in_use, raise};
 use crate::host::limits;
 use crate::kernels::{Function, Operand};
+use node::{Argument, Item};
 
 /// What a call that leaves Rhai counts as, so that an endless loop of them ends as soon as others do.
 const QUERY_OPERATIONS: usize = 100;

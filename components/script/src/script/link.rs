@@ -10,7 +10,7 @@ mod chains;
 mod names;
 mod statements;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rhai::{Expr, ImmutableString, Module, Position, ScriptFuncDef, ScriptFuncPayload, Stmt};
 use simbraid_engine::{Error, Shape, Text};
@@ -18,31 +18,10 @@ use simbraid_engine::{Error, Shape, Text};
 use super::config::ScriptConfig;
 use super::declarations::{Place, Role};
 use super::files::File;
-use super::handlers::{self, Candidate};
 #[cfg(doc)]
 use super::intrinsics::Intrinsic;
-use super::program::{Body, Program, Site};
-
-/// What the script was found to use. Some of it can be checked only once its inputs are connected.
-#[derive(Default)]
-pub(super) struct Uses {
-    pub sites: Vec<Site>,
-    /// For each output that has an initial value, the site at which it is given that.
-    pub initial_sites: BTreeMap<usize, usize>,
-    /// Each field that is read of an open input: the declaration, the name and the place.
-    pub fields: Vec<(usize, Text, Place)>,
-    /// The columns that are read through `me`.
-    pub own_columns: Vec<Text>,
-    /// Each query of the map, with its number of arguments.
-    pub queries: Vec<(Text, usize, Place)>,
-    /// Each timer that is set or cancelled, with its name unless that is computed.
-    pub timers: Vec<(Option<Text>, Place)>,
-    /// Every literal text, and every key of a literal map.
-    pub texts: BTreeSet<Text>,
-    /// The functions of the library that something calls or points to.
-    pub called: BTreeSet<Text>,
-    pub prints: bool,
-}
+use super::program::handlers::Candidate;
+use super::program::{Body, Program, Uses, handlers};
 
 /// What is being linked.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use rhai::{Dynamic, EvalContext};
 use simbraid_engine::{Error, Result};
 
-use super::node::Item;
+use super::intrinsics::node::Item;
 use crate::host::convert::type_name;
 use crate::host::fault::{Outcome, raise};
 use crate::kernels::Comparison;

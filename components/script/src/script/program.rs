@@ -1,18 +1,18 @@
 //! A script that is checked, linked and ready to run.
 
-use std::collections::BTreeMap;
+pub(crate) mod handlers;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rhai::{Expr, ImmutableString, Module, Position};
-use simbraid_engine::{Error, Field, Kind, Port, Result, Shape, Text};
+use simbraid_engine::{Error, Result, Text};
 
 use super::config::ScriptConfig;
-use super::declarations::{Declaration, ME, Place, Role};
-use super::files::Files;
-use super::handlers::Handlers;
-use super::link::{self, Uses};
+use super::declarations::{Declaration, Place};
 use crate::host::fault::{line_and_column, within};
+use handlers::Handlers;
 
 /// The variables that every script has. They are its first declarations.
 pub(super) const CLOCK: [&str; 4] = ["time", "step", "run_start", "run_duration"];
@@ -116,63 +116,6 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// Gives `None` if a mistake leaves even the declarations in doubt.
-    pub fn compile(config: &ScriptConfig, pipeline_folder: &Path, problems: &mut Problems) -> Option<Self> {
-        let Files { files, declarations: declared, .. } = Files::load(config, pipeline_folder, problems)?;
-        let mut program = Self { paths: files.iter().map(|file| file.path.clone()).collect(), ..Self::default() };
-        let clock = CLOCK.map(|name| Declaration::new(Role::Constant, Port::signal(Field::new(name, Kind::Float))));
-        program.declarations.extend(clock);
-        for mut declaration in declared {
-            match program.admit(&mut declaration, config.per.is_some()) {
-                Ok(()) => program.declarations.push(declaration),
-                Err(error) => problems.in_text(program.place(error, declaration.place)),
-            }
-        }
-        if !problems.is_empty() {
-            return None;
-        }
-        if config.per.is_some() && program.find(0, ME).is_none() {
-            let port = Port::table(ME, []).open().doc("The table with a row for each instance.");
-            program.declarations.push(Declaration::new(Role::Input, port));
-        }
-        let mut mistakes = link::link(&mut program, &files, config);
-        mistakes.sort_by_key(|&(_, place)| place);
-        mistakes.into_iter().for_each(|(error, place)| problems.in_text(program.place(error, place)));
-        program.is_sound = problems.is_empty();
-        program.handlers.check_step(config, problems);
-        Some(program)
-    }
-
-    /// Checks a declaration against the others, and gives an instance's events the field for its id.
-    fn admit(&self, declaration: &mut Declaration, per: bool) -> Result<()> {
-        let name = declaration.name().clone();
-        let is_me = name == ME && declaration.is(Role::Input, Shape::Table);
-        let reserved = match declaration.role {
-            Role::Input => ["start", "finish", "leave", "timer"].contains(&name.as_str()),
-            Role::Output | Role::Metric => per && [INSTANCES, UNDELIVERED, "id"].contains(&name.as_str()),
-            _ => false,
-        };
-        if reserved || CLOCK.contains(&name.as_str()) || name == MAP || (name == ME && !is_me) {
-            return Err(Error::new(format!("`{name}` has a meaning in every script")).help("choose another name"));
-        }
-        if self.find(declaration.place.file, &name).is_some() {
-            return Err(Error::new(format!("`{name}` is declared twice")));
-        }
-        if !per && (is_me || declaration.by.is_some()) {
-            return Err(needs_per(&format!("the declaration of `{name}`")));
-        }
-        if per && declaration.is(Role::Output, Shape::Table) {
-            return Err(Error::new("an instance cannot publish a table")
-                .help(format!("declare signal outputs, which are gathered to the table `{INSTANCES}`")));
-        }
-        let needs_id = declaration.is(Role::Output, Shape::Events) || declaration.by.is_some();
-        if per && needs_id && declaration.port.field(declaration.id_field()).is_none() {
-            let field = Field::text(declaration.id_field()).doc("The instance's id.");
-            declaration.port.fields.insert(0, field);
-        }
-        Ok(())
-    }
-
     /// The declaration that a name means in a file.
     pub fn find(&self, file: usize, name: &str) -> Option<usize> {
         self.visible(file).find(|(_, declared)| *declared == name).map(|(number, _)| number)
@@ -213,4 +156,25 @@ impl Program {
 pub(super) fn needs_per(what: &str) -> Error {
     Error::new(format!("{what} is for a script with one instance per entity"))
         .help("give the component a `per`, such as `per: traffic.vehicles`")
+}
+
+/// What the script was found to use. Some of it can be checked only once its inputs are connected.
+#[derive(Default)]
+pub(super) struct Uses {
+    pub sites: Vec<Site>,
+    /// For each output that has an initial value, the site at which it is given that.
+    pub initial_sites: BTreeMap<usize, usize>,
+    /// Each field that is read of an open input: the declaration, the name and the place.
+    pub fields: Vec<(usize, Text, Place)>,
+    /// The columns that are read through `me`.
+    pub own_columns: Vec<Text>,
+    /// Each query of the map, with its number of arguments.
+    pub queries: Vec<(Text, usize, Place)>,
+    /// Each timer that is set or cancelled, with its name unless that is computed.
+    pub timers: Vec<(Option<Text>, Place)>,
+    /// Every literal text, and every key of a literal map.
+    pub texts: BTreeSet<Text>,
+    /// The functions of the library that something calls or points to.
+    pub called: BTreeSet<Text>,
+    pub prints: bool,
 }

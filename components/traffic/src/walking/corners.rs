@@ -3,7 +3,7 @@
 
 use simbraid_roads::{Crossing, Junction, Light, LinkId, Network, Path, Point, RoadId, Side, SignalId, Turn};
 
-use super::pavements::{Layout, beside, pavement};
+use super::layout::{Layout, beside, pavement};
 
 /// How far beyond the stop line a crossing lies.
 const SETBACK: f64 = 1.0;

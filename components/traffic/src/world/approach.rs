@@ -7,13 +7,14 @@
 use simbraid_roads::{CLEARANCE, Interior, LaneId, Light, Link, LinkId, Rule};
 
 use super::View;
-use super::car::{Car, End, PLANNED};
-use super::driving::Speeds;
+use super::car::{Car, End};
 use super::fleet::Slot;
 use super::granting::CLAIM_AFTER;
 use super::roadway::Gate;
 use super::snapshot::Passage;
-use crate::driver::{Driver, Lead, STANDING, least, most};
+use super::workspace::{Findings, Room, Speeds, Survey};
+use crate::driver::{Driver, Lead, STANDING};
+use crate::extremes::{least, most};
 use crate::vehicle_type::Model;
 
 /// How far before the stop line a car halts at a signal, and at the least.
@@ -29,39 +30,6 @@ const ZIPPING: f32 = 1.0;
 const FLOWING: f32 = 4.0;
 /// After standing this many seconds, a driver enters an empty lane even if it is too short.
 const SHORT_LANE_PATIENCE: f32 = 60.0;
-
-/// What a junction's passages mean to a car that is bound for one of its links.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Survey {
-    /// The place of its own passage in the junction's order.
-    rank: Option<usize>,
-    /// Whether the car before it, if any, has an earlier passage.
-    pub(super) in_turn: bool,
-    /// The length that the earlier ones will take up in the lane beyond.
-    pub(super) inbound: f32,
-    /// The last of those that will go on from there.
-    pub(super) predecessor: Slot,
-}
-
-/// Whether there is room for a car beyond a link.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Room {
-    Lacking,
-    /// Only if it may also take the next link, where it has to give way.
-    WithNext,
-    /// For this many cars like it in the next lane; for one, if it counts on lanes beyond that.
-    For(u8),
-}
-
-/// What a car has found ahead.
-#[derive(Debug, Default)]
-pub(super) struct Findings {
-    /// How many passages it keeps, with the region and index of each, and its front's distance past that line.
-    pub(super) held: u8,
-    pub(super) kept: [(u16, u32, f32); PLANNED],
-    /// Its front's distance past the first line that it has no passage for, unless that does not matter yet.
-    pub(super) open: Option<(f32, Survey)>,
-}
 
 pub(super) struct Approach<'a> {
     pub(super) view: &'a View<'a>,

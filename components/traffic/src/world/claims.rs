@@ -4,13 +4,15 @@
 use simbraid_roads::{Light, Link, Rule};
 
 use super::View;
-use super::approach::{AT_LINE, Findings, Room, Survey, gives_way, survey};
+use super::approach::{AT_LINE, gives_way, survey};
 use super::car::Car;
 use super::fleet::Slot;
 use super::granting::CLAIM_AFTER;
 use super::region::{Intent, Outbox, Renewal, Wish};
 use super::snapshot::Passage;
-use crate::driver::{Driver, STANDING, most};
+use super::workspace::{Findings, Room, Survey};
+use crate::driver::{Driver, STANDING};
+use crate::extremes::most;
 
 /// A car asks for a passage this many metres before the line would begin to slow it.
 const LEAD_IN: f32 = 1.5;

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
 use simbraid_roads::{LaneId, Rule};
 
 use super::View;
@@ -10,21 +9,13 @@ use super::approach::LEAST_OFFSET;
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
 use super::neighbours::Gap;
+use super::region::Departure;
 use super::snapshot::{Passage, RELEASE};
-use crate::demand::{Ends, StartLane, StartPosition, StartSpeed};
-use crate::driver::{least, most};
+use crate::demand::{StartLane, StartPosition, StartSpeed};
+use crate::extremes::{least, most};
 
 /// The places that a vehicle tries in a step, if it may start anywhere.
 const TRIES: usize = 10;
-
-/// A vehicle that waits to enter the road of its car's `leg`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Departure {
-    pub(super) car: Car,
-    pub(super) ends: Ends,
-    /// The lanes that it may start in, as bits from the kerb; 0 until it has tried.
-    pub(super) lanes: u16,
-}
 
 impl View<'_> {
     /// Adds what can depart from a `queue` to the cars of its road, which are the last, from `start`.

@@ -9,13 +9,15 @@
 use simbraid_roads::{LaneId, Network};
 
 use super::View;
-use super::approach::{Approach, Findings};
+use super::approach::Approach;
 use super::car::{Car, End, Status};
 use super::fleet::Slot;
-use super::picks::{Picks, either};
+use super::picks::either;
 use super::region::{Outbox, Renewal};
 use super::snapshot::RELEASE;
-use crate::driver::{Driver, Lead, STANDING, least, most};
+use super::workspace::{Findings, Speeds, Workspace};
+use crate::driver::{Driver, Lead, STANDING};
+use crate::extremes::{least, most};
 
 /// The share of a driver's pace that is forgotten in a second.
 const FORGETTING: f32 = 0.1;
@@ -24,23 +26,6 @@ const HINDRANCE: f32 = 0.5;
 /// About this many cars fit the processor's first cache.
 const BLOCK: usize = 128;
 const NO_LANE: LaneId = LaneId(u32::MAX);
-
-/// The speeds that a driver has in mind for this step.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Speeds {
-    pub(super) desired: f32,
-    pub(super) safe: f32,
-    /// Whether a car ahead from the same lane keeps it standing.
-    pub(super) blocked: bool,
-}
-
-/// The memory for driving one block.
-#[derive(Debug, Default)]
-pub(super) struct Workspace {
-    speeds: Vec<Speeds>,
-    picks: Picks,
-    findings: Vec<(usize, Findings)>,
-}
 
 impl View<'_> {
     pub(super) fn drive(&self, mut cars: &mut [Car], work: &mut Workspace, outbox: &mut Outbox) {

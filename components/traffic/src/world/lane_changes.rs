@@ -8,7 +8,8 @@ use super::lane_wishes::{Abreast, Shift};
 use super::neighbours::{Gap, emboldened};
 use super::region::Scratch;
 use super::snapshot::Passage;
-use crate::driver::{Lead, least, most};
+use crate::driver::Lead;
+use crate::extremes::{least, most};
 
 /// A driver who has to fall in behind another aims to be this much slower.
 const FALLING_BEHIND: f32 = 2.0;

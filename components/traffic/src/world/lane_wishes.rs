@@ -8,7 +8,8 @@ use simbraid_roads::{LaneId, MAX_LANES};
 use super::View;
 use super::car::{Car, Prospect, Status};
 use super::roadway::Track;
-use crate::driver::{Driver, least, most};
+use crate::driver::Driver;
+use crate::extremes::{least, most};
 
 /// A driver prepares for each change this many seconds ahead, and twice as early away from the kerb.
 const PREPARATION: f32 = 10.0;

@@ -5,15 +5,8 @@ use simbraid_roads::{LaneId, Network, RoadId};
 
 use super::View;
 use super::car::Car;
-use crate::driver::{STANDING, least, most};
-
-/// The loops of a run, and whether its roads are measured.
-#[derive(Debug, Default)]
-pub(super) struct Instruments {
-    pub(super) roads: bool,
-    /// Each with its lane, its position and its index in [`Readings::loops`], by lane.
-    pub(super) loops: Vec<(LaneId, f32, u32)>,
-}
+use crate::driver::STANDING;
+use crate::extremes::{least, most};
 
 /// What one car did on one lane in one step.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

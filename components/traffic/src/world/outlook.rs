@@ -1,11 +1,12 @@
 //! How far each lane of the roads ahead takes a driver along its route without a lane change.
 
-use simbraid_roads::{Access, LaneId, LinkId, MAX_LANES, Network, RoadId, VehicleClass};
+use simbraid_roads::{LaneId, LinkId, MAX_LANES, RoadId, VehicleClass};
 
 use super::View;
 use super::car::End;
 use super::fleet::Vehicle;
-use crate::driver::{least, most};
+use super::wiring::Wiring;
+use crate::extremes::{least, most};
 
 /// Beyond its own road a driver compares lanes for this many metres or seconds, and at most this many roads.
 const HORIZON: f32 = 600.0;
@@ -20,71 +21,6 @@ pub(super) const FORBIDDEN: f32 = -UNLIMITED;
 
 /// For each lane of a road, how far from its start it leads.
 pub(super) type Reaches = [f32; MAX_LANES];
-
-/// A road as planning reads it.
-#[derive(Clone, Copy)]
-pub(super) struct Stretch {
-    pub(super) kerb: LaneId,
-    first_link: u32,
-    length: f32,
-    /// Who may use all its lanes.
-    access: Access,
-    links: u16,
-    pub(super) lanes: u8,
-    /// Whether it is part of a roundabout, and if so, whether an exit leaves at its end.
-    ring: Option<bool>,
-}
-
-/// A link as planning reads it.
-#[derive(Clone, Copy)]
-struct Exit {
-    road: RoadId,
-    length: f32,
-    access: Access,
-    /// The numbers of its two lanes.
-    from: u8,
-    to: u8,
-}
-
-/// How the lanes of a network lead to each other, in few enough bytes to stay in the processor's cache.
-pub(super) struct Wiring {
-    stretches: Vec<Stretch>,
-    exits: Vec<Exit>,
-}
-
-impl Wiring {
-    pub(super) fn new(network: &Network) -> Self {
-        let stretches = network.roads().iter().zip((0..).map(RoadId)).map(|(road, id)| Stretch {
-            kerb: road.lane(0),
-            first_link: network.links_from(id).next().map_or(0, |link| link.0),
-            length: road.length,
-            access: road.lanes().fold(Access::ALL, |all, lane| all & network[lane].access),
-            links: network.links_from(id).count() as u16,
-            lanes: road.lanes().len() as u8,
-            ring: road
-                .roundabout
-                .then(|| network.links_from(id).any(|link| !network[network.road_after(link)].roundabout)),
-        });
-        let exits = network.links().iter().map(|link| {
-            let (from, to) = (&network[link.from], &network[link.to]);
-            Exit { road: to.road, length: link.length, access: link.access, from: from.number, to: to.number }
-        });
-        Self { stretches: stretches.collect(), exits: exits.collect() }
-    }
-
-    #[inline]
-    pub(super) fn stretch(&self, road: RoadId) -> &Stretch {
-        &self.stretches[road.index()]
-    }
-
-    /// The links from one road to the next that are open to a class.
-    #[inline]
-    fn between(&self, from: RoadId, to: RoadId, class: VehicleClass) -> impl Iterator<Item = (LinkId, &Exit)> {
-        let Stretch { first_link, links, .. } = *self.stretch(from);
-        let exits = (first_link..).map(LinkId).zip(&self.exits[first_link as usize..][..links.into()]);
-        exits.filter(move |(_, exit)| (exit.road == to) & exit.access.allows(class))
-    }
-}
 
 /// The roads of a route that a driver thinks about.
 pub(super) struct Outlook<'a> {

@@ -7,7 +7,7 @@ use super::car::{Car, End, PLANNED, Prospect};
 use super::fleet::Vehicle;
 use super::outlook::{FORBIDDEN, Outlook};
 use super::roadway::Track;
-use crate::driver::most;
+use crate::extremes::most;
 
 /// Links are planned for this many seconds at the limit beyond the first, and this many metres more.
 const SIGHT_TIME: f32 = 8.0;

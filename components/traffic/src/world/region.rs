@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 use simbraid_roads::{JunctionId, LaneId, LinkId, Network};
 
 use super::car::Car;
-use super::departures::Departure;
-use super::driving::Workspace;
 use super::fleet::Slot;
 use super::lane_wishes::Shift;
 use super::measuring::Measured;
 use super::picks::Picks;
 use super::snapshot::{Passage, Snapshot};
+use super::workspace::Workspace;
+use crate::demand::Ends;
 
 /// A passage that its car keeps, by its index on its region's board.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -163,4 +163,13 @@ pub(super) fn divide(regions: &mut Vec<Region>, snapshot: &mut Snapshot, network
         }
         snapshot.boards.push(board);
     }
+}
+
+/// A vehicle that waits to enter the road of its car's `leg`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Departure {
+    pub(super) car: Car,
+    pub(super) ends: Ends,
+    /// The lanes that it may start in, as bits from the kerb; 0 until it has tried.
+    pub(super) lanes: u16,
 }

@@ -6,10 +6,9 @@ use simbraid_roads::{LaneId, Network};
 
 use super::car::Car;
 use super::fleet::Fleet;
-use super::measuring::Instruments;
-use super::outlook::Wiring;
 use super::roadway::{Gate, Roadway, Track};
 use super::snapshot::Snapshot;
+use super::wiring::Wiring;
 use crate::driver::Driver;
 use crate::vehicle_type::VehicleType;
 
@@ -103,4 +102,12 @@ impl View<'_> {
     pub(super) fn region_of(&self, lane: LaneId) -> usize {
         self.borders.partition_point(|&border| border <= lane)
     }
+}
+
+/// The loops of a run, and whether its roads are measured.
+#[derive(Debug, Default)]
+pub(super) struct Instruments {
+    pub(super) roads: bool,
+    /// Each with its lane, its position and its index in [`Readings::loops`], by lane.
+    pub(super) loops: Vec<(LaneId, f32, u32)>,
 }

@@ -14,9 +14,8 @@ use simbraid_roads::LaneId;
 
 use super::World;
 use super::car::{Car, Status};
-use super::departures::Departure;
 use super::measuring::Measured;
-use super::region::{Mail, Report};
+use super::region::{Departure, Mail, Report};
 use super::snapshot::{Listing, Passage, Tail};
 
 pub(super) struct Spread {

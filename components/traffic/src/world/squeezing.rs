@@ -3,7 +3,7 @@
 use simbraid_roads::LaneId;
 
 use super::World;
-use crate::driver::least;
+use crate::extremes::least;
 
 /// Cars squeeze past each other at this speed. Two queues that do so carry about as many cars as one lane.
 const SQUEEZING: f32 = 3.0;

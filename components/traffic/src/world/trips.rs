@@ -7,8 +7,8 @@ use simbraid_engine::{Error, Result, Text, Time};
 use simbraid_roads::RoadId;
 
 use super::car::Car;
-use super::departures::Departure;
 use super::fleet::{Errands, Slot, Vehicle};
+use super::region::Departure;
 use super::rerouting::Journey;
 use super::{Incident, Intervention, World};
 use crate::demand::{Ends, Finish, StartPosition, Stop, Trip, Way};

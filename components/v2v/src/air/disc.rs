@@ -2,20 +2,12 @@
 
 use simbraid_engine::Time;
 
-use super::physics::Radio;
+use super::physics::{Disc, Radio};
 use super::{Air, Attempt, Frame, Outcome, Receiver};
 use crate::field::slots;
 
 /// Beacons and alerts, from vehicles and from roadside units.
 pub(super) const CHANNELS: usize = 4;
-
-/// One of a node's receivers.
-#[derive(Clone, Copy)]
-pub(crate) struct Disc {
-    /// The mean gain at its range.
-    pub least_gain: f64,
-    pub collides: bool,
-}
 
 impl Radio {
     /// The receiver that takes a frame, and the frame's channel.

@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::Span;
 
-use super::disc::Disc;
 use super::ofdm::{self, Errors};
 use crate::buildings::Buildings;
 use crate::config::{FadingModel, Model, Profile, V2vConfig};
@@ -169,4 +168,12 @@ impl Physics {
         let least = if self.has_wifi() { ofdm::HEADER_END.nanos() + ofdm::SYMBOL_NANOS } else { 1 };
         Span::from_nanos(((8e9 * f64::from(payload) / emission.bitrate).round() as i64).max(least))
     }
+}
+
+/// One of a node's receivers.
+#[derive(Clone, Copy)]
+pub(crate) struct Disc {
+    /// The mean gain at its range.
+    pub least_gain: f64,
+    pub collides: bool,
 }

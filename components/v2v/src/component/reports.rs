@@ -5,7 +5,7 @@ use simbraid_engine::{Column, Io, LazyColumn, Result, Span, Table, Text, Time, V
 
 use super::{Timer, V2v, seconds};
 use crate::air::Outcome;
-use crate::neighbours::MEMORY;
+use crate::config::MEMORY;
 use crate::nodes::{Origin, Pose};
 
 /// What one node counts between reports.

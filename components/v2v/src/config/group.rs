@@ -8,7 +8,6 @@ use simbraid_engine::{DataRate, Decibels, Length, Power, Share, Text};
 
 use super::{Beacons, Checker, Forwarding, GroupBeacons, Model, V2vConfig};
 use crate::air::ofdm;
-use crate::ports::INPUTS;
 use crate::propagation::FARTHEST;
 
 /// The slowest and the fastest that a disc may send, in bits per second.
@@ -190,3 +189,6 @@ impl Profile {
 pub(crate) fn is_power(watts: f64) -> bool {
     (0.999e-9..=1.001e3).contains(&watts)
 }
+
+/// Groups cannot have these names.
+pub(crate) const INPUTS: [&str; 6] = ["nodes", "send", "transmit", "walls", "remote", "from_air"];

@@ -7,7 +7,7 @@ use super::Linker;
 use super::names::Meaning;
 use crate::script::declarations::{Declaration, Role};
 use crate::script::intrinsics::Intrinsic;
-use crate::script::node::FIRST_SITE;
+use crate::script::intrinsics::node::FIRST_SITE;
 use crate::script::outlet::{id_field, missing_field, unknown_field};
 
 /// The first step after the root of a chain that begins with a dot.

@@ -8,7 +8,7 @@ use simbraid_engine::{Error, Result, Shape};
 use super::{Linker, library_name};
 use crate::script::declarations::{ME, Role};
 use crate::script::intrinsics::Intrinsic;
-use crate::script::node::FIRST_SITE;
+use crate::script::intrinsics::node::FIRST_SITE;
 use crate::script::program::{MAP, Site, needs_per};
 
 /// What a variable stands for.

@@ -1,6 +1,6 @@
 //! The right of way between the links of each junction, where the source spells it out.
 
-use crate::network::LinkId;
+use super::LinkId;
 
 /// What a link is to another of its junction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use crate::network::{JunctionId, LinkId};
+use super::{JunctionId, LinkId};
 
 /// What a signal shows to one link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -1,8 +1,8 @@
 //! Speed limits: as signed, or as the law of a country implies.
 
-use super::tags::Tags;
+use super::Tags;
 
-pub(super) const KM_PER_HOUR: f32 = 1.0 / 3.6;
+pub(crate) const KM_PER_HOUR: f32 = 1.0 / 3.6;
 const MILE_PER_HOUR: f32 = 0.447_04;
 const KNOT: f32 = 1852.0 / 3600.0;
 
@@ -41,7 +41,7 @@ const LIMITS: [(&str, [u8; 4]); 24] = [
 ];
 
 /// The limit along the way and against it, in metres per second.
-pub(super) fn limits(tags: Tags) -> [Option<f32>; 2] {
+pub(crate) fn limits(tags: Tags) -> [Option<f32>; 2] {
     let both = tags.get("maxspeed").and_then(signed);
     // A bare word or number here names a source, such as `sign`, and not a law.
     let law = |key: &&str| tags.get(key).filter(|value| value.contains(':')).and_then(implicit);

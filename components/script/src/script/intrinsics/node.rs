@@ -5,17 +5,17 @@ use std::sync::LazyLock;
 
 use rhai::{CustomExpr, Dynamic, Engine, EvalContext, Expr, Expression, ImmutableString, Position};
 
-use super::frame;
-use super::intrinsics::Intrinsic;
+use super::Intrinsic;
 use crate::host::fault::Outcome;
+use crate::script::frame;
 
 /// The name of the one custom syntax that carries all nodes. No script can write it.
 static KEY: LazyLock<ImmutableString> = LazyLock::new(|| "\0".into());
 
 /// A variable with this index or a higher one is a [`Site`](super::program::Site), not a local.
-pub(super) const FIRST_SITE: usize = 1 << 30;
+pub(crate) const FIRST_SITE: usize = 1 << 30;
 
-pub(super) fn register(engine: &mut Engine) {
+pub(crate) fn register(engine: &mut Engine) {
     let run = |context: &mut EvalContext, _: &[Expression], node: &Dynamic| {
         node.read_lock::<Node>().expect("the linker made this node").run(context).map(Item::into_dynamic)
     };
@@ -30,7 +30,7 @@ pub(super) fn register(engine: &mut Engine) {
 
 /// A value, unwrapped if it is one of those that formulas are made of.
 #[derive(Clone)]
-pub(super) enum Item {
+pub(crate) enum Item {
     Float(f64),
     Int(i64),
     Bool(bool),
@@ -75,7 +75,7 @@ impl Item {
 }
 
 #[derive(Clone)]
-pub(super) enum Argument {
+pub(crate) enum Argument {
     Constant(Item),
     /// A local variable, this far from the end of the scope.
     Local(usize),
@@ -115,7 +115,7 @@ impl Argument {
 }
 
 #[derive(Clone)]
-pub(super) struct Node {
+pub(crate) struct Node {
     intrinsic: Intrinsic,
     arguments: Vec<Argument>,
     position: Position,

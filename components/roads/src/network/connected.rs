@@ -4,8 +4,8 @@ use std::sync::OnceLock;
 
 use petgraph::graph::DiGraph;
 
-use crate::bans::Stage;
-use crate::network::{Network, RoadId};
+use super::bans::Stage;
+use super::{Network, RoadId};
 use crate::rules::VehicleClass;
 
 /// For each class, worked out on first use.

@@ -6,10 +6,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::conflict::{self, BODY_LENGTH, Conflict, Disc};
+use super::conflict::{BODY_LENGTH, Conflict, Disc};
+use super::right_of_way::Relation;
+use super::{JunctionId, LinkId, Network, conflict};
 use crate::geometry::{Path, Point};
-use crate::network::{JunctionId, LinkId, Network};
-use crate::right_of_way::Relation;
 
 /// How far before another's path a vehicle waits.
 pub const CLEARANCE: f32 = 0.3;

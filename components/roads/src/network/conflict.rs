@@ -1,9 +1,9 @@
 //! Where two links of a junction come too close for two cars, and which of them gives way.
 
+use super::right_of_way::Relation;
+use super::{LinkId, Network};
 use crate::geometry::{Path, Point};
-use crate::network::{LinkId, Network, Turn};
-use crate::right_of_way::Relation;
-use crate::rules::Side;
+use crate::rules::{Side, Turn};
 
 /// The length of the body that the clearances are made for: the default car.
 pub(crate) const BODY_LENGTH: f64 = 5.0;

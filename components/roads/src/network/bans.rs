@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::network::{Network, RoadId};
+use super::{Network, RoadId};
 use crate::rules::VehicleClass;
 
 /// A set of forbidden sequences.

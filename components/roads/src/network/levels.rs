@@ -1,6 +1,6 @@
 //! Which level each part of a lane or link is on: 0 on the ground, above it on bridges, below in tunnels.
 
-use crate::network::{LaneId, LinkId, Network};
+use super::{LaneId, LinkId, Network};
 
 /// The level from each distance along a path on, in order. It is 0 before the first.
 #[derive(Clone, Debug, Default)]

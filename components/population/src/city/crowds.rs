@@ -2,7 +2,7 @@
 
 use simbraid_engine::{Error, Random, RandomKey, Result, Text};
 
-use crate::city::City;
+use super::City;
 use crate::config::EventSettings;
 use crate::places::SiteId;
 use crate::vocabulary::{Mode, Named, Seconds, second_of};

@@ -4,23 +4,22 @@ use std::collections::BTreeMap;
 
 use simbraid_engine::{Error, Result, Shape, Text, nearest};
 
-use super::config::ScriptConfig;
-use super::declarations::{Declaration, ME, Place, Role};
-use super::link::Uses;
-use super::program::{Body, Problems, needs_per};
+use super::{Body, Problems, Uses, needs_per};
+use crate::script::config::ScriptConfig;
+use crate::script::declarations::{Declaration, ME, Place, Role};
 
 const FIXED: [&str; 5] = ["on_start", "on_step", "on_timer", "on_leave", "on_finish"];
 
 /// The handler of an input or a parameter.
 #[derive(Clone)]
-pub(super) struct Reaction {
+pub(crate) struct Reaction {
     pub body: Body,
     /// Whether it takes all the events or questions of an instant at once.
     pub batch: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Handlers {
+pub(crate) struct Handlers {
     pub start: Option<Body>,
     pub step: Option<Body>,
     pub leave: Option<Body>,
@@ -41,7 +40,7 @@ fn is_stream(declaration: &Declaration) -> bool {
 }
 
 /// The input or parameter that a function of this name handles, and whether in batches.
-pub(super) fn subject(function: &str, declarations: &[Declaration]) -> Option<(usize, bool)> {
+pub(crate) fn subject(function: &str, declarations: &[Declaration]) -> Option<(usize, bool)> {
     let name = function.strip_prefix("on_").filter(|_| !FIXED.contains(&function))?;
     let find = |name: &str, test: fn(&Declaration) -> bool| {
         declarations.iter().position(|declaration| declaration.name() == name && test(declaration))
@@ -51,7 +50,7 @@ pub(super) fn subject(function: &str, declarations: &[Declaration]) -> Option<(u
 }
 
 /// A function of the script's own file.
-pub(super) struct Candidate {
+pub(crate) struct Candidate {
     pub name: Text,
     pub parameters: usize,
     pub body: Body,

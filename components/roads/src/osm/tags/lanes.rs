@@ -1,12 +1,12 @@
 //! Who may use a way and each of its lanes, and the arrows on them.
 
-use super::tags::Tags;
+use super::Tags;
 use crate::network::MAX_LANES;
-use crate::rules::VehicleClass::{self, Bicycle, Bus, Car, Motorcycle, Pedestrian, Taxi, Truck};
-use crate::rules::{Access, Arrows, Side};
+use crate::rules::VehicleClass::{Bicycle, Bus, Car, Motorcycle, Pedestrian, Taxi, Truck};
+use crate::rules::{Access, Arrows, Side, VehicleClass};
 
 /// The keys that speak of a class, from the most specific.
-pub(super) fn keys(class: VehicleClass) -> &'static [&'static str] {
+pub(crate) fn keys(class: VehicleClass) -> &'static [&'static str] {
     match class {
         Car => &["motorcar", "motor_vehicle", "vehicle", "access"],
         Taxi => &["taxi", "psv", "motorcar", "motor_vehicle", "vehicle", "access"],
@@ -20,7 +20,7 @@ pub(super) fn keys(class: VehicleClass) -> &'static [&'static str] {
 }
 
 /// The tags of a way that [`Direction`] reads. Most ways have none, and are read at once.
-pub(super) fn relevant<'a>(tags: Tags<'a>) -> Vec<(&'a str, &'a str)> {
+pub(crate) fn relevant<'a>(tags: Tags<'a>) -> Vec<(&'a str, &'a str)> {
     let relevant = |key: &str| match key.split_once(':').unwrap_or((key, "")) {
         ("lanes", rest) => rest.starts_with("psv") || rest.starts_with("bus"),
         (first, _) => matches!(
@@ -49,21 +49,21 @@ fn admits(value: &str) -> bool {
 }
 
 /// Whether a way's tags let buses in by name.
-pub(super) fn invites_buses(way: Tags) -> bool {
+pub(crate) fn invites_buses(way: Tags) -> bool {
     let names_buses =
         |key: &str| matches!(key.split_once(':').unwrap_or((key, "")), ("bus" | "psv", "" | "forward" | "backward"));
     way.0.iter().any(|tag| names_buses(tag.0) && admits(tag.1))
 }
 
 /// Whether buses may go against the traffic of a one-way street.
-pub(super) fn has_bus_contraflow(way: Tags) -> bool {
+pub(crate) fn has_bus_contraflow(way: Tags) -> bool {
     way.0.iter().any(|tag| {
         matches!(tag, ("oneway:bus" | "oneway:psv", "no")) || (tag.0.starts_with("busway") && tag.1 == "opposite_lane")
     })
 }
 
 /// The same, without private motor traffic.
-pub(super) fn for_buses_only(access: Access) -> Access {
+pub(crate) fn for_buses_only(access: Access) -> Access {
     let public = |class| matches!(class, Bus | Taxi | Bicycle | Pedestrian);
     VehicleClass::ALL
         .into_iter()
@@ -72,7 +72,7 @@ pub(super) fn for_buses_only(access: Access) -> Access {
 }
 
 /// Whether a node is a barrier that cars cannot pass. A gate is open unless its tags say otherwise.
-pub(super) fn stops_cars(node: Tags) -> bool {
+pub(crate) fn stops_cars(node: Tags) -> bool {
     const FIXED: [&str; 7] = ["bollard", "block", "jersey_barrier", "planter", "cycle_barrier", "bus_trap", "debris"];
     let access = || keys(Car).iter().find_map(|key| node.get(key));
     node.get("barrier").is_some_and(|kind| access().map_or(FIXED.contains(&kind), |value| !admits(value)))
@@ -80,24 +80,24 @@ pub(super) fn stops_cars(node: Tags) -> bool {
 
 /// One direction of travel along a way.
 #[derive(Clone, Copy)]
-pub(super) struct Direction<'a> {
+pub(crate) struct Direction<'a> {
     /// The way's [`relevant`] tags.
-    pub(super) tags: Tags<'a>,
-    pub(super) backward: bool,
+    pub(crate) tags: Tags<'a>,
+    pub(crate) backward: bool,
     /// Whether the way has no other, so that tags need not name it.
-    pub(super) only: bool,
+    pub(crate) only: bool,
 }
 
 /// The lanes of one direction, from the driver's left.
 #[derive(Clone, Default)]
-pub(super) struct LaneTags {
+pub(crate) struct LaneTags {
     /// Empty if all are as open as the way.
     access: Vec<Access>,
     arrows: Vec<Arrows>,
     /// How many are bus lanes that the tags do not place: they lie at the kerb.
     bus_lanes: usize,
     /// Whether a list of lanes was ignored, since it does not fit their number.
-    pub(super) misfit: bool,
+    pub(crate) misfit: bool,
 }
 
 impl<'a> Direction<'a> {
@@ -115,7 +115,7 @@ impl<'a> Direction<'a> {
     }
 
     /// Who may go this way, where `usual` holds for classes that no tag speaks of.
-    pub(super) fn access(self, usual: Access) -> Access {
+    pub(crate) fn access(self, usual: Access) -> Access {
         if self.tags.0.is_empty() {
             return usual;
         }
@@ -128,7 +128,7 @@ impl<'a> Direction<'a> {
     }
 
     /// How many lanes the arrows are for, other than cycle lanes.
-    pub(super) fn marked_lanes(self, way: Access) -> Option<u8> {
+    pub(crate) fn marked_lanes(self, way: Access) -> Option<u8> {
         let count = self.list("turn")?.count();
         Some((0..count.min(2 * MAX_LANES)).filter(|&lane| carries_motors(self.lane_access(lane, way))).count() as u8)
     }
@@ -143,7 +143,7 @@ impl<'a> Direction<'a> {
         })
     }
 
-    pub(super) fn lanes(self, count: usize, way: Access) -> LaneTags {
+    pub(crate) fn lanes(self, count: usize, way: Access) -> LaneTags {
         let mut lanes = LaneTags::default();
         if self.tags.0.is_empty() {
             return lanes;
@@ -197,7 +197,7 @@ fn arrows(value: &str) -> Arrows {
 
 impl LaneTags {
     /// Each lane's access and arrows, from the kerb.
-    pub(super) fn counted_from_kerb(mut self, side: Side, way: Access) -> ([Access; MAX_LANES], Vec<Arrows>) {
+    pub(crate) fn counted_from_kerb(mut self, side: Side, way: Access) -> ([Access; MAX_LANES], Vec<Arrows>) {
         if side == Side::Right {
             self.access.reverse();
             self.arrows.reverse();
