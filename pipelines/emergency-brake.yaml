@@ -38,8 +38,11 @@ components:
     file: parts/car.yaml
     per: radio.equipped
     parameters: {warning: $warning, dynamics: $dynamics, body_cycle: $body_cycle}
+    components: {frames: {type: logger}}   # added to each car, for this study
+    connections: [body.frames -> frames]
   scene:   {type: script, file: ../scripts/hard_stop.rhai, step: 100ms}
   pair:    {type: logger}
+  tracks:  {type: logger, step: 1s}
 
 connections:
   - people.trips -> traffic.trips
@@ -53,6 +56,7 @@ connections:
   - radio.equipped -> scene.equipped
   - scene.stamp -> cars.stamp
   - scene.pair -> pair
+  - traffic.vehicles -> tracks
 
 expect:
   - traffic.overlaps == 0

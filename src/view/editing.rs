@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Result, read_text};
 use simbraid_viewer::{Fault, Outline, Ports, Project};
 
+use super::replay::relative;
 use crate::pipeline::named_paths;
 use crate::{Diagnostic, Diagnostics, Document, Registry};
 
@@ -92,7 +93,14 @@ impl Project for Editing {
     }
 
     fn merged(&self, text: &str) -> Json {
-        self.document(text).ok().and_then(|document| Json::deserialize(&document.root).ok()).unwrap_or_default()
+        let Ok(document) = self.document(text) else { return Json::Null };
+        let mut merged = Json::deserialize(&document.root).unwrap_or_default();
+        for (name, settings, _) in document.outline(&self.registry) {
+            if let Some(written) = merged.get_mut("components").and_then(|all| all.get_mut(&name)) {
+                lead_from(self.file.parent().unwrap_or(Path::new("")), written, &settings);
+            }
+        }
+        merged
     }
 
     fn run(&self) -> Result<()> {
@@ -100,5 +108,17 @@ impl Project for Editing {
         let (reply, outcome) = mpsc::channel();
         drop(self.runs.send(reply));
         outcome.recv().unwrap_or_else(|_| Err(Error::new("the program is ending")))
+    }
+}
+
+/// Makes the paths that a base file in another folder has `written` lead from `folder`.
+fn lead_from(folder: &Path, written: &mut Json, resolved: &Json) {
+    match (written, resolved.as_str().map(Path::new)) {
+        (Json::String(text), Some(file)) if file.is_file() && !text.contains('$') && file != folder.join(&text) => {
+            *text = relative(file, folder).unwrap_or(text.clone());
+        }
+        (Json::Array(items), _) => items.iter_mut().zip(0..).for_each(|(it, at)| lead_from(folder, it, &resolved[at])),
+        (Json::Object(map), _) => map.iter_mut().for_each(|(key, it)| lead_from(folder, it, &resolved[key])),
+        _ => {}
     }
 }

@@ -45,7 +45,6 @@ pub(crate) struct Live {
     stepping: Option<Time>,
     /// The simulated time that a slice at full speed is expected to cover.
     stride: f64,
-
     figured: Instant,
 }
 
@@ -94,7 +93,6 @@ impl Live {
             pace: None,
             stepping: None,
             stride: 0.001,
-
             figured: Instant::now(),
             run,
             tap,

@@ -55,7 +55,8 @@ fn rewrite(value: &mut Json, files: &BTreeMap<String, String>, folder: &Path) {
     }
 }
 
-fn relative(file: &Path, folder: &Path) -> Option<String> {
+/// The path to a file from a folder.
+pub(super) fn relative(file: &Path, folder: &Path) -> Option<String> {
     let real = |path: &Path| if path == Path::new("") { Path::new(".") } else { path }.canonicalize().ok();
     // A link may have another name than its target, and the name tells the format.
     let file = if file.is_dir() { real(file)? } else { real(file.parent()?)?.join(file.file_name()?) };

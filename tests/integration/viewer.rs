@@ -110,6 +110,8 @@ fn only_the_printed_address_and_its_own_page_are_answered() {
     assert_eq!(status(&page, &own), 200);
     assert_eq!(status(&page, "Host: localhost:9000"), 200, "as through a tunnel");
     assert_eq!(status(&api, &format!("{own}\r\nOrigin: http://{host}")), 200);
+    assert_eq!(status(&format!("GET /{token}"), &own), 307);
+    assert_eq!(status(&format!("GET /{token}0"), &own), 403);
     assert_eq!(status("GET /", &own), 403);
     assert_eq!(status(&format!("GET /{}/", "0".repeat(32)), &own), 403);
     assert_eq!(status(&page, "Host: elsewhere.example"), 403);
@@ -372,4 +374,28 @@ connections: [bus.frames -> trace]";
     assert_eq!(speed(&Served::start(&project, "view out"), "slow"), 7.0);
     project.simbraid("run out/replay.yaml --out again").exits(0);
     assert_eq!(project.read("again/cars.trace.csv"), project.read("out/cars.trace.csv"));
+}
+
+#[test]
+fn a_state_has_one_colour_whenever_it_is_first_seen() {
+    let project = Project::with(
+        "
+version: 1
+duration: 9h
+components:
+  town: {type: road-map, grid: {columns: 6, rows: 6}}
+  people: {type: population, map: town, size: 200}
+  log: {type: logger, format: csv}
+connections: [people.whereabouts -> log]",
+    );
+    project.log("");
+    let served = Served::start(&project, "view out");
+    let colours = |range: [f64; 2]| {
+        let chart = served.ask("chart", json!({"source": "log", "by": "state", "range": range, "size": [600, 300]}));
+        let series = chart["series"].as_array().unwrap().iter();
+        series.map(|it| (it["name"].as_str().unwrap(), it["colour"].clone())).collect::<Json>()
+    };
+    let (all, late) = (colours([0.0, 32_400.0]), colours([30_000.0, 32_400.0]));
+    assert!(late.as_object().unwrap().len() >= 4);
+    late.as_object().unwrap().iter().for_each(|(state, colour)| assert_eq!(all[state], *colour, "{state}"));
 }

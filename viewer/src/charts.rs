@@ -57,7 +57,7 @@ pub(crate) struct Chart {
 pub(crate) fn chart(run: &Shown, chart: &Chart) -> Result<Json> {
     let figure = Figure::of(run, chart)?;
     let drawn = draw(&figure, chart.size)?;
-    let series = figure.series.iter().zip(PALETTE.iter().cycle()).map(
+    let series = figure.coloured().map(
         |(series, colour)| json!({"name": series.name, "colour": format!("#{colour:06x}"), "points": series.points}),
     );
     Ok(json!({

@@ -45,7 +45,7 @@ pub trait Project: Send + Sync {
     /// Checks a text as if it were the file.
     fn outline(&self, text: &str) -> Outline;
 
-    /// The values of a text, laid over those of the files that it extends.
+    /// The values of a text, laid over those of the files that it extends, with paths that lead from the file.
     fn merged(&self, text: &str) -> Json;
 
     /// Starts a live run of the file, and returns once that is shown.
@@ -110,8 +110,16 @@ impl Editor {
                 json!(layout.as_ref().zip(fault.place).map(|(layout, place)| layout.path_at(&text, place)));
             placed
         });
-        let (faults, scenery): (Json, _) = (placed.collect(), json!([map_settings(&settings), fields(&settings)]));
+        let (mut faults, scenery): (Vec<Json>, _) =
+            (placed.collect(), json!([map_settings(&settings), fields(&settings)]));
+        let map = first_map(&settings).map(|(name, _)| json!(["components", name]));
         *locked(&self.settings) = settings;
+        // The map is loaded to be shown anyway. What else takes a built component to see waits for the run.
+        if faults.is_empty()
+            && let Err(error) = self.map()
+        {
+            faults.push(json!({"message": error.message(), "help": error.advice(), "place": null, "path": map}));
+        }
         let tree = yaml::parse(&text).ok();
         let merged = tree.as_ref().filter(|tree| !tree["extends"].is_null()).map(|_| self.project.merged(&text));
         Ok(
@@ -166,9 +174,13 @@ impl Editor {
     }
 }
 
+fn first_map(all: &Json) -> Option<(&String, &Json)> {
+    all.as_object()?.iter().find(|(_, one)| one["type"] == "road-map")
+}
+
 /// Those of the first map, without its `type`.
 fn map_settings(all: &Json) -> Option<Json> {
-    let mut settings = all.as_object()?.values().find(|one| one["type"] == "road-map")?.as_object()?.clone();
+    let mut settings = first_map(all)?.1.as_object()?.clone();
     settings.shift_remove("type");
     Some(settings.into())
 }

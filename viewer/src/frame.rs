@@ -158,6 +158,7 @@ fn colours(source: &Source, rows: &Rows, request: &FrameRequest) -> Result<(Vec<
         return Ok((rows.numbers(field)?, None));
     };
     let (texts, mut all) = (rows.texts(Some(field))?, locked(&source.categories));
+    all.extend(source.listed(field).into_iter().map(|text| (field, text)));
     let mut known: Vec<_> = all.iter().filter(|it| it.0 == field).map(|it| it.1.clone()).collect();
     let mut numbers: FxHashMap<_, _> = known.iter().cloned().zip(0..).collect();
     let mut values = Vec::with_capacity(rows.len());

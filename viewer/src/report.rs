@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use simbraid_engine::Result;
 
 use crate::Shown;
-use crate::charts::{self, Chart, Figure, PALETTE};
+use crate::charts::{self, Chart, Figure};
 
 const STYLE: &str = include_str!("report/style.css");
 const CHART_SIZE: [u32; 2] = [540, 270];
@@ -145,7 +145,7 @@ fn plot(run: &Shown, chart: &Chart) -> Result<String> {
     if figure.series.iter().all(|series| series.points.is_empty() && series.bars.is_empty()) {
         return Ok(String::new());
     }
-    let named = figure.series.iter().zip(PALETTE.iter().cycle()).filter(|it| !it.0.name.is_empty());
+    let named = figure.coloured().filter(|it| !it.0.name.is_empty());
     let legend: String = named
         .map(|(it, colour)| format!("<span><i style=\"background:#{colour:06x}\"></i>{}</span>", escape(&it.name)))
         .collect();

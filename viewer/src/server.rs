@@ -82,7 +82,12 @@ impl Server {
                 }
             };
             content.read_to_end(&mut body)?;
-            self.answer(&head.method, path, &body).write(stream, head.is_last)?;
+            let answer = match path.strip_prefix('/') {
+                Some(path) => self.answer(&head.method, path, &body),
+                // The page's own addresses are relative to that slash.
+                None => Answer::redirection(format!("{}/", head.path)),
+            };
+            answer.write(stream, head.is_last)?;
             if head.is_last {
                 break;
             }

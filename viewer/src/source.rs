@@ -78,6 +78,13 @@ impl Source {
         self.find(name).ok_or_else(|| Error::unknown("column", name, self.fields.iter().map(|field| &field.name)))
     }
 
+    /// The values of a column whose description begins by listing them, as in "`off`, `asleep` or `awake`." Their
+    /// colours follow that order, whichever of them a view happens to meet first.
+    pub fn listed(&self, field: usize) -> Vec<Text> {
+        let sentence = self.fields[field].doc.split('.').next().filter(|it| it.starts_with('`'));
+        sentence.unwrap_or_default().split('`').skip(1).step_by(2).map(Text::from).collect()
+    }
+
     pub fn role(&self) -> Option<Role> {
         Role::of(self.shape, &self.fields)
     }

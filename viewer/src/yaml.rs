@@ -5,7 +5,7 @@ mod render;
 
 use std::ops::Range;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value as Json, json};
 use serde_saphyr::NonFiniteFloatPolicy;
 use simbraid_engine::{Error, Result};
@@ -13,7 +13,7 @@ use simbraid_engine::{Error, Result};
 pub(crate) use layout::Layout;
 use layout::{Child, Form};
 pub use render::to_yaml;
-use render::{WIDTH, after_colon, block, inline};
+use render::{WIDTH, after_colon, block, inline, quoted};
 
 /// The values in a text, as pipeline files are read.
 pub(crate) fn parse(text: &str) -> Result<Json> {
@@ -32,12 +32,18 @@ pub(crate) fn parse(text: &str) -> Result<Json> {
 pub(crate) struct Edit {
     /// Keys of maps as texts, and indices of lists as numbers.
     path: Vec<Json>,
+    /// `null` is a value too: it removes what a file that this one extends has.
+    #[serde(default, deserialize_with = "given")]
     value: Option<Json>,
     /// The value as the user typed it: YAML, or else a text.
     typed: Option<String>,
     /// Items to add to the list at the path, all at once.
     #[serde(default)]
     extend: Vec<Json>,
+}
+
+fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Json>, D::Error> {
+    Json::deserialize(value).map(Some)
 }
 
 impl Edit {
@@ -174,7 +180,9 @@ fn set(text: &str, path: &[Json], expected: &Json) -> Result<String> {
 
 fn replace(text: &str, child: &Child, value: &Json, in_flow: bool, depth: usize) -> String {
     let old = &child.value;
+    let quote = text[old.range.clone()].chars().next().filter(|it| old.form == Form::Scalar && "\"'".contains(*it));
     let new = match child.key {
+        _ if let Some(quoted) = quote.and_then(|quote| quoted(value.as_str()?, quote)) => format!(" {quoted}"),
         _ if in_flow => format!(" {}", inline(value, true)),
         None => format!(" {}", inline(value, false)),
         Some(_) => after_colon(value, column(text, child.start), column(text, child.lead), depth == 1),

@@ -52,6 +52,8 @@ test('an alert, a closure and a new setting take effect, and replay exactly', as
   await field(page, 'Message').fill('Ice, "black"');
   await press(page, 'circle');
   await clickMap(page, 0, 0);
+  await press(page, 'Send');
+  await page.getByText('Finish the region').waitFor();
   await clickMap(page, 150, 0);
   await press(page, 'Send');
   await press(page, 'Pick on the map');
@@ -64,7 +66,9 @@ test('an alert, a closure and a new setting take effect, and replay exactly', as
   await field(page, 'traffic.speed_factor').fill('0.5');
   await field(page, 'traffic.speed_factor').press('Enter');
   await page.locator('.log').getByText('traffic.speed_factor = 0.5').waitFor();
+  await page.locator('.pill', { hasText: 'paused' }).waitFor();
   await press(page, 'Play');
+  await page.locator('.pill', { hasText: 'running' }).waitFor();
   await until(
     () => pixels(page, [0xf4, 0x72, 0xb6], 30),
     (count) => count > 200,
@@ -81,6 +85,19 @@ test('an alert, a closure and a new setting take effect, and replay exactly', as
   );
   await page.goto('about:blank');
   assert.equal(await exited, 1, 'a stopped run ends once its page is closed');
+});
+
+test('sending an alert ends the corridor that is being drawn', async (context) => {
+  const { project, page } = await begin(context);
+  await press(page, 'Alert');
+  await press(page, 'corridor');
+  await clickMap(page, -100, 0);
+  await clickMap(page, 100, 0);
+  await press(page, 'Send');
+  await page.getByText('mine sends the alert').waitFor();
+  await press(page, 'Step');
+  const { region, points } = (await end(project, page)).pipeline.changes.at(-1).event;
+  assert.deepEqual([region, points.length], ['corridor', 4]);
 });
 
 test('a car is driven by the keys into another, and by a gamepad away from it', async (context) => {

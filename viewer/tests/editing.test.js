@@ -21,8 +21,8 @@ connections:
   - traffic.arrivals -> spare
 `;
 
-async function edit(context, text) {
-  const project = new Project(context, { 'p.yaml': text });
+async function edit(context, text, others = {}) {
+  const project = new Project(context, { 'p.yaml': text, ...others });
   const page = await project.open(browser, (await project.start('view', 'p.yaml')).address, {
     width: 1400,
     height: 800,
@@ -85,6 +85,24 @@ test('forms show help and errors, and saving changes only what was edited', asyn
   assert.equal(project.read('p.yaml'), expected.replace('20s', '2s'));
 });
 
+test('what is inherited can be copied and removed, and a long integer keeps its digits', async (context) => {
+  const base = STUDY.replace('  spare:', '  rule: {type: script, file: rule.rhai, step: 1s}\n  spare:');
+  const own = 'version: 1\nextends: base/study.yaml\nseed: 9007199254740993\n';
+  const { page, save } = await edit(context, own, {
+    'base/study.yaml': `${base}changes: [{at: 1s, input: demand.rate, value: 1/s}]\n`,
+    'base/rule.rhai': 'fn on_step() {}',
+  });
+  assert.equal(await field(page, 'seed').inputValue(), '9007199254740993');
+  await press(page, 'rule');
+  await press(page, 'Copy');
+  await page.getByRole('heading', { name: 'rule2' }).waitFor();
+  await press(page, 'demand');
+  await press(page, 'Remove');
+  await page.getByRole('button', { name: 'demand', exact: true }).waitFor({ state: 'detached' });
+  const added = 'components:\n  rule2: {type: script, file: base/rule.rhai, step: 1s}\n  demand: null\nchanges: []\n';
+  assert.equal(await save(), `${own}\n${added}`);
+});
+
 test('a network is drawn, and vehicles and roadside units are placed on it', async (context) => {
   const { project, page, save, add } = await edit(context, 'version: 1\nduration: 1s\n');
   const draw = async (tool, points, isOpen) => {
@@ -102,6 +120,7 @@ test('a network is drawn, and vehicles and roadside units are placed on it', asy
       page.evaluate(() => (window.edits = (window.edits ?? 0) + 1)).catch(() => {}),
   );
   await press(page, 'Draw a road network');
+  await page.getByRole('alert').getByText('no roads for cars').waitFor();
   await field(page, 'Lanes').selectOption('2');
   await draw(
     'Road',

@@ -30,7 +30,10 @@ export class Project {
 
   /** `test` is a test's context, which cleans up after it. */
   constructor(test, files = {}) {
-    Object.entries(files).forEach(([name, text]) => fs.writeFileSync(this.path(name), text));
+    for (const [name, text] of Object.entries(files)) {
+      fs.mkdirSync(path.dirname(this.path(name)), { recursive: true });
+      fs.writeFileSync(this.path(name), text);
+    }
     test.after(() => this.close());
   }
 

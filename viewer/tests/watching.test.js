@@ -127,6 +127,23 @@ test('a bus has a decoded trace, and timelines of its frames and states', async 
   await page.locator('figure', { hasText: 'States' }).getByText('lamp · nm').waitFor();
 });
 
+test("the tutorial's results have its traffic and each car's bus, at an address without its last slash", async (context) => {
+  const project = new Project(context);
+  project.simbraid('run', example('emergency-brake'), '--out', 'out');
+  const page = await project.open(browser, (await project.start('view', 'out')).address.slice(0, -1));
+  await seek(page, 27_166);
+  await tab(page, 'Entities');
+  await page
+    .getByRole('cell', { name: /^people/ })
+    .first()
+    .waitFor();
+  await tab(page, 'Buses');
+  await page
+    .getByRole('row', { name: /0x100.*Doors/ })
+    .first()
+    .waitFor();
+});
+
 test('robots have their sonar beams', async (context) => {
   const pipeline = `{version: 1, extends: ${example('sonar-flock')}, duration: 2s, expect: [], components: {beams: {type: logger}}, connections: [swarm.beams -> beams]}`;
   const page = await new Project(context, { 'p.yaml': pipeline }).replay(browser, 'p.yaml');

@@ -6,6 +6,20 @@ import { complain } from './dom.js';
 
 const decoder = new TextDecoder();
 
+/** As `JSON.parse`, but an integer beyond 2^53 keeps its digits, as a BigInt. @param {string} text @returns {Json} */
+export function parse(text) {
+  /** @type {(key: string, value: Json, written?: {source?: string}) => Json} */
+  const exact = (_, value, { source = '' } = {}) =>
+    !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+  return JSON.parse(text, /(^|[^.\d])\d{16}/.test(text) ? exact : undefined);
+}
+
+Object.defineProperty(BigInt.prototype, 'toJSON', {
+  value() {
+    return /** @type {Json} */ (JSON).rawJSON(String(this));
+  },
+});
+
 /** The program no longer answers. The page says so once, and not for each request. */
 export class Gone extends Error {}
 
@@ -19,7 +33,7 @@ export async function ask(name, request = null) {
   const response = await fetch(`api/${name}`, { method: 'POST', body: JSON.stringify(request) }).catch(() => null);
   if (!response?.ok) throw new Gone(response ? await response.text() : 'Simbraid is no longer running.');
   if (response.headers.get('content-type') !== 'application/json') return unpack(await response.arrayBuffer());
-  const { value, error, help } = await response.json();
+  const { value, error, help } = parse(await response.text());
   if (error) throw new Error(help ? `${error}; ${help}` : error);
   return value;
 }

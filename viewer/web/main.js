@@ -1,7 +1,7 @@
 // Puts the page together, and builds it anew whenever the program shows another run.
 
 import { ask, Gone } from './api.js';
-import { button, complain, fill, h, tabs, toast, toasts } from './dom.js';
+import { button, complain, fill, h, tabs, toast, toasts, write } from './dom.js';
 import { editorView } from './editor/editor.js';
 import { entityList } from './map/entities.js';
 import { mapView } from './map/map.js';
@@ -15,7 +15,7 @@ import { summaryView } from './views/summary.js';
 
 /** @import {Run, Status, View} from './types.js' */
 
-const [header, main, bottom] = [h('header'), h('main'), h('div')];
+const [header, pill, main, bottom] = [h('header'), h('span'), h('main'), h('div')];
 /** @type {Map<string, View>} */
 const views = new Map();
 /** @type {{epoch: number, tab: string, session?: Session, bar?: View, editor?: View, stage?: Stage}} */
@@ -57,6 +57,12 @@ async function addRun(run, live, open) {
   run.notices.forEach((notice) => toast(notice, 'bad'));
 }
 
+function showStatus() {
+  const status = page.session?.live?.paused ? 'paused' : (page.session?.run.record.status ?? '');
+  pill.className = `pill ${status}`;
+  write(pill, status);
+}
+
 /** @param {number} epoch @param {Status | null} live */
 async function rebuild(epoch, live) {
   const described = await ask('describe');
@@ -73,7 +79,7 @@ async function rebuild(epoch, live) {
     fill(main, views.get(tab)?.element);
     if (page.bar) page.bar.element.hidden = tab === 'Edit' || run?.end === run?.start;
   });
-  const status = run?.record.status;
+  showStatus();
   document.title = run ? `${run.title} · Simbraid` : 'Simbraid';
   fill(
     header,
@@ -81,7 +87,7 @@ async function rebuild(epoch, live) {
     h('b', {}, 'Simbraid'),
     menu.element,
     h('span', 'title', run?.title),
-    status && h('span', `pill ${status}`, status),
+    run?.record.status && pill,
     run && !live && button('Save report', saveReport),
   );
   fill(bottom, page.bar?.element);
@@ -93,6 +99,7 @@ async function listen() {
     const { epoch, live } = await ask('status');
     if (epoch !== page.epoch) await rebuild(epoch, live);
     else if (live) page.session?.hear(live);
+    showStatus();
     setTimeout(listen, live?.speed && !live.paused ? 25 : live ? 100 : 300);
   } catch (error) {
     if (!(error instanceof Gone)) throw error;

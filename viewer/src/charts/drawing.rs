@@ -79,7 +79,7 @@ fn plot(
         root.draw_text(name, &font.pos(Pos::new(HPos::Right, VPos::Center)), (x - 8 * FINE as i32, y))?;
     }
     let thinnest = (to - from) / f64::from(width);
-    for (Series { points, bars, is_joined, is_stepped, .. }, colour) in figure.series.iter().zip(PALETTE.iter().cycle())
+    for (Series { points, bars, is_joined, is_stepped, .. }, colour) in figure.coloured()
     {
         let [_, red, green, blue] = colour.to_be_bytes();
         let colour = RGBColor(red, green, blue);

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use simbraid_engine::{Error, Kind, Result, Shape, Text};
 
-use super::{Chart, MOST_SERIES, Style, means, timeline};
+use super::{Chart, MOST_SERIES, PALETTE, Style, means, timeline};
 use crate::Shown;
 use crate::source::{Rows, Source};
 
@@ -25,6 +25,8 @@ pub(crate) struct Series {
     pub is_joined: bool,
     /// Whether a value holds until the next.
     pub is_stepped: bool,
+    /// The number of its colour, if that does not follow from its place among the series.
+    pub colour: Option<usize>,
 }
 
 #[derive(Default)]
@@ -111,6 +113,11 @@ impl Figure {
         Ok(figure)
     }
 
+    /// Each series with its colour, as 0xRRGGBB.
+    pub fn coloured(&self) -> impl Iterator<Item = (&Series, u32)> {
+        self.series.iter().zip(0..).map(|(it, place)| (it, PALETTE[it.colour.unwrap_or(place) % PALETTE.len()]))
+    }
+
     pub fn heights(&self) -> [f64; 2] {
         let points = self.series.iter().flat_map(|series| &series.points).flat_map(|point| [point[2], point[3]]);
         let bars = self.series.iter().flat_map(|series| &series.bars).flat_map(|bar| [bar[1], bar[3]]);
@@ -168,11 +175,15 @@ impl Selection<'_> {
     /// A series for each column and group, and the figure's labels.
     fn figure(&self, range: [f64; 2], ys: &[usize], mut series: impl FnMut(usize, usize) -> Series) -> Figure {
         let (source, mut all) = (self.source, Vec::new());
+        let by = self.chart.by.as_deref().and_then(|name| source.find(name)).filter(|_| ys.len() <= 1);
+        let listed = by.map(|field| source.listed(field)).unwrap_or_default();
+        let colours: Option<Vec<usize>> = self.groups.keys().map(|text| listed.iter().position(|it| it == text)).collect();
         for column in 0..ys.len().max(1) {
             for group in 0..self.groups.len().max(1) {
                 let own = ys.get(column).filter(|_| ys.len() > 1).map(|&y| &source.fields[y].name);
                 let name = own.into_iter().chain(self.groups.get_index(group).map(|it| it.0)).map(Text::as_str);
-                all.push(Series { name: name.collect::<Vec<_>>().join(" "), ..series(column, group) });
+                let colour = colours.as_ref().and_then(|colours| colours.get(group).copied());
+                all.push(Series { name: name.collect::<Vec<_>>().join(" "), colour, ..series(column, group) });
             }
         }
         let vertical = match ys {

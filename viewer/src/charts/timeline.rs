@@ -22,6 +22,9 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
     let (times, starts) = (rows.numbers(Some(0))?, rows.numbers(source.find("start"))?);
     let mut lanes = IndexMap::<String, Vec<usize>>::new();
     let instances = rows.texts(source.find(INSTANCE).filter(|_| only.is_none()))?;
+    // Colours go by the order in time, so that they stay as a live run goes on.
+    let mut series: IndexMap<&str, Vec<[f64; 4]>> =
+        chosen.iter().map(|&row| (kinds.get().texts()[row].as_str(), Vec::new())).collect();
     for row in chosen {
         let parts = [&instances, &nodes, &aspects].map(|column| column.get().texts()[row].as_str());
         lanes
@@ -36,7 +39,6 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
         _ => String::new(),
     };
     lanes.truncate(MOST_ROWS);
-    let mut series = IndexMap::<&str, Vec<[f64; 4]>>::new();
     for (events, lane) in lanes.values().zip((0..).map(f64::from)) {
         for (index, &row) in events.iter().enumerate() {
             let [left, right] = match events.get(index + 1) {
@@ -50,9 +52,10 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
             );
         }
     }
-    let series = series.into_iter().filter(|it| !it.1.is_empty());
+    let series = series.into_iter().zip(0..).filter(|((_, bars), _)| !bars.is_empty());
+    let series = series.map(|((name, bars), at)| Series { name: name.into(), bars, colour: Some(at), ..Series::default() });
     Ok(Figure {
-        series: series.map(|(name, bars)| Series { name: name.into(), bars, ..Series::default() }).collect(),
+        series: series.collect(),
         range,
         labels: ["time [s]".into(), String::new()],
         rows: lanes.into_keys().collect(),

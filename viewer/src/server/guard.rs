@@ -40,7 +40,7 @@ impl Guard {
             given.len() == self.token.len()
                 && given.bytes().zip(self.token.bytes()).fold(0, |sum, (a, b)| sum | a ^ b) == 0
         };
-        let parts = head.path.strip_prefix('/').and_then(|path| path.split_once('/'));
+        let parts = head.path.strip_prefix('/').map(|path| path.split_at(path.find('/').unwrap_or(path.len())));
         parts
             .filter(|parts| is_token(parts.0))
             .map(|parts| parts.1)

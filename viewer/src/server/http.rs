@@ -54,24 +54,29 @@ impl Head {
 }
 
 pub(super) struct Answer {
-    pub status: &'static str,
-    pub kind: &'static str,
-    pub body: Vec<u8>,
+    status: &'static str,
+    /// The header that says what or where its body is.
+    header: String,
+    body: Vec<u8>,
 }
 
 impl Answer {
-    pub fn ok(kind: &'static str, body: impl Into<Vec<u8>>) -> Self {
-        Self { status: "200 OK", kind, body: body.into() }
+    pub fn ok(kind: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self { status: "200 OK", header: format!("content-type: {kind}"), body: body.into() }
     }
 
     pub fn refusal(status: &'static str, reason: &str) -> Self {
-        Self { status, kind: "text/plain; charset=utf-8", body: reason.into() }
+        Self { status, ..Self::ok("text/plain; charset=utf-8", reason) }
+    }
+
+    pub fn redirection(path: String) -> Self {
+        Self { status: "307 Temporary Redirect", header: format!("location: {path}"), body: Vec::new() }
     }
 
     pub fn write(&self, mut stream: impl Write, is_last: bool) -> io::Result<()> {
-        let (Self { status, kind, body }, closing) = (self, if is_last { "connection: close\r\n" } else { "" });
+        let (Self { status, header, body }, closing) = (self, if is_last { "connection: close\r\n" } else { "" });
         let head = format!(
-            "HTTP/1.1 {status}\r\n{HEADERS}{closing}content-type: {kind}\r\ncontent-length: {}\r\n\r\n",
+            "HTTP/1.1 {status}\r\n{HEADERS}{closing}{header}\r\ncontent-length: {}\r\n\r\n",
             body.len()
         );
         stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(body))

@@ -32,6 +32,11 @@ pub(super) fn inline(value: &Json, in_flow: bool) -> String {
     }
 }
 
+/// A text between these quotes, unless it would need escapes.
+pub(super) fn quoted(text: &str, quote: char) -> Option<String> {
+    (!text.contains(|it| it == quote || it == '\\' || is_unprintable(it))).then(|| format!("{quote}{text}{quote}"))
+}
+
 fn is_unprintable(letter: char) -> bool {
     letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
@@ -39,7 +44,10 @@ fn is_unprintable(letter: char) -> bool {
 fn is_plain(text: &str, in_flow: bool) -> bool {
     let is_word =
         text.starts_with(|it: char| it.is_alphanumeric() || "$._/".contains(it)) && !text.contains(is_unprintable);
+    // Readers of YAML 1.1 take `7:30` for a number.
+    let is_clock_time = text.chars().all(|it| it.is_ascii_digit() || ":.".contains(it)) && text.contains(':');
     is_word
+        && !is_clock_time
         && !(in_flow && text.contains([',', '[', ']', '{', '}']))
         && parse(&format!("- {text}")).is_ok_and(|it| it == json!([text]))
 }

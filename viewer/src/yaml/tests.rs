@@ -46,9 +46,18 @@ fn a_value_is_replaced_in_its_place() {
     assert_replaces(json!({"path": ["duration"], "typed": "1h"}), "30min", "1h");
     assert_replaces(json!({"path": ["seed"], "typed": "7"}), "seed:", "seed: 7");
     assert_replaces(json!({"path": ["components", "city", "file"], "typed": "x, y.osm"}), "a b.osm", "x, y.osm");
-    assert_replaces(json!({"path": ["connections", 1, "to"], "value": "12"}), "'c.y'", "\"12\"");
+    assert_replaces(json!({"path": ["connections", 1, "to"], "value": "12"}), "'c.y'", "'12'");
     let code = json!({"path": ["components", "rule", "code"], "value": "one();\n  two();\n"});
     assert_replaces(code, "let a = 1;\n\n      let b = 2;", "one();\n        two();");
+}
+
+#[test]
+fn a_text_keeps_its_quotes_and_a_time_of_day_gets_them() {
+    let start = |old: &str, typed: &str| edited(&format!("start: {old}\n"), json!({"path": ["start"], "typed": typed}));
+    assert_eq!(start("\"07:30\"", "08:00"), "start: \"08:00\"\n");
+    assert_eq!(start("'07:30'", "8h"), "start: '8h'\n");
+    assert_eq!(start("8h", "7:30"), "start: \"7:30\"\n");
+    assert_eq!(start("'07:30'", "60"), "start: 60\n");
 }
 
 #[test]

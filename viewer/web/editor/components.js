@@ -3,6 +3,7 @@
 import { button, h, input, labelled, offer, select } from '../dom.js';
 import { prose } from './form.js';
 
+/** @import {Json} from '../types.js' */
 /** @import {Draft, Edit} from './draft.js' */
 
 const OTHER = 'another…';
@@ -43,7 +44,8 @@ export function additionForm(draft, choose) {
 /** @param {Draft} draft @param {string} name */
 export async function copyComponent(draft, name) {
   const copy = draft.freeName(['components'], name.replace(/\d+$/, ''));
-  await draft.apply([{ path: ['components', copy], value: draft.at(['components', name]) }]);
+  const value = draft.at(['components', name], draft.merged ?? draft.tree);
+  await draft.apply([{ path: ['components', copy], value }]);
   return copy;
 }
 
@@ -52,11 +54,19 @@ export function removeComponent(draft, name) {
   const wires = draft
     .connections()
     .flatMap(({ from, to }, index) => ([from, to].includes(name) ? [{ path: ['connections', index] }] : []));
-  const changes = [draft.at(['changes']) ?? []]
-    .flat()
-    .flatMap((change, index) => (String(change?.input).split('.')[0] === name ? [{ path: ['changes', index] }] : []));
+  const isAimed = (/** @type {Json} */ change) => String(change?.input).split('.')[0] === name;
+  const [own, all] = [draft.tree, draft.merged].map((tree) => [draft.at(['changes'], tree) ?? []].flat());
+  // A list replaces the inherited one.
+  const changes =
+    !own.length && all.some(isAimed)
+      ? [{ path: ['changes'], value: all.filter((change) => !isAimed(change)) }]
+      : own.flatMap((change, index) => (isAimed(change) ? [{ path: ['changes', index] }] : []));
   /** @type {Edit[]} */
-  const edits = [...wires.reverse(), ...changes.reverse(), { path: ['components', name] }];
+  const edits = [
+    ...wires.reverse(),
+    ...changes.reverse(),
+    { path: ['components', name], value: draft.inherits(name) ? null : undefined },
+  ];
   return draft.apply(edits);
 }
 
@@ -70,6 +80,7 @@ export function connectionForm(draft, only) {
       .map(({ message }) => prose(message));
     const remove = button('×', () => draft.apply([{ path: ['connections', index] }]), 'plain', `Remove ${text}`);
     remove.disabled = draft.at(['connections', index]) === undefined;
+    if (remove.disabled) remove.title = 'It is inherited, and goes only with one of its components';
     return only && only !== from && only !== to
       ? []
       : [h('div', 'row', h('code', 'grow', text), remove), h('div', 'faults', ...faults)];

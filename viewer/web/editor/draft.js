@@ -59,7 +59,17 @@ export class Draft {
 
   /** Its own components, and those of the files that it extends. */
   names() {
+    return this.#takenNames().filter((name) => this.at(['components', name]) !== null || name in this.components);
+  }
+
+  /** The same, and those that it removes with `null`. */
+  #takenNames() {
     return [...new Set([...Object.keys(this.at(['components']) ?? {}), ...Object.keys(this.components)])];
+  }
+
+  /** Whether a component comes from a file that this one extends. @param {string} name */
+  inherits(name) {
+    return this.merged !== null && this.at(['components', name, 'type']) === undefined;
   }
 
   /** @param {string} name @returns {string} */
@@ -69,7 +79,7 @@ export class Draft {
 
   /** A name that a map lacks. @param {Path} path @param {string} stem */
   freeName(path, stem, number = 0) {
-    const taken = path.join() === 'components' ? this.names() : Object.keys(this.at(path) ?? {});
+    const taken = path.join() === 'components' ? this.#takenNames() : Object.keys(this.at(path) ?? {});
     while (taken.includes(`${stem}${number || ''}`)) number = Math.max(number, 1) + 1;
     return `${stem}${number || ''}`;
   }

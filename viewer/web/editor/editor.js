@@ -154,7 +154,6 @@ class Editor {
       const schema = Object.hasOwn(draft.examples, draft.typeOf(name))
         ? draft.schema.definitions[draft.typeOf(name)]
         : {};
-      const isOwn = draft.at(['components', name, 'type']) !== undefined;
       const buttons = [
         button('Copy', async () => this.#choose(await copyComponent(draft, name))),
         button('Remove', () => removeComponent(draft, name)),
@@ -164,7 +163,8 @@ class Editor {
         'row',
         h('h2', {}, name),
         h('span', 'muted grow', draft.typeOf(name)),
-        ...(isOwn ? buttons : [h('span', 'muted', 'inherited')]),
+        draft.inherits(name) && h('span', 'muted', 'inherited'),
+        ...buttons,
       );
       fill(
         this.#settings,

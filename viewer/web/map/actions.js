@@ -1,6 +1,6 @@
 // What can be done to a live run. The forms follow from its inputs' own descriptions.
 
-import { ask } from '../api.js';
+import { ask, parse } from '../api.js';
 import { button, complain, fill, h, has, heading, input, labelled, select, shown, toast } from '../dom.js';
 
 /** @import {Stage} from '../scene/stage.js' */
@@ -16,9 +16,9 @@ const MOST_ACTIONS_LISTED = 8;
 function valueOf(text, { kind, unit }) {
   if (kind === 'text') return text;
   try {
-    const value = JSON.parse(text.trim().replace(/^\./, '0.'));
+    const value = parse(text.trim().replace(/^\./, '0.'));
     // The form names the unit, which a pipeline's bare number would not have.
-    return typeof value === 'number' && unit && kind === 'float' ? `${value}${unit}` : value;
+    return ['number', 'bigint'].includes(typeof value) && unit && kind === 'float' ? `${value}${unit}` : value;
   } catch {
     return text;
   }

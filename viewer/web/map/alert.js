@@ -32,6 +32,8 @@ function regionOf(region, clicked) {
 export class AlertForm {
   /** @type {Region | undefined} */
   #region;
+  /** @type {Promise<Point[] | null> | undefined} The points of a region that is being drawn. */
+  #drawing;
   sender = input('Sender', { placeholder: 'Click a vehicle' });
   #text = input('Message', { value: 'Hazard ahead' });
   #lifetime = input('Lifetime', { type: 'number', value: '60', min: '1', max: '86400', required: true });
@@ -70,18 +72,25 @@ export class AlertForm {
   /** @param {string} shape */
   async #draw(shape) {
     this.#region = undefined;
-    const points = await this.stage.collect(...SHAPES[shape], (pen, clicked) =>
+    const drawing = this.stage.collect(...SHAPES[shape], (pen, clicked) =>
       pen.region(regionOf(shape, clicked), clicked[0], COLOUR),
     );
-    const isFlat = shape === 'rectangle' && points?.[0].some((value, axis) => Math.abs(value - points[1][axis]) < 0.2);
-    if (points && points.length > 1 && !isFlat) this.#region = regionOf(shape, points);
+    this.#drawing = drawing;
+    const points = await drawing;
+    if (this.#drawing === drawing) this.#drawing = undefined;
     this.stage.isStale = true;
+    if (!points) return;
+    const isFlat = shape === 'rectangle' && points[0].some((value, axis) => Math.abs(value - points[1][axis]) < 0.2);
+    if (points.length < 2 || isFlat) throw new Error(`That is no ${shape}. Draw it again.`);
+    this.#region = regionOf(shape, points);
   }
 
   async #send() {
     const [id, destination] = [this.sender.value.trim(), this.#destination.value.trim() || undefined];
     if (!id) throw new Error('Choose the vehicle that sends it.');
     if (!this.#lifetime.reportValidity()) return;
+    if (this.#drawing && !this.stage.finish()) throw new Error('Finish the region on the map, or cancel it with Esc.');
+    await this.#drawing;
     // The radio would end the run over an address that does not exist.
     if (destination) await ask('locate', { text: destination });
     await this.#checkEquipped(id);

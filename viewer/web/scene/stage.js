@@ -117,6 +117,14 @@ export class Stage {
     });
   }
 
+  /** Ends a line as Enter does, and says whether there was one to end. */
+  finish() {
+    const tool = this.#tool;
+    if (tool?.count !== Infinity || tool.points.length < 2) return false;
+    tool.end(tool.points);
+    return true;
+  }
+
   cancel() {
     this.#tool?.end(null);
   }

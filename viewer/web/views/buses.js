@@ -21,7 +21,6 @@ const COLUMNS = [
         .toUpperCase()
         .padStart(frame.extended ? 8 : 3, '0')}`,
   ],
-
   ['slot', (frame) => String(frame.slot)],
   ['cycle', (frame) => String(frame.cycle)],
   ['channel', (frame) => frame.channel],

@@ -38,7 +38,7 @@ function outcome({ run: { record, start, end, notices }, live }) {
     h(
       'h3',
       {},
-      `The run ${live ? 'is going on' : record.status === 'interrupted' ? 'was stopped' : `has ${record.status}`}${times || ''}`,
+      `The run ${live ? 'has not ended yet' : record.status === 'interrupted' ? 'was stopped' : `has ${record.status}`}${times || ''}`,
     ),
     record.seed !== undefined && h('p', 'muted', `Seed ${record.seed}`),
     error && h('p', 'bad', `${error.component} failed at ${error.time} s: ${error.message}`),
