@@ -11,7 +11,7 @@ use simbraid_engine::{Error, PARTIAL_SUFFIX, Result};
 
 use crate::checkpoint::{self, CHECKPOINTS};
 use crate::report::RECORD_FORMAT;
-use crate::{Checkpoint, sweep};
+use crate::{Checkpoint, sweep_folder};
 
 /// The record of a run. It is written last, so a folder without it is no finished run.
 pub(crate) const RECORD: &str = "run.json";
@@ -78,7 +78,7 @@ impl Folder {
         inputs: impl Iterator<Item = &'a Path>,
         resume: Option<&'a Checkpoint>,
     ) -> Result<()> {
-        let (doomed, swept) = (results_in(&self.path, files)?, sweep::results_in(&self.path)?);
+        let (doomed, swept) = (results_in(&self.path, files)?, sweep_folder::results_in(&self.path)?);
         let real: BTreeSet<PathBuf> = doomed.iter().chain(&swept).filter_map(|path| path.canonicalize().ok()).collect();
         let is_doomed = |path: PathBuf| path.ancestors().any(|one| real.contains(one));
         if let Some(input) =
@@ -93,7 +93,7 @@ impl Folder {
             checkpoint::remove(path).map_err(|error| Error::file(path, error))?;
         }
         let _ = fs::remove_dir(self.path.join(CHECKPOINTS));
-        sweep::remove_results(&self.path, &swept)
+        sweep_folder::remove_results(&self.path, &swept)
     }
 
     /// Marks the folder as in use, with what is known before the run.

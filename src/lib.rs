@@ -25,6 +25,7 @@
 //! [`Registry`], and hand that to [`cli::main`].
 
 mod calibrate;
+mod checked;
 mod checkpoint;
 pub mod cli;
 mod convert;
@@ -39,16 +40,18 @@ mod run;
 pub mod schema;
 pub mod snapshot;
 mod sweep;
+mod sweep_folder;
 mod view;
 mod watch;
 
 pub use calibrate::{Agreement, Calibration, CalibrationOptions, Days, Round, calibrate};
+pub use checked::Checked;
 pub use checkpoint::Checkpoint;
 pub use convert::convert;
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use pipeline::{Document, Override, Pipeline};
 pub use registry::Registry;
-pub use report::{Checked, Report, Status};
+pub use report::{Report, Status};
 pub use run::{Run, RunOptions, follow, pool, run};
 pub use simbraid_engine as engine;
 pub use sweep::{Depot, Session, Sweep, SweepOptions, SweepReport};

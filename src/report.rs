@@ -1,14 +1,13 @@
 //! What came of a run, and its record in `run.json`.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Failure, Interface, Simulation, Text, Time, Value, Work};
 
-use crate::Pipeline;
+use crate::{Checked, Pipeline};
 
 /// The version of `run.json`'s layout.
 pub(crate) const RECORD_FORMAT: u64 = 1;
@@ -34,28 +33,6 @@ impl Status {
             Self::Interrupted => "interrupted",
             Self::Failed(_) => "failed",
         }
-    }
-}
-
-/// One line of `expect`, evaluated.
-#[derive(Clone, Debug)]
-pub struct Checked {
-    /// The expression.
-    pub expression: String,
-    /// Whether it is true.
-    pub holds: bool,
-    /// The metrics that it reads.
-    pub values: Vec<(String, Value)>,
-    /// Why it could not be evaluated.
-    pub error: Option<Error>,
-}
-
-impl fmt::Display for Checked {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let values = self.values.iter().map(|(name, value)| format!("{name} is {value}"));
-        let reasons: Vec<String> = values.chain(self.error.iter().map(|error| error.message().to_owned())).collect();
-        write!(out, "expected `{}`", self.expression)?;
-        if reasons.is_empty() { Ok(()) } else { write!(out, ", but {}", reasons.join(" and ")) }
     }
 }
 

@@ -34,7 +34,6 @@ use job::Job;
 pub use session::{Session, SweepReport};
 pub(crate) use settings::SweepSettings;
 pub use shipping::Depot;
-pub(crate) use store::{TABLE, holds_sweep, manifest_in, remove_results, results_in};
 
 const RUN_LIMIT: usize = 1_000_000;
 

@@ -2,9 +2,9 @@
 
 from ._native import Io, Rows, __version__
 from .component import Component, decision, events, signal, table
-from .errors import Error, InputError, RunError
+from .errors import Error, InputError
 from .pipeline import Pipeline
-from .results import Result, SweepResult
+from .results import Result, RunError, SweepResult
 from .run import Checkpoint, Run
 
 __all__ = [

@@ -10,7 +10,7 @@ import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import RunError
+from .errors import Error
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from . import _native
 
 PathLike = str | os.PathLike[str]
+
+
+class RunError(Error, RuntimeError):
+    """A run, an expectation or some of a sweep's runs failed: exit status 1. `result` has what was written."""
+
+    def __init__(self, message: str, result: Result | SweepResult | None = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class Folder:

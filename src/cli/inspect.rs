@@ -65,7 +65,7 @@ fn facts(path: &Path) -> Result<Json> {
 
 fn results(folder: &Path) -> Result<Json> {
     if !folder.join(RECORD).is_file() {
-        let sweep = folder.join(crate::sweep::TABLE);
+        let sweep = folder.join(crate::sweep_folder::TABLE);
         return match draft_in(folder).is_file() {
             true => Ok(
                 json!({"status": "unfinished", "note": "the run is still going, or was killed; `.partial` files are incomplete"}),

@@ -14,12 +14,13 @@ use simbraid_engine::{Error, Result};
 
 use super::job::Ending;
 use super::runner::Runner;
-use super::store::{self, FORMAT, Store};
+use super::store::Store;
 use super::table::{Row, Tables, heading};
 use super::worker::{Task, in_one_line};
 use super::{Sweep, SweepOptions, locked};
 use crate::Diagnostics;
 use crate::folder::Folder;
+use crate::sweep_folder::{FORMAT, SUMMARY, TABLE, holds_sweep};
 
 /// A sweep with its folder. Have the [missing](Self::missing) runs made, [here](Self::run_missing) or
 /// [elsewhere](Self::bundle), and then [`finish`](Self::finish).
@@ -69,7 +70,7 @@ impl Session {
     pub fn open(sweep: Arc<Sweep>, options: &SweepOptions) -> Result<Self, Diagnostics> {
         sweep.check_has_section()?;
         let (began, out) = (Instant::now(), options.out.as_deref());
-        let goes_on = !options.overwrite && out.map_or(Ok(false), store::holds_sweep)?;
+        let goes_on = !options.overwrite && out.map_or(Ok(false), holds_sweep)?;
         let folder = Folder::claim(out, options.overwrite || goes_on, sweep.document.path())?;
         let runner = Runner::new(options.host.clone(), &sweep.registry);
         for variant in sweep.design.representatives() {
@@ -84,7 +85,7 @@ impl Session {
         }
         if options.overwrite {
             let inputs = sweep.inputs.iter().map(PathBuf::as_path).chain([sweep.document.path()]);
-            folder.clear(&[store::TABLE.into(), store::SUMMARY.into()], inputs, sweep.resume.as_deref())?;
+            folder.clear(&[TABLE.into(), SUMMARY.into()], inputs, sweep.resume.as_deref())?;
         }
         let (store, mut seen) = (Store::open(folder)?, BTreeSet::new());
         let is_missing = |run: &usize| {

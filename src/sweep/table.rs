@@ -8,7 +8,8 @@ use simbraid_engine::{Batch, Column, Field, Kind, Result, Unit, Value, si_quanti
 
 use super::Sweep;
 use super::statistics::{Estimate, Estimator};
-use super::store::{Record, SUMMARY, TABLE, value_of};
+use super::store::{Record, value_of};
+use crate::sweep_folder::{SUMMARY, TABLE};
 
 const RUN_COLUMNS: [&str; 7] = ["run", "variant", "seed", "status", "passed", "error", "hash"];
 const ESTIMATES: [&str; 7] = ["mean", "deviation", "low", "high", "difference", "difference_low", "difference_high"];

@@ -66,7 +66,10 @@ impl Viewer {
         let value = match name {
             "leave" => Json::Null,
             "status" => json!({"epoch": epoch, "live": live().and_then(|it| Ok(it.status(run()?))).ok()}),
-            "describe" => json!({"epoch": epoch, "run": run().ok().map(Shown::describe), "editable": editor().is_ok()}),
+            "describe" => {
+                let run = run().ok().map(|run| run.describe(json!(charts::suited(run))));
+                json!({"epoch": epoch, "run": run, "editable": editor().is_ok()})
+            }
             "scenery" => return packet(run().map(|run| scenery::scenery(run.map.as_deref(), &run.record, run.origin))),
             "frame" => return packet(frame::frame(run()?, &read(body)?)),
             "roads" => return packet(roads::roads(run()?, &read(body)?)),

@@ -1,11 +1,12 @@
-//! Charts of any column: what is asked for, and which charts suit a run.
+//! Charts of any column: their figures, and which charts suit a run.
 
+mod chart;
 mod drawing;
 mod figure;
 mod means;
+mod selection;
 mod timeline;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use simbraid_engine::{INSTANCE, Kind, Result, Shape};
 
@@ -13,49 +14,26 @@ use crate::role::Role;
 use crate::run::Shown;
 use crate::source::Source;
 use crate::sweep;
-pub(crate) use drawing::{PALETTE, draw};
-pub(crate) use figure::Figure;
+pub(crate) use chart::Chart;
+use chart::Style;
+pub(crate) use drawing::draw;
+pub(crate) use figure::PALETTE;
+use figure::{Figure, MOST_SERIES};
 
 const MOST_CHARTS_OF_A_SOURCE: usize = 6;
-const MOST_SERIES: usize = PALETTE.len();
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Style {
-    /// The mean of `y` along `x`, within its least and greatest values. Without a `y`, the number of rows.
-    #[default]
-    Line,
-    Points,
-    /// How often each value of `y` occurs.
-    Histogram,
-    /// What each node was doing when.
-    Timeline,
-    /// A sweep's metric `y` against its key `x`.
-    Means,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Chart {
-    pub title: String,
-    pub source: String,
-    pub style: Style,
-    /// By default, `time`.
-    pub x: Option<String>,
-    pub y: Vec<String>,
-    /// A column whose values make a series each.
-    pub by: Option<String>,
-    /// A column, and the value that rows must have in it.
-    pub only: Option<(String, String)>,
-    /// The part of the horizontal axis to show.
-    pub range: Option<[f64; 2]>,
-    /// In pixels.
-    pub size: [u32; 2],
+pub(crate) fn figure_of(run: &Shown, chart: &Chart) -> Result<Figure> {
+    let source = run.source(&chart.source)?;
+    match chart.style {
+        Style::Means => means::figure(source, &run.keys().unwrap_or_default(), chart),
+        Style::Timeline => timeline::figure(source, chart),
+        _ => selection::figure(source, chart),
+    }
 }
 
 /// A chart as SVG, with what the page needs to read values off it.
 pub(crate) fn chart(run: &Shown, chart: &Chart) -> Result<Json> {
-    let figure = Figure::of(run, chart)?;
+    let figure = figure_of(run, chart)?;
     let drawn = draw(&figure, chart.size)?;
     let series = figure.coloured().map(
         |(series, colour)| json!({"name": series.name, "colour": format!("#{colour:06x}"), "points": series.points}),

@@ -12,6 +12,7 @@ mod graph;
 mod listing;
 mod live;
 mod packet;
+mod poses;
 mod radio;
 mod report;
 mod results;

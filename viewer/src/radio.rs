@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 use simbraid_engine::{Result, Text};
 
-use crate::frame::Poses;
 use crate::packet::Packet;
+use crate::poses::Poses;
 use crate::role::Role;
 use crate::run::Shown;
 

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use simbraid_engine::Result;
 
 use crate::Shown;
-use crate::charts::{self, Chart, Figure};
+use crate::charts::{self, Chart};
 
 const STYLE: &str = include_str!("report/style.css");
 const CHART_SIZE: [u32; 2] = [540, 270];
@@ -141,7 +141,7 @@ fn pipeline(record: &Json) -> String {
 }
 
 fn plot(run: &Shown, chart: &Chart) -> Result<String> {
-    let figure = Figure::of(run, &Chart { size: CHART_SIZE, ..chart.clone() })?;
+    let figure = charts::figure_of(run, &Chart { size: CHART_SIZE, ..chart.clone() })?;
     if figure.series.iter().all(|series| series.points.is_empty() && series.bars.is_empty()) {
         return Ok(String::new());
     }

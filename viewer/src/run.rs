@@ -11,7 +11,7 @@ use simbraid_roads::{Point, RoadMap};
 
 use crate::role::Role;
 use crate::source::Source;
-use crate::{charts, locked, scenery};
+use crate::{locked, scenery};
 
 /// A run as the viewer and the report see it.
 pub struct Shown {
@@ -68,7 +68,8 @@ impl Shown {
         Ok(())
     }
 
-    pub(crate) fn describe(&self) -> Json {
+    /// With the `charts` that suit it.
+    pub(crate) fn describe(&self, charts: Json) -> Json {
         let (start, end) = self.span();
         json!({
             "title": self.title,
@@ -79,7 +80,7 @@ impl Shown {
             "has_map": self.map.is_some(),
             "notices": self.notices,
             "sources": self.sources.iter().map(|source| source.describe()).collect::<Json>(),
-            "charts": charts::suited(self),
+            "charts": charts,
         })
     }
 }

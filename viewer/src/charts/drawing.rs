@@ -7,10 +7,6 @@ use simbraid_engine::{Error, Result};
 
 use super::figure::{Figure, Series};
 
-pub(crate) const PALETTE: [u32; 12] = [
-    0x2563eb, 0xea7317, 0x16a34a, 0xdc2626, 0x9333ea, 0x0891b2, 0xdb2777, 0xa3a316, 0x8b5e3c, 0x64748b, 0x7dd3fc,
-    0xfbbf24,
-];
 const INK: RGBColor = RGBColor(0x5b, 0x65, 0x76);
 const GRID: RGBColor = RGBColor(0xe8, 0xeb, 0xf0);
 const FONT: &str = "Inter, system-ui, sans-serif";
@@ -79,8 +75,7 @@ fn plot(
         root.draw_text(name, &font.pos(Pos::new(HPos::Right, VPos::Center)), (x - 8 * FINE as i32, y))?;
     }
     let thinnest = (to - from) / f64::from(width);
-    for (Series { points, bars, is_joined, is_stepped, .. }, colour) in figure.coloured()
-    {
+    for (Series { points, bars, is_joined, is_stepped, .. }, colour) in figure.coloured() {
         let [_, red, green, blue] = colour.to_be_bytes();
         let colour = RGBColor(red, green, blue);
         let bar = |&[left, bottom, right, top]: &[f64; 4]| {

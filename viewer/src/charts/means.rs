@@ -3,8 +3,8 @@
 use indexmap::{IndexMap, IndexSet};
 use simbraid_engine::{Error, Kind, LazyColumn, Result, Text};
 
-use super::figure::{EMPTY, Figure, Series, label, proper, widened};
-use super::{Chart, MOST_SERIES, Style};
+use super::chart::{Chart, Style};
+use super::figure::{EMPTY, Figure, MOST_SERIES, Series, label, proper, widened};
 use crate::source::Source;
 
 const MOST_ROWS: usize = 40;

@@ -3,13 +3,15 @@
 use indexmap::IndexMap;
 use simbraid_engine::{INSTANCE, Result};
 
-use super::figure::{Figure, Selection, Series, proper};
+use super::chart::Chart;
+use super::figure::{Figure, Series, proper};
 use crate::role::Role;
+use crate::source::Source;
 
 const MOST_ROWS: usize = 40;
 const MOST_EVENTS: usize = 20_000;
 
-pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figure> {
+pub(super) fn figure(source: &Source, chart: &Chart) -> Result<Figure> {
     let (first, last) = source.span()?.unwrap_or((0.0, 1.0));
     let range @ [from, to] = proper(chart.range.unwrap_or([first, last + 0.05 * (last - first)]));
     let has_states = source.role() == Some(Role::States);
@@ -53,7 +55,8 @@ pub(super) fn figure(Selection { source, chart, .. }: &Selection) -> Result<Figu
         }
     }
     let series = series.into_iter().zip(0..).filter(|((_, bars), _)| !bars.is_empty());
-    let series = series.map(|((name, bars), at)| Series { name: name.into(), bars, colour: Some(at), ..Series::default() });
+    let series =
+        series.map(|((name, bars), at)| Series { name: name.into(), bars, colour: Some(at), ..Series::default() });
     Ok(Figure {
         series: series.collect(),
         range,

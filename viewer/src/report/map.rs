@@ -7,7 +7,7 @@ use simbraid_engine::{Result, Text};
 use simbraid_roads::{PlaceKind, Point, RoadMap};
 
 use crate::charts::PALETTE;
-use crate::frame::Poses;
+use crate::poses::Poses;
 use crate::roads::Tally;
 use crate::role::Role;
 use crate::{Shown, scenery};

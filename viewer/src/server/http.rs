@@ -75,10 +75,7 @@ impl Answer {
 
     pub fn write(&self, mut stream: impl Write, is_last: bool) -> io::Result<()> {
         let (Self { status, header, body }, closing) = (self, if is_last { "connection: close\r\n" } else { "" });
-        let head = format!(
-            "HTTP/1.1 {status}\r\n{HEADERS}{closing}{header}\r\ncontent-length: {}\r\n\r\n",
-            body.len()
-        );
+        let head = format!("HTTP/1.1 {status}\r\n{HEADERS}{closing}{header}\r\ncontent-length: {}\r\n\r\n", body.len());
         stream.write_all(head.as_bytes()).and_then(|()| stream.write_all(body))
     }
 }
