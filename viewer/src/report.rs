@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use simbraid_engine::Result;
 
 use crate::Shown;
-use crate::charts::{self, Chart, Figure, PALETTE};
+use crate::charts::{self, Chart};
 
 const STYLE: &str = include_str!("report/style.css");
 const CHART_SIZE: [u32; 2] = [540, 270];
@@ -141,11 +141,11 @@ fn pipeline(record: &Json) -> String {
 }
 
 fn plot(run: &Shown, chart: &Chart) -> Result<String> {
-    let figure = Figure::of(run, &Chart { size: CHART_SIZE, ..chart.clone() })?;
+    let figure = charts::figure_of(run, &Chart { size: CHART_SIZE, ..chart.clone() })?;
     if figure.series.iter().all(|series| series.points.is_empty() && series.bars.is_empty()) {
         return Ok(String::new());
     }
-    let named = figure.series.iter().zip(PALETTE.iter().cycle()).filter(|it| !it.0.name.is_empty());
+    let named = figure.coloured().filter(|it| !it.0.name.is_empty());
     let legend: String = named
         .map(|(it, colour)| format!("<span><i style=\"background:#{colour:06x}\"></i>{}</span>", escape(&it.name)))
         .collect();
