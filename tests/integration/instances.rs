@@ -145,7 +145,7 @@ connections:
   - cars.instances -> shown
 "#,
     );
-    let car = CAR.replace("500ms", "1ms");
+    let car = CAR.replace("500ms", "1ms").replace("time > run_start", "steps % 37 == 0");
     let failing = car.replace("steps += 1;", "steps += 1; if steps == 5432 { throw \"worn out\"; }");
     for (car, seed, status) in [(&car, 1, 0), (&car, 2, 0), (&failing, 3, 1)] {
         let outcome = |car: &str, options: &str| {
