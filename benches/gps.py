@@ -44,7 +44,7 @@ def main(program: Path, folder: Path) -> None:
         "Fixes and the matched vehicle": reading("fixes", "vehicle"),
     }
     seconds = {name: min(measure(*job).cpu_seconds for _ in range(REPEATS)) for name, job in jobs.items()}
-    print(f"{log.stat().st_size / 1e6:.0f} MB\n\n{header('Job', 'CPU time', 'Times as fast')}")
+    print(header(f"Reading {log.stat().st_size / 1e6:.0f} MB", "CPU time", "Times as fast"))
     for name, time in seconds.items():
         print(row(name, f"{time:.2f} s", f"{seconds['`gpsdecode`'] / time:.1f}"))
 

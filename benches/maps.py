@@ -10,16 +10,14 @@ the first map, and write every route to a file.
 """
 
 import argparse
-import importlib
 import json
 import random
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
-from sumo import NETCONVERT_OPTIONS, Sumo, run
+from programs import NETCONVERT_OPTIONS, RELEASE, Sumo, copy_map, run
 
 Command = Sequence[str | Path]
 
@@ -29,20 +27,6 @@ def race(what: str, peer: Command, ours: Command, repeats: int) -> None:
     times = [(run(*peer)[0], run(*ours)[0]) for _ in range(repeats)]
     theirs, own = (min(column) for column in zip(*times, strict=True))
     print(f"| {what} | {theirs:.2f} | {own:.3f} | {theirs / own:.1f} |", flush=True)
-
-
-def as_xml(map_file: Path, folder: Path) -> Path:
-    if map_file.suffix != ".pbf":
-        return map_file
-    try:
-        osmium = importlib.import_module("osmium")
-    except ImportError:
-        sys.exit(f"{map_file.name} has to be converted for netconvert: pip install osmium")
-    xml = folder / map_file.stem
-    with osmium.SimpleWriter(xml) as writer:
-        for element in osmium.FileProcessor(map_file):
-            writer.add(element)
-    return xml
 
 
 def pipeline(program: Path, folder: Path, components: dict[str, object], connections: list[str]) -> Command:
@@ -71,13 +55,13 @@ def main() -> None:
     parser.add_argument("maps", type=Path, nargs="+", help="OpenStreetMap files")
     parser.add_argument("--routes", type=int, default=50_000, help="how many, on the first map; 0 for none")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each; the fastest counts")
-    parser.add_argument("--simbraid", type=Path, default=Path(__file__).parents[1] / "target/release/simbraid")
+    parser.add_argument("--simbraid", type=Path, default=RELEASE)
     arguments = parser.parse_args()
     program, maps = arguments.simbraid, [path.resolve() for path in arguments.maps]
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        sources = [as_xml(map_file, folder) for map_file in maps]
+        sources = [copy_map(one, folder / one.stem) if one.suffix == ".pbf" else one for one in maps]
         sumo = Sumo(sources[0], folder)
         print("| Job | SUMO, s | Simbraid, s | Ratio |\n|---|--:|--:|--:|")
         for map_file, source in zip(maps, sources, strict=True):

@@ -8,14 +8,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from programs import RELEASE, ROOT
 
 
 def measure(hours: int, log_format: str) -> tuple[int, float]:
     """The rows logged, and the peak resident memory in MB."""
     with tempfile.TemporaryDirectory() as folder:
         settings = [f"duration={hours}h", f"demand.until={hours}h", f"tracks.format={log_format}"]
-        command = [str(ROOT / "target/release/simbraid"), "run", str(ROOT / "pipelines/city.yaml"), "--out", folder]
+        command = [str(RELEASE), "run", str(ROOT / "pipelines/city.yaml"), "--out", folder]
         command += [word for setting in settings for word in ("--set", setting)]
         done = subprocess.run(["time", "--format=%M", *command], capture_output=True, text=True, check=True)
         record = json.loads((Path(folder) / "run.json").read_text())

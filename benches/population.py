@@ -40,7 +40,7 @@ COST = header("Day", "Time", "CPU time", "Memory", "Vehicle updates", "By car")
 def speed(out: Path) -> None:
     usage, metrics = run(CITY, out, f"size={FULL_SIZE}")
     print(COST, cost("230,000 persons", usage, metrics), sep="\n")
-    print(f"{PAPERS_SECONDS / usage.seconds:.0f} times as fast as the paper's 2.5 hours")
+    print(f"\nThat is {PAPERS_SECONDS / usage.seconds:.0f} times as fast as the paper's 2.5 hours on three PCs.")
 
 
 def shares(out: Path) -> None:
@@ -65,7 +65,8 @@ def scaling(out: Path) -> None:
     large.write_text(json.dumps({"version": 1, "extends": str(CITY), "components": components}), encoding="utf-8")
     one, ten = run(CITY, out, f"size={FULL_SIZE}"), run(large, out, f"size={10 * FULL_SIZE}")
     print(COST, cost("230,000 persons", *one), cost("2,300,000 on ten times the area", *ten), sep="\n")
-    print(f"{ten[0].seconds / one[0].seconds:.1f} times the time, {ten[0].cpu_seconds / one[0].cpu_seconds:.1f} of CPU")
+    print(f"\nThe first is {PAPERS_SECONDS / one[0].seconds:.0f} times as fast as the paper's 2.5 hours on three PCs.")
+    print(f"The second takes {ten[0].seconds / one[0].seconds:.1f} times as long.")
 
 
 def sizes(out: Path) -> None:
@@ -123,3 +124,4 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or ["speed"]:
         with tempfile.TemporaryDirectory() as folder:
             jobs[name](Path(folder) / "results")
+            print()

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = ROOT / "target/release/simbraid"
-SCENARIOS = ROOT.parent / "shared/data/roads/sumo"
+RELEASE = Path(os.environ.get("SIMBRAID", ROOT / "target/release/simbraid")).resolve()
+DATA = ROOT.parent / "shared/data"
+SCENARIOS = DATA / "roads/sumo"
 NETCONVERT_OPTIONS = (
     "--keep-edges.by-vclass=passenger",
     "--geometry.remove",
@@ -54,6 +55,18 @@ def run(*command: str | Path) -> tuple[float, str]:
     """Runs a program, and returns its wall time and its output."""
     usage = measure(*command)
     return usage.seconds, usage.output
+
+
+def copy_map(source: Path, target: Path) -> Path:
+    """Writes an OpenStreetMap file in the format that the target's name tells."""
+    try:
+        osmium = importlib.import_module("osmium")
+    except ImportError:
+        sys.exit(f"{source.name} has to be converted: pip install osmium")
+    with osmium.SimpleWriter(target) as writer:
+        for element in osmium.FileProcessor(source):
+            writer.add(element)
+    return target
 
 
 def sumo_home() -> Path:

@@ -110,6 +110,7 @@ def main() -> None:
         parser.error(f"unknown cases {sorted(unknown)}")
     for case in options.cases or cases:
         cases[case]()
+        print()
 
 
 if __name__ == "__main__":

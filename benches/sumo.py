@@ -21,9 +21,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import NETCONVERT_OPTIONS, RELEASE, SCENARIOS, Sumo, Usage, header, row, run, run_pipeline, run_sumo
-
-__all__ = ["NETCONVERT_OPTIONS", "Sumo", "run"]
+from programs import RELEASE, SCENARIOS, Usage, header, row, run_pipeline, run_sumo
 
 CONFIGURATIONS = {
     "steady": "grid30/steady.sumocfg",
