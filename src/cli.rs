@@ -30,13 +30,17 @@ use arguments::{Arguments, Command, Destination};
 #[cfg(feature = "mpi")]
 use mpi::spread;
 
+fn is_one_of_several() -> bool {
+    std::env::var("OMPI_COMM_WORLD_SIZE").is_ok_and(|size| size != "1")
+}
+
 /// Without MPI, each process that `mpirun` starts would make the whole run.
 #[cfg(not(feature = "mpi"))]
 fn spread(
     load: impl FnOnce() -> Result<(Pipeline, RunOptions), Diagnostics>,
     lead: impl FnOnce(&Pipeline, &RunOptions) -> Result<Exit, Diagnostics>,
 ) -> Result<Exit, Diagnostics> {
-    if std::env::var("OMPI_COMM_WORLD_SIZE").is_ok_and(|size| size != "1") {
+    if is_one_of_several() {
         return Err(Error::new("this Simbraid is built without MPI").help("build it with `--features mpi`").into());
     }
     load().and_then(|(pipeline, options)| lead(&pipeline, &options))
@@ -99,6 +103,10 @@ pub fn host_fmus_with(_host: &[OsString]) {
 
 fn execute(command: Command, registry: &Registry, host: Option<Vec<OsString>>) -> Result<Exit, Diagnostics> {
     match command {
+        Command::Sweep { .. } | Command::Calibrate { .. } if is_one_of_several() => {
+            let error = Error::new("under `mpirun` each process would make all the runs");
+            return Err(error.help("start it without `mpirun`: it fills all cores, and Dask spreads a sweep").into());
+        }
         Command::Run { file, destination, changes, real_time, checkpoints, watching } => {
             let running = || {
                 let resume = open_checkpoint(checkpoints.resume.as_deref())?;

@@ -58,3 +58,10 @@ def test_a_dead_rank_ends_the_run_which_resumes_from_its_checkpoint(program, tmp
         assert run.wait(timeout=120) != 0
     subprocess.run([*MPIRUN, "-n", "3", *command, "--resume", out], check=True, timeout=600)
     assert results(out) == results(tmp_path / "whole")
+
+
+def test_a_sweep_under_mpirun_is_refused(program, tmp_path):
+    command = [*MPIRUN, "-n", "2", program, "sweep", CITY, "--out", tmp_path / "out"]
+    refused = subprocess.run(command, check=False, capture_output=True, text=True, timeout=600)
+    assert refused.returncode == 2
+    assert "each process would make all the runs" in refused.stderr
