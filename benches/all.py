@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import sys
+from ctypes.util import find_library
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,18 +25,20 @@ MAPS = ("campo-grande.osm.gz", "andorra.osm.pbf", "helsinki.osm.pbf", "monaco.os
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A script of this folder with its arguments, and the Python packages, programs and further files that it needs."""
+    """A script of this folder with its arguments, and what it needs besides."""
 
     command: tuple[str | Path, ...]
     packages: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
     files: tuple[Path, ...] = ()
+    libraries: tuple[str, ...] = ()
 
     def lacks(self) -> list[str]:
         files = [*self.files, *(word for word in self.command if isinstance(word, Path))]
         return [
             *(f"the Python package {name}" for name in self.packages if not version(name)),
             *(f"the program {name}" for name in self.programs if not shutil.which(name)),
+            *(f"the library {name}" for name in self.libraries if not find_library(name)),
             *(str(file) for file in files if not file.exists()),
         ]
 
@@ -46,7 +49,7 @@ BENCHMARKS = {
     "maps": Benchmark(("maps.py", *(DATA / "roads/osm" / name for name in MAPS)), ("eclipse-sumo", "osmium")),
     "population": Benchmark(("population.py", "scaling"), ("polars",)),
     "population-shares": Benchmark(("population.py", "shares"), ("polars",), ("perf",)),
-    "radio": Benchmark(("radio.py", "speed"), (), ("g++",), (PEER_SOURCE, Path("/usr/include/ns3"))),
+    "radio": Benchmark(("radio.py", "speed"), (), ("g++",), (PEER_SOURCE,), ("ns3-wave",)),
     "radio-scaling": Benchmark(("radio.py", "scaling")),
     "gps": Benchmark(("gps.py",), (), ("gpsdecode",)),
     "bridge": Benchmark(("bridge.py",)),
