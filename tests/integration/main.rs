@@ -22,6 +22,7 @@ mod gps;
 mod groovenet;
 mod instances;
 mod logger;
+mod manual;
 mod mistakes;
 mod nesting;
 mod nm_checker;
