@@ -1,9 +1,9 @@
 //! Rows for other libraries in this process, through Arrow's C stream interface.
 
-use polars::prelude::CompatLevel;
 use polars_arrow::array::StructArray;
 use polars_arrow::datatypes::{ArrowDataType, Field as ArrowField};
 use polars_arrow::ffi::{ArrowArrayStream, export_iterator};
+use polars_core::prelude::CompatLevel;
 use simbraid_engine::{Batch, Field};
 
 use crate::frame::to_series;

@@ -1,6 +1,6 @@
 //! Converts between the engine's columns and Polars's. NaN here is null there.
 
-use polars::prelude::{
+use polars_core::prelude::{
     BooleanChunked, DataFrame, DataType, Float64Chunked, Int64Chunked, IntoColumn, IntoSeries, ListBuilderTrait,
     ListPrimitiveChunkedBuilder, NewChunkedArray, PolarsResult, Series, StringChunkedBuilder,
 };
@@ -29,7 +29,7 @@ pub(crate) fn to_series(name: &str, column: Column) -> Series {
         }
         Column::Array(arrays) => {
             let total = arrays.iter().map(|array| array.len()).sum();
-            let mut builder = ListPrimitiveChunkedBuilder::<polars::prelude::Float64Type>::new(
+            let mut builder = ListPrimitiveChunkedBuilder::<polars_core::prelude::Float64Type>::new(
                 name,
                 arrays.len(),
                 total,
@@ -51,17 +51,17 @@ pub(crate) fn from_series(series: &Series) -> PolarsResult<Column> {
         }
         DataType::Duration(unit) => {
             let per_second = match unit {
-                polars::prelude::TimeUnit::Nanoseconds => 1e9,
-                polars::prelude::TimeUnit::Microseconds => 1e6,
-                polars::prelude::TimeUnit::Milliseconds => 1e3,
+                polars_core::prelude::TimeUnit::Nanoseconds => 1e9,
+                polars_core::prelude::TimeUnit::Microseconds => 1e6,
+                polars_core::prelude::TimeUnit::Milliseconds => 1e3,
             };
             Column::Float(floats(&series.to_physical_repr())?.into_iter().map(|count| count / per_second).collect())
         }
         DataType::Datetime(unit, _) => {
             let nanos = match unit {
-                polars::prelude::TimeUnit::Nanoseconds => 1,
-                polars::prelude::TimeUnit::Microseconds => 1_000,
-                polars::prelude::TimeUnit::Milliseconds => 1_000_000,
+                polars_core::prelude::TimeUnit::Nanoseconds => 1,
+                polars_core::prelude::TimeUnit::Microseconds => 1_000,
+                polars_core::prelude::TimeUnit::Milliseconds => 1_000_000,
             };
             let stamp = |count: i64| jiff::Timestamp::from_nanosecond(i128::from(count) * nanos).ok();
             let text =

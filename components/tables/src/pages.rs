@@ -3,9 +3,9 @@
 
 use std::io::Write;
 
-use polars::io::parquet::write::BatchedWriter;
-use polars::prelude::{CompatLevel, PolarsResult};
 use polars_arrow::array::{ArrayRef, DictionaryArray, PrimitiveArray};
+use polars_core::prelude::{CompatLevel, PolarsResult};
+use polars_io::parquet::write::BatchedWriter;
 use polars_parquet::write::{
     CompressedPage, CompressionOptions, Encoding, ParquetType, StatisticsOptions, Version, WriteOptions,
     array_to_columns, compress,

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
 
 use crossbeam_channel::{Receiver, Sender};
-use polars::prelude::{CsvWriter, KeyValueMetadata, ParquetWriter, PolarsResult, SerWriter};
+use polars_core::prelude::PolarsResult;
+use polars_io::prelude::{CsvWriter, KeyValueMetadata, ParquetWriter, SerWriter};
 use simbraid_engine::{Batch, Column, Error, Field, PARTIAL_SUFFIX, Result, Value};
 
 use crate::frame::to_frame;

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use polars::io::parquet::metadata::{FileMetadata, FileMetadataRef};
-use polars::prelude::{ArrowDataType, ParallelStrategy, ParquetReader, PolarsResult, SerReader};
+use polars_core::prelude::{ArrowDataType, PolarsResult};
+use polars_io::parquet::metadata::{FileMetadata, FileMetadataRef};
+use polars_io::prelude::{ParallelStrategy, ParquetReader, SerReader};
 use polars_parquet::parquet::statistics::Statistics;
 use simbraid_engine::{Batch, Column, Error, Field, Result};
 
