@@ -164,6 +164,8 @@ pub struct Port {
     pub extrapolated: bool,
     /// Of an input: see [`Port::tunable`].
     pub tunable: bool,
+    /// Of an input: see [`Port::within`].
+    pub bounds: Option<[f64; 2]>,
 }
 
 impl Port {
@@ -185,6 +187,7 @@ impl Port {
             required: false,
             extrapolated: false,
             tunable: false,
+            bounds: None,
         }
     }
 
@@ -216,6 +219,11 @@ impl Port {
     /// connection or by [`Simulation::tune`](crate::Simulation::tune). The engine keeps it as state.
     pub fn tunable(field: Field, configured: impl Into<Value>) -> Self {
         Self { tunable: true, minor: true, ..Self::signal(field.default(configured)) }
+    }
+
+    /// The least and the greatest value of a signal input. A timed change beyond them is refused before it is made.
+    pub fn within(self, bounds: [f64; 2]) -> Self {
+        Self { bounds: Some(bounds), ..self }
     }
 
     /// Says what it is for.

@@ -221,6 +221,8 @@ fn what_is_done_in_a_live_run_replays_exactly() {
     act(json!({"input": "traffic.commands", "event": {"command": "close", "road": "row1"}}));
     act(json!({"input": "seat.take", "event": {"id": cars[1]["id"]}}));
     served.refuses("command", json!({"act": {"input": "traffic.speed_fctor", "value": 1}}), "speed_fctor");
+    served.refuses("command", json!({"act": {"input": "traffic.speed_factor", "value": "500%"}}), "from 0.05 to 2");
+    served.refuses("command", json!({"act": {"input": "demand.rate", "value": "-1/h"}}), "must be from 0");
     served.ask("command", json!({"speed": 20}));
     served.ask("command", json!("play"));
     for factor in [0.5, 0.7, 0.9] {

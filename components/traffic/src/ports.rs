@@ -33,7 +33,7 @@ pub(crate) fn trips() -> Port {
 
 pub(crate) fn speed_factor() -> Port {
     let doc = "Multiplies every speed limit, as bad weather does. From 0.05 to 2.";
-    Port::tunable(Field::new("speed_factor", Kind::Float).doc(doc), 1.0)
+    Port::tunable(Field::new("speed_factor", Kind::Float).doc(doc), 1.0).within([0.05, 2.0])
 }
 
 const GUEST_LENGTH: f64 = 5.0;

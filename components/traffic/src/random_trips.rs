@@ -85,7 +85,7 @@ impl Config for RandomTripsConfig {
         let field = Field::float("rate", "/s").doc("The mean rate of trips.");
         let interface = Interface::new(Timing::OnEvents)
             .source(if self.until.is_some() || self.rate.is_none() { Source::Finite } else { Source::Endless })
-            .input(Port::tunable(field, rate).trigger(Trigger::React))
+            .input(Port::tunable(field, rate).within([0.0, MAX_RATE]).trigger(Trigger::React))
             .output(trips_port(fields).doc("One event for each trip, with an id such as `demand.17`."))
             .metric("trips", "", "Trips made.");
         Some(interface)

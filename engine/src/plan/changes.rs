@@ -85,7 +85,8 @@ fn check(plan: &Plan, input: End, change: &Change) -> Result<PlannedChange, Faul
         (Effect::Cut, _) => Effect::Cut,
         (Effect::Set(value), Shape::Signal) => {
             let own = plan.components[input.0].config.interpret(&port.name, value);
-            Effect::Set(own.unwrap_or_else(|| written_value(value, &port.fields[0])).map_err(|error| ("value", error))?)
+            let value = own.unwrap_or_else(|| written_value(value, &port.fields[0]));
+            Effect::Set(value.and_then(|value| bounded(value, port)).map_err(|error| ("value", error))?)
         }
         (Effect::Adjust(adjustment), Shape::Signal) => {
             adjustment.check(port.fields[0].kind).map_err(|error| ("", error))?;
@@ -106,6 +107,15 @@ fn check(plan: &Plan, input: End, change: &Change) -> Result<PlannedChange, Faul
         check_is_seen(plan, input, change).map_err(|error| ("until", error))?;
     }
     Ok(PlannedChange { input: plan.slot(input) as u32, at: *at, until: *until, effect })
+}
+
+fn bounded(value: Value, port: &Port) -> Result<Value> {
+    match port.bounds.zip(value.as_float()) {
+        Some(([least, most], number)) if !(least..=most).contains(&number) => {
+            Err(Error::new(format!("`{}` is {number}, but must be from {least} to {most}", port.name)))
+        }
+        _ => Ok(value),
+    }
 }
 
 fn event(given: &[(Text, Value)], port: &Port) -> Result<Vec<(Text, Value)>> {
