@@ -287,12 +287,15 @@ impl<'a> Build<'a> {
 
     /// The handle of an input.
     pub fn input(&self, name: &str) -> Result<Input> {
-        find(&self.interface().inputs, "input", name).map(|index| Input((self.component.first_input + index) as u32))
+        let index =
+            self.component.numbers[0].get(name).ok_or_else(|| unknown(&self.interface().inputs, "input", name))?;
+        Ok(Input((self.component.first_input + index) as u32))
     }
 
     /// The handle of an output.
     pub fn output(&self, name: &str) -> Result<Output> {
-        let index = find(&self.interface().outputs, "output", name)?;
+        let index =
+            self.component.numbers[1].get(name).ok_or_else(|| unknown(&self.interface().outputs, "output", name))?;
         Ok(Output((self.component.first_output + index) as u32))
     }
 
@@ -387,7 +390,6 @@ impl PlannedComponent {
     }
 }
 
-pub(crate) fn find(ports: &[Port], what: &str, name: &str) -> Result<usize> {
-    let index = ports.iter().position(|port| port.name == name);
-    index.ok_or_else(|| Error::unknown(what, name, ports.iter().map(|port| &port.name)))
+pub(crate) fn unknown(ports: &[Port], what: &str, name: &str) -> Error {
+    Error::unknown(what, name, ports.iter().map(|port| &port.name))
 }

@@ -17,6 +17,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use crate::system::{Member, path_in};
 use crate::{Clock, Config, Error, Interface, Port, Shape, Source, Span, Stepping, System, Text, Timing};
 use flatten::{Flat, Side};
@@ -162,6 +164,8 @@ pub struct PlannedComponent {
     pub(crate) in_circle: bool,
     pub(crate) first_input: usize,
     pub(crate) first_output: usize,
+    /// The number of each input, and of each output, by its name. There may be many thousands.
+    pub(crate) numbers: Arc<[FxHashMap<Text, usize>; 2]>,
 }
 
 /// A connection of a [`Plan`].

@@ -278,7 +278,6 @@ pub(crate) fn is_database(path: &Path) -> bool {
 }
 
 pub(crate) fn inspect(path: &Path) -> Result<serde_json::Value> {
-    let mut config = FlexRayConfig::default();
-    config.database = Some(InputFile::new(path));
+    let config = FlexRayConfig { database: Some(InputFile::new(path)), ..FlexRayConfig::default() };
     Ok(config.schedule()?.facts())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::flatten::{Alias, Endpoint, Flat, Link, Side};
 use super::mapping::Mapping;
-use super::{Place, Plan, PlannedConnection, Problems};
+use super::{Place, Plan, PlannedComponent, PlannedConnection, Problems};
 use crate::system::split_path;
 use crate::{Conversion, Error, Field, Kind, Port, Result, Shape, Span, Text, Value, parse_quantity, si_quantity};
 
@@ -126,10 +126,14 @@ impl Plan {
     /// one that is named as its `source`, or else the only one.
     pub(super) fn resolve(&self, end: &Endpoint, side: Side, source: Option<&str>) -> Result<Option<End>> {
         let Some(node) = self.find(&end.component) else { return Ok(None) };
-        let interface = &self.components[node].interface;
-        let ports = if side == Side::Input { &interface.inputs } else { &interface.outputs };
-        let source = source.filter(|source| ports.iter().any(|port| port.name == *source));
-        Ok(Some((node, port_index(&end.component, ports, side.noun(), end.port.as_deref().or(source))?)))
+        let PlannedComponent { interface, numbers, .. } = &self.components[node];
+        let (ports, numbers) =
+            if side == Side::Input { (&interface.inputs, &numbers[0]) } else { (&interface.outputs, &numbers[1]) };
+        let number = match end.port.as_deref().or(source).and_then(|name| numbers.get(name)) {
+            Some(&number) => number,
+            None => port_index(&end.component, ports, side.noun(), end.port.as_deref())?,
+        };
+        Ok(Some((node, number)))
     }
 }
 

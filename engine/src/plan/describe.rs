@@ -86,6 +86,9 @@ pub(super) fn describe(flat: &Flat, problems: &mut Problems) -> Described {
             let providers: BTreeSet<Text> = needs.into_iter().filter_map(|need| need.provider).collect();
             described.components.push(PlannedComponent {
                 path: path.clone(),
+                numbers: Arc::new([&interface.inputs, &interface.outputs].map(|ports| {
+                    ports.iter().enumerate().rev().map(|(number, port)| (port.name.clone(), number)).collect()
+                })),
                 interface,
                 resources: providers.into_iter().filter(|one| !one.starts_with(&format!("{path}."))).collect(),
                 filled: report.filled.clone(),
@@ -321,10 +324,8 @@ fn check_names(path: &Text, interface: &Interface, problems: &mut Problems) {
         }
     }
     let feeding: BTreeSet<&Text> = interface.outputs.iter().flat_map(|port| &port.feedthrough).collect();
-    for input in feeding {
-        if let Err(error) = crate::config::find(&interface.inputs, "feedthrough input", input) {
-            fault(error);
-        }
+    for input in feeding.difference(&interface.inputs.iter().map(|port| &port.name).collect()) {
+        fault(crate::config::unknown(&interface.inputs, "feedthrough input", input));
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simbraid_engine::{
@@ -82,9 +83,10 @@ impl Config for LoggerConfig {
 
     fn build(&self, build: &mut Build) -> Result<Box<dyn Component>> {
         let ports = &build.interface().inputs;
-        let inputs = ports.iter().map(|port| build.input(&port.name)).collect::<Result<Vec<_>>>()?;
+        let inputs: Vec<_> = build.inputs().collect();
         let available: Vec<Field> = ports.iter().flat_map(|port| port.fields.iter().cloned()).collect();
-        let position = |name: &str| available.iter().position(|field| field.name == name);
+        let numbers: FxHashMap<&str, usize> = available.iter().map(|field| &*field.name).zip(0..).collect();
+        let position = |name: &str| numbers.get(name).copied();
         let mut fields = vec![Field::float("time", "s")];
         let mut origins = Vec::new();
         for name in self.column_names(&available.iter().map(|field| field.name.as_str()).collect::<Vec<_>>()) {
@@ -155,10 +157,11 @@ impl LoggerConfig {
         let own = ["time"].into_iter().chain(describe.is_in_instance().then_some(INSTANCE));
         let valid = || available.iter().copied().chain(own.clone()).chain(GEOGRAPHIC.into_iter().filter(|_| placed));
         let chosen = self.columns.as_deref().unwrap_or_default();
+        let (known, mut listed) = (valid().collect::<FxHashSet<_>>(), FxHashSet::default());
         for (index, name) in chosen.iter().enumerate() {
-            if valid().all(|valid| valid != name) {
+            if !known.contains(name.as_str()) {
                 describe.problem(&format!("columns.{index}"), Error::unknown("column", name, valid()));
-            } else if chosen[..index].contains(name) {
+            } else if !listed.insert(name) {
                 describe.problem(&format!("columns.{index}"), Error::new(format!("`{name}` is listed twice")));
             }
         }
