@@ -22,9 +22,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
-use simbraid_engine::Error;
+use simbraid_engine::{Error, printable, tell};
 
-use crate::diagnostic::printable;
 use crate::{Checkpoint, Diagnostics, Document, Pipeline, Registry, RunOptions, Sweep, reference};
 use arguments::{Arguments, Command, Destination};
 #[cfg(feature = "mpi")]
@@ -219,9 +218,7 @@ fn say(text: &str) {
 }
 
 fn warn(pipeline: &Pipeline) {
-    for warning in pipeline.warnings() {
-        let _ = writeln!(io::stderr(), "warning: {warning}");
-    }
+    pipeline.warnings().iter().for_each(|warning| tell(format!("warning: {warning}")));
 }
 
 fn complain(diagnostics: &Diagnostics) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use simbraid_engine::{Error, Location, read_text};
+use simbraid_engine::{Error, Location, printable, read_text};
 
 /// No line is quoted from a larger file.
 const QUOTE_LIMIT: u64 = 64 << 20;
@@ -54,9 +54,10 @@ impl Diagnostic {
 
     /// As it is printed, with or without a terminal's colours.
     pub fn render(&self, colour: bool) -> String {
-        let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
+        let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)));
         if let Some(Excerpt { file, line, column, width, text }) = self.excerpt.as_deref() {
-            group = match text {
+            let file = printable(file);
+            group = match text.as_deref().map(printable) {
                 Some(text) => {
                     let start =
                         text.char_indices().nth(column.saturating_sub(1)).map_or(text.len(), |(offset, _)| offset);
@@ -148,8 +149,3 @@ impl fmt::Display for Diagnostics {
 }
 
 impl std::error::Error for Diagnostics {}
-
-/// Users' text with the characters that would command a terminal replaced.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
-}

@@ -59,14 +59,37 @@ impl JsonSchema for InputFile {
     }
 }
 
-/// Reads a text file of at most `limit` bytes, in whatever encoding it was saved.
+/// Reads a text file of at most `limit` bytes, in whatever encoding it was saved. Lines end in `\n` or `\r\n`.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| Error::file(path, error))? as u64 > limit {
-        return Err(Error::file(path, format!("it is larger than the limit of {} MiB", limit >> 20)));
+    let unreadable = |error| Error::file(path, error);
+    let too_large = || Error::file(path, format!("it is larger than the limit of {} MiB", limit >> 20));
+    let (file, mut bytes) = (File::open(path).map_err(unreadable)?, Vec::new());
+    (&file).take(4).read_to_end(&mut bytes).map_err(unreadable)?;
+    check_is_text(path, &bytes)?;
+    // A pipe has no size until it is read.
+    if file.metadata().map_err(unreadable)?.len() > limit {
+        return Err(too_large());
     }
-    Ok(decode_text(bytes))
+    file.take(limit).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large());
+    }
+    let text = decode_text(bytes);
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
+}
+
+/// Names what a file is instead, if its first bytes show that it is no text.
+pub fn check_is_text(path: &Path, start: &[u8]) -> Result<()> {
+    let (cause, help) = match start {
+        [0x1f, 0x8b, ..] => ("it is packed with gzip", "unpack it first"),
+        [b'P', b'K', 3, 4, ..] => ("it is a workbook or a zip archive", "save the sheet as CSV, or unpack the archive"),
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => ("it is a workbook or another Office file", "save the sheet as CSV"),
+        [_, 0, _, 0, ..] | [0, _, 0, _, ..] => {
+            ("it is binary, or UTF-16 without a byte-order mark", "save it as UTF-8")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::file(path, cause).help(help))
 }
 
 /// The text in `bytes`, in whatever encoding it was saved.

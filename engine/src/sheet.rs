@@ -63,6 +63,18 @@ fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
     ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes())
 }
 
+/// After `, ` the reader takes a cell's quotes for text.
+fn unquoted(cell: &str) -> &str {
+    let inside = || cell.strip_prefix(' ')?.trim().strip_prefix('"')?.strip_suffix('"');
+    inside().filter(|inside| !inside.contains('"')).unwrap_or(cell)
+}
+
+/// Whether a cell has taken in the lines below it without being properly quoted in `written`. The reader lets that pass.
+fn has_open_quote(record: &StringRecord, written: &str) -> bool {
+    let mut long = record.iter().filter(|cell| cell.contains('\n'));
+    long.any(|cell| !written.contains(&format!("\"{}\"", cell.replace('"', "\"\""))))
+}
+
 impl Sheet {
     /// Reads a file. Its header is the first row near the top with the highest `merit`; `None` if no row has any.
     pub fn read(path: &Path, merit: impl Fn(&[String]) -> Option<usize>) -> Result<Option<Self>> {
@@ -71,12 +83,10 @@ impl Sheet {
 
     /// The same for a text, such as a table that is built in. Errors call it `path`.
     pub fn of_text(text: String, path: &Path, merit: impl Fn(&[String]) -> Option<usize>) -> Option<Self> {
-        // Line numbers count line feeds, which old Macintosh files lack.
-        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
         let find = |separator: u8| {
             let records = reader(&text, separator).into_records().take(MOST_TITLE_ROWS).map_while(Result::ok);
             let cells = |record: StringRecord| {
-                record.iter().map(|cell| formulas::unguard(cell.trim()).to_owned()).collect::<Vec<_>>()
+                record.iter().map(|cell| formulas::unguard(unquoted(cell).trim()).to_owned()).collect::<Vec<_>>()
             };
             let headers = records.map(cells).zip(1..).filter_map(|(row, skip)| Some((merit(&row)?, row, skip)));
             headers.min_by_key(|header| Reverse(header.0)).map(|(_, header, skip)| (header, skip, separator))
@@ -109,6 +119,16 @@ impl Sheet {
                 start + self.text.as_bytes()[start..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
             line += self.text.as_bytes()[counted..start].iter().filter(|byte| **byte == b'\n').count();
             counted = start;
+            if count >= self.skip && record.as_slice().bytes().any(|byte| matches!(byte, b'\n' | b'"')) {
+                if has_open_quote(&record, &self.text[start..reader.position().byte() as usize]) {
+                    let error =
+                        Error::new("a quote in this row is not closed, so the rows below would be part of its cell");
+                    return Err(error
+                        .help("close it; within a quoted cell, a quote is written twice")
+                        .at(&self.path, line, 1));
+                }
+                record = record.iter().map(unquoted).collect();
+            }
             if count <= self.skip || record.iter().all(|cell| cell.trim().is_empty()) {
                 continue;
             }

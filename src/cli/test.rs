@@ -8,10 +8,9 @@ use std::time::{Duration, Instant};
 
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
-use simbraid_engine::{Error, InputFile};
+use simbraid_engine::{Error, InputFile, printable};
 
 use super::{Exit, say};
-use crate::diagnostic::printable;
 use crate::snapshot::Snapshot;
 use crate::{Diagnostics, Document, Pipeline, Registry, RunOptions};
 

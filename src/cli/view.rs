@@ -153,7 +153,7 @@ fn folder_of(path: &Path) -> &Path {
 
 fn results(path: &Path, inputs: Option<&Path>) -> Result<Shown> {
     let shown = view::results(folder_of(path), inputs)?;
-    shown.notices().iter().for_each(|notice| eprintln!("warning: {}", crate::diagnostic::printable(notice)));
+    shown.notices().iter().for_each(|notice| simbraid_engine::tell(format!("warning: {notice}")));
     Ok(shown)
 }
 

@@ -20,6 +20,7 @@ use syntax::Model;
 
 /// A vehicle takes about a kilobyte.
 const SIZE_LIMIT: u64 = 64 << 20;
+const MOST_MISTAKES: usize = 100;
 const BRIDGE_PORT: u16 = 7400;
 /// What a run exchanges with those of the other hosts.
 const BRIDGED: [&str; 5] = [
@@ -42,7 +43,8 @@ pub(super) fn convert(path: &Path) -> Result<Json, Diagnostics> {
     let (mut mistakes, mut scenario) = (Vec::new(), Scenario::default());
     let models = Models::new(&list, &mut mistakes);
     if mistakes.is_empty() {
-        mistakes.extend(models.all(Role::Node).filter_map(|node| scenario.add(node, &models).err()));
+        mistakes
+            .extend(models.all(Role::Node).filter_map(|node| scenario.add(node, &models).err()).take(MOST_MISTAKES));
     }
     if mistakes.is_empty() && scenario.ids.is_empty() {
         mistakes.push(
@@ -51,7 +53,7 @@ pub(super) fn convert(path: &Path) -> Result<Json, Diagnostics> {
         );
     }
     let mut diagnostics = Diagnostics::default();
-    mistakes.into_iter().for_each(|mistake| diagnostics.push(mistake));
+    mistakes.into_iter().take(MOST_MISTAKES).for_each(|mistake| diagnostics.push(mistake));
     diagnostics.or_ok(Some(()))?;
     let mut map = json!({"type": "road-map"});
     if let Some(lights) = models.all(Role::Other).find(|model| model.kind() == "TrafficLightModel") {

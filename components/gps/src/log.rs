@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Error, Result, decode_text};
+use simbraid_engine::{Error, Result, check_is_text, decode_text};
 
 use crate::nmea::{Decoder, Fix, SECOND};
 use crate::timeline::Timeline;
@@ -56,6 +56,9 @@ impl Log {
             self.position += taken as u64;
         }
         if decoder.counts.sentences == 0 {
+            // Only now, since a receiver's log may begin with any bytes.
+            self.seek(0)?;
+            check_is_text(&self.path, self.bytes.fill_buf().unwrap_or_default())?;
             let error = Error::file(&self.path, "it holds no NMEA 0183 sentence");
             return Err(error.help(match decoder.counts.damaged {
                 0 => "a sentence is a line such as `$GPRMC,...`; set the receiver to NMEA output".into(),

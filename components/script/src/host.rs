@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::{Dynamic, Engine, ImmutableString, OptimizationLevel};
-use simbraid_engine::{Error, LazyColumn};
+use simbraid_engine::{Error, LazyColumn, tell};
 
 use crate::kernels::{AS_IN_RHAI, Function, MATHEMATICS, Operand};
 use fault::{Outcome, raise};
@@ -32,7 +32,7 @@ pub(crate) fn configured(new: fn() -> Engine) -> Engine {
     // The interner has a lock, which parallel runs would share.
     engine.set_max_strings_interned(0);
     engine.disable_symbol("eval");
-    engine.on_print(|text| eprintln!("{text}")).on_debug(|text, _, _| eprintln!("{text}"));
+    engine.on_print(|text| tell(text)).on_debug(|text, _, _| tell(text));
     engine.register_fn("sleep", |_: i64| Outcome::<()>::Err(raise(no_sleep())));
     engine.register_fn("sleep", |_: f64| Outcome::<()>::Err(raise(no_sleep())));
     engine.register_type_with_name::<Error>("error").register_fn("to_string", |error: &mut Error| error.to_string());

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use simbraid_engine::{Error, Result};
+use simbraid_engine::{Error, Result, tell};
 
 /// Each suffix of a number, with its power of ten.
 const SUFFIXES: [(&str, i32); 10] =
@@ -127,7 +127,7 @@ impl Model<'_> {
     }
 
     fn warn(&self, name: &str, cause: &str) {
-        eprintln!("warning: {}:{}: {cause}", self.file.display(), self.parameters[name].line);
+        tell(format!("warning: {}:{}: {cause}", self.file.display(), self.parameters[name].line));
     }
 
     /// GrooveNet ignores parameters that it does not know, and these may be misspelt.

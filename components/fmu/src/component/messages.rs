@@ -1,6 +1,5 @@
 //! An FMU's own log: shown on standard error, offered as events, and quoted in its errors.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -38,10 +37,10 @@ fn status_name(status: Status) -> &'static str {
     ["info", "warning", "discard", "error", "fatal"][status as usize]
 }
 
-/// Writes a message to standard error. Control characters could command the terminal, and are left out.
+/// Writes a message to standard error.
 pub(crate) fn show(source: &str, message: &Message) {
-    let text = message.text.trim_end().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
-    let _ = writeln!(std::io::stderr(), "{}: {source}: {text}", status_name(message.status));
+    let text = message.text.trim_end().replace('\r', "");
+    simbraid_engine::tell(format!("{}: {source}: {text}", status_name(message.status)));
 }
 
 pub(super) struct Messages {

@@ -132,7 +132,8 @@ impl Intrinsic {
             }
             Self::Print => {
                 let text = context.call_fn_raw("to_string", false, false, &mut [&mut values[0]])?;
-                eprintln!("{} {text}", frame::with(context, |frame| Ok(frame.label()))?);
+                limits::weigh(&text)?;
+                simbraid_engine::tell(format!("{} {text}", frame::with(context, |frame| Ok(frame.label()))?));
                 (Dynamic::UNIT, PRINT_OPERATIONS)
             }
             _ => frame::with(context, |frame| self.affect(frame, values))?,

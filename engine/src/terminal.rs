@@ -1,0 +1,14 @@
+//! Users' text on its way to a terminal, where it must stay text.
+
+use std::fmt::Display;
+use std::io::Write;
+
+/// The text with each character that would command a terminal replaced by one that shows.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+/// Writes a [printable] line to standard error. A reader that has gone is no error.
+pub fn tell(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{}", printable(&line.to_string()));
+}
