@@ -54,7 +54,7 @@ pub(crate) fn explain(mut error: EvalAltResult) -> Error {
     match error.clear_position() {
         ErrorRuntime(thrown, _) => thrown.clone().try_cast().unwrap_or_else(|| Error::new(thrown)),
         ErrorTerminated(too_deep, _) if too_deep.as_bool() == Ok(false) => {
-            Error::new("one call of a handler took too many operations")
+            Error::new("one call of a handler took too many operations, or far too long for their number")
                 .help("look for an endless loop; if the work is real, raise `operation_limit`")
         }
         ErrorStackOverflow(_) | ErrorTerminated(..) => {

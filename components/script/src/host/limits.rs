@@ -5,6 +5,7 @@
 //! the copy that was just made, and its weight counts against the call's operations.
 
 use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Position};
 
@@ -16,6 +17,8 @@ thread_local! {
     static OPERATIONS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
     /// Where the stack stood when the running call began.
     static STACK_BASE: Cell<usize> = const { Cell::new(0) };
+    /// When the running call last looked at the clock, and the time that it had left then.
+    static PATIENCE: Cell<Option<(Instant, Duration)>> = const { Cell::new(None) };
 }
 
 const CALL_DEPTH: usize = 64;
@@ -29,11 +32,21 @@ const ITEMS: usize = 1 << 20;
 const BYTES_PER_ITEM: usize = 16;
 /// A column operation counts as one operation for this many rows.
 const ROWS_PER_OPERATION: usize = 16;
+/// Rhai's functions on arrays and texts count as one operation however long those are, so a call has a limit of
+/// time too. It lies far above what its operations take otherwise, which is some tens of nanoseconds each.
+const TIME_PER_OPERATION: Duration = Duration::from_micros(2);
+const LEAST_TIME: Duration = Duration::from_secs(3);
+const OPERATIONS_PER_LOOK: u64 = 1024;
+/// Between two looks no more than this counts, since the process may have been suspended.
+const LONGEST_LOOK: Duration = Duration::from_secs(1);
 
 pub(super) fn register(engine: &mut Engine) {
     // The value that ends a call says whether it was too deep.
-    engine.on_progress(|_| {
+    engine.on_progress(|count| {
         charge(1);
+        if count.is_multiple_of(OPERATIONS_PER_LOOK) {
+            look_at_clock();
+        }
         let too_deep = STACK_BASE.get().abs_diff(stack_position()) > STACK_BYTES;
         (too_deep || OPERATIONS_LEFT.get() == 0).then(|| too_deep.into())
     });
@@ -44,6 +57,19 @@ pub(super) fn register(engine: &mut Engine) {
     engine.register_fn("replace", |text: &mut ImmutableString, old: char, new: &str| {
         replace(text, &old.to_string(), new)
     });
+}
+
+#[cold]
+fn look_at_clock() {
+    let now = Instant::now();
+    let left = match PATIENCE.get() {
+        Some((then, left)) => left.saturating_sub((now - then).min(LONGEST_LOOK)),
+        None => TIME_PER_OPERATION.mul_f64(OPERATIONS_LEFT.get() as f64).max(LEAST_TIME),
+    };
+    PATIENCE.set(Some((now, left)));
+    if left.is_zero() {
+        OPERATIONS_LEFT.set(0);
+    }
 }
 
 fn replace(text: &mut ImmutableString, old: &str, new: &str) -> Outcome<()> {
@@ -62,6 +88,7 @@ fn stack_position() -> usize {
 #[inline]
 pub(crate) fn allowing<T>(operations: u64, call: impl FnOnce() -> T) -> T {
     let outer = (OPERATIONS_LEFT.replace(operations), STACK_BASE.replace(stack_position()));
+    PATIENCE.set(None);
     let result = call();
     OPERATIONS_LEFT.set(outer.0);
     STACK_BASE.set(outer.1);
@@ -75,6 +102,13 @@ pub(crate) fn charge(operations: usize) {
 
 pub(crate) fn charge_rows(rows: usize) {
     charge(rows / ROWS_PER_OPERATION);
+}
+
+/// Charges for a text or an array that is about to be copied.
+#[inline]
+pub(crate) fn charge_copy(value: &Dynamic) {
+    charge(value.as_immutable_string_ref().map_or(0, |text| text.len() / BYTES_PER_ITEM));
+    charge_rows(value.as_array_ref().map_or(0, |array| array.len()));
 }
 
 pub(crate) fn check_items(items: usize) -> Outcome<()> {

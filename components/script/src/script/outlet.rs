@@ -10,6 +10,7 @@ use super::declarations::ME;
 use super::program::Program;
 use crate::host::columns::{Rows, to_column};
 use crate::host::convert::{self, type_name};
+use crate::host::limits;
 use crate::kernels::Operand;
 
 pub(super) fn unknown_field(port: &Port, name: &str) -> Error {
@@ -100,6 +101,7 @@ impl Outlet {
     pub fn send(&mut self, given: impl Iterator<Item = (usize, Dynamic)>, id: Option<&Text>) -> Result<usize> {
         self.row.fill(None);
         for (field, value) in given.filter(|(_, value)| !value.is_unit()) {
+            limits::charge_copy(&value);
             self.row[field] = Some(operand_for(&self.port.fields[field], &value)?);
         }
         for (number, (field, value)) in self.port.fields.iter().zip(&mut self.row).enumerate() {

@@ -17,6 +17,9 @@ pub(super) enum Setting {
     Cancel,
 }
 
+/// A timer can be set at any time, so the limit on the steps of a run cannot see it.
+const SHORTEST_PERIOD: Span = Span::from_nanos(1_000);
+
 /// Each firing is counted from the origin, so that a timer at 60 Hz does not drift.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Repeat {
@@ -64,10 +67,15 @@ impl Request {
                 None => (Some(arguments[1].to_string().parse()?), None),
             },
             Setting::Every => {
-                let period = match arguments[1].as_immutable_string_ref() {
+                let period: Period = match arguments[1].as_immutable_string_ref() {
                     Ok(text) => text.parse()?,
                     Err(_) => span(&arguments[1])?.to_string().parse()?,
                 };
+                if period.tick(1) < SHORTEST_PERIOD {
+                    return Err(Error::new(format!(
+                        "a timer repeats every {SHORTEST_PERIOD} at most, not every {period}"
+                    )));
+                }
                 let repeat = match arguments.get(2) {
                     Some(first) => Repeat { origin: now + span(first)?, period, tick: 0 },
                     None => Repeat { origin: now, period, tick: 1 },

@@ -135,6 +135,13 @@ fn runaway_growth_is_stopped() {
 }
 
 #[test]
+fn an_endless_loop_of_costly_operations_is_stopped() {
+    let code = "fn on_start() { let all = []; all.pad(200000, 1); loop { all.contains(2); } }";
+    let system = alone("1s", script(code, serde_json::json!({ "operation_limit": 1_000_000 })));
+    assert_has(&failure(&system), &["look for an endless loop"]);
+}
+
+#[test]
 fn a_large_array_in_state_fills_within_the_limit() {
     assert_eq!(evaluate("state a = [];", "for i in 0..100000 { a.push(i); a[i] += 1; } a[-1]"), Value::Int(100_000));
 }
