@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
-use simbraid_engine::{Attachment, Clock, Error, Result, Sealed, Text, Time};
+use simbraid_engine::{Attachment, Clock, Error, Result, Sealed, Text, Time, decode_text};
 
 use crate::frame::Frame;
 
@@ -50,8 +50,7 @@ impl Format {
 pub(crate) fn is_log(path: &Path) -> bool {
     let mut start = Vec::new();
     let is_read = std::fs::File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut start)).is_ok();
-    matches!(Format::of(path), Some(Format::Asc | Format::Blf))
-        || (is_read && candump::is_start(&String::from_utf8_lossy(&start)))
+    matches!(Format::of(path), Some(Format::Asc | Format::Blf)) || (is_read && candump::is_start(&decode_text(start)))
 }
 
 /// In the order of the file, whose times may be a little out of order.
@@ -68,7 +67,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Record>> {
         return Err(Error::file(path, "it has no CAN frames"));
     }
     if let Some((pair, number)) =
-        records.array_windows().zip(2..).find(|([before, after], _)| after.time + SECOND < before.time)
+        records.array_windows().zip(2..).find(|([before, after], _)| before.time.saturating_sub(after.time) > SECOND)
     {
         let cause = format!(
             "its clock jumps back from {} s to {} s at frame {number}",
@@ -77,7 +76,17 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Record>> {
         );
         return Err(Error::file(path, cause).help("split the log there"));
     }
+    if has_gaps_for_times(&records) {
+        let error = Error::file(path, "its times fall as often as they rise, so they are the gaps between frames");
+        return Err(error.help("record with `candump -l` or `candump -ta`, and not `-td`"));
+    }
     Ok(records)
+}
+
+/// In a true log, few frames of a channel are earlier than the one above them.
+fn has_gaps_for_times(records: &[Record]) -> bool {
+    let falls = records.array_windows().filter(|[above, it]| it.channel == above.channel && it.time < above.time);
+    records.len() >= 8 && falls.count() * 4 >= records.len()
 }
 
 fn lines(text: &str, path: &Path, mut record: impl FnMut(&str) -> Result<Option<Record>>) -> Result<Vec<Record>> {
@@ -99,7 +108,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
 
 /// Nanoseconds as seconds, to the nearest microsecond.
 fn seconds(nanos: i64) -> String {
-    let micros = (nanos + 500) / 1000;
+    let micros = nanos.saturating_add(500) / 1000;
     format!("{}.{:06}", micros / 1_000_000, micros % 1_000_000)
 }
 

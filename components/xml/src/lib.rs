@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -25,6 +26,8 @@ pub struct Document {
     /// The elements in the file's order.
     nodes: Vec<Node>,
     attributes: Vec<(Span, Span)>,
+    /// Where each line starts. A reader may ask for the places of thousands of elements.
+    lines: OnceLock<Vec<usize>>,
 }
 
 struct Node {
@@ -50,10 +53,10 @@ impl Document {
         }
         let mut text = decode_text(bytes);
         let mut builder = Builder { text: &text, unescaped: String::new(), nodes: Vec::new(), attributes: Vec::new() };
-        builder.read().map_err(|(offset, error)| placed(error, file, &text, offset))?;
+        builder.read().map_err(|(offset, error)| placed(error, file, (&text, &line_starts(&text)), offset))?;
         let Builder { unescaped, nodes, attributes, .. } = builder;
         text.push_str(&unescaped);
-        Ok(Self { file: file.to_owned(), text, nodes, attributes })
+        Ok(Self { file: file.to_owned(), text, nodes, attributes, lines: OnceLock::new() })
     }
 
     pub fn root(&self) -> Element<'_> {
@@ -69,11 +72,15 @@ pub fn too_large(file: &Path) -> Error {
     Error::file(file, format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20))
 }
 
+fn line_starts(text: &str) -> Vec<usize> {
+    [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1)).collect()
+}
+
 #[cold]
-fn placed(error: Error, file: &Path, text: &str, offset: usize) -> Error {
-    let before = &text[..text.floor_char_boundary(offset)];
-    let column = before.chars().rev().take_while(|&character| character != '\n').count() + 1;
-    error.at(file, before.bytes().filter(|&byte| byte == b'\n').count() + 1, column)
+fn placed(error: Error, file: &Path, (text, lines): (&str, &[usize]), offset: usize) -> Error {
+    let offset = text.floor_char_boundary(offset);
+    let line = lines.partition_point(|&start| start <= offset);
+    error.at(file, line, text[lines[line - 1]..offset].chars().count() + 1)
 }
 
 fn damaged(cause: impl Display) -> Error {
@@ -248,9 +255,10 @@ impl<'a> Element<'a> {
     /// Puts `error` here, unless it has a place.
     #[cold]
     pub fn place(self, error: Error) -> Error {
+        let Document { file, text, lines, .. } = self.document;
         match error.location() {
             Some(_) => error,
-            None => placed(error, &self.document.file, &self.document.text, self.node().offset as usize),
+            None => placed(error, file, (text, lines.get_or_init(|| line_starts(text))), self.node().offset as usize),
         }
     }
 

@@ -3,12 +3,21 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use simbraid_engine::{Error, Result, Span, Text};
 
 use super::tokens::{Token, Tokens};
 use super::{ByteOrder, Checksum, Database, Message, Number, Role, Signal};
 use crate::frame::{LARGEST_ID, LARGEST_STANDARD_ID};
+
+/// The flag of an extended id, above its 29 bits.
+const EXTENDED: u32 = 1 << 31;
+/// The largest real databases, of J1939, have a few thousand messages.
+const MOST_MESSAGES: usize = 1 << 15;
+const MOST_NODES: usize = 1 << 10;
+const MOST_SIGNALS: usize = 1 << 13;
+/// Finding the line of each takes a pass over the text.
+const MOST_PLACED_ODDITIES: usize = 1000;
 
 const NO_NODE: &str = "Vector__XXX";
 const NO_MESSAGE: &str = "VECTOR__INDEPENDENT_SIG_MSG";
@@ -40,6 +49,8 @@ struct Draft<'a> {
     /// For each signal: whether it is a multiplexer, and the value that selects it.
     multiplexing: Vec<(bool, Option<u64>)>,
     place: Tokens<'a>,
+    /// What is odd about the first signal that anything is odd about.
+    oddity: Option<String>,
 }
 
 #[derive(Default)]
@@ -71,19 +82,31 @@ pub(super) fn parse(text: &str, file: &Path) -> Result<Database> {
         Database { nodes: reader.nodes.iter().map(|name| reader.node(name)).collect(), bitrate, ..Database::default() };
     for draft in std::mem::take(&mut reader.drafts).into_iter().filter(|draft| draft.message.name != NO_MESSAGE) {
         let (place, selected) = (draft.place, draft.multiplexing.iter().filter(|it| it.1.is_some()).count());
+        let (written_id, of_signal) = (draft.written_id as u32 & !EXTENDED, draft.oddity.clone());
         let message = reader.complete(draft).map_err(|error| place.place(error))?;
         let lacks_multiplexer = selected > message.signals.iter().filter(|it| it.condition.is_some()).count();
+        let has_id = written_id <= LARGEST_ID;
         let oddity = match database.oddity(&message) {
+            _ if !has_id => {
+                Some(format!("the id 0x{written_id:X} of `{}` has more than 29 bits, so it is left out", message.name))
+            }
             _ if database.by_name.contains_key(&message.name) => {
                 Some(format!("two messages are named `{}`", message.name))
             }
             None if lacks_multiplexer => {
                 Some(format!("`{}` has multiplexed signals, and no multiplexer", message.name))
             }
-            other => other,
+            other => other.or(of_signal),
         };
-        database.oddities.extend(oddity.map(|oddity| place.error(oddity).to_string()));
-        database.add(message);
+        let is_placed = database.oddities.len() < MOST_PLACED_ODDITIES;
+        database.oddities.extend(oddity.map(|it| if is_placed { place.error(it).to_string() } else { it }));
+        if has_id {
+            database.add(message);
+        }
+    }
+    let senders = database.messages.iter().map(|message| &message.sender);
+    if senders.chain(&database.nodes).collect::<FxHashSet<_>>().len() > MOST_NODES {
+        return Err(Error::file(file, format!("it has more than the limit of {MOST_NODES} nodes")));
     }
     Ok(database)
 }
@@ -121,7 +144,16 @@ impl<'a> Reader<'a> {
             "SG_" => {
                 let draft =
                     self.drafts.last_mut().ok_or_else(|| place.error("a signal stands before the first message"))?;
-                let (signal, multiplexing) = signal(tokens)?;
+                if draft.multiplexing.len() == MOST_SIGNALS {
+                    return Err(place.error(format!("the message has more than the limit of {MOST_SIGNALS} signals")));
+                }
+                let (mut signal, multiplexing) = signal(tokens)?;
+                if let Some(range) = signal.limits.take_if(|range| range.is_empty()) {
+                    let (message, name, (least, most)) = (&draft.message.name, &signal.name, range.into_inner());
+                    let oddity =
+                        format!("the range [{least}|{most}] of `{message}.{name}` is reversed, and is not used");
+                    draft.oddity.get_or_insert(oddity);
+                }
                 draft.message.signals.push(signal);
                 draft.multiplexing.push(multiplexing);
             }
@@ -151,6 +183,9 @@ impl<'a> Reader<'a> {
     }
 
     fn message(&mut self, tokens: &mut Tokens<'a>, place: Tokens<'a>) -> Result<()> {
+        if self.drafts.len() == MOST_MESSAGES {
+            return Err(place.error(format!("there are more than the limit of {MOST_MESSAGES} messages")));
+        }
         let (written_id, name) = (tokens.number::<u32>("the message's id")?, tokens.word("the message's name")?);
         tokens.mark(':')?;
         let bytes = tokens.number::<u16>("the message's size")?.into();
@@ -158,7 +193,13 @@ impl<'a> Reader<'a> {
         // Some files leave out the flag of an id that can only be extended.
         let (id, extended) = (written_id & LARGEST_ID, written_id > LARGEST_STANDARD_ID);
         let message = Message { name: name.into(), id, extended, bytes, sender: sender.into(), ..Message::default() };
-        self.drafts.push(Draft { written_id: written_id.into(), message, multiplexing: Vec::new(), place });
+        self.drafts.push(Draft {
+            written_id: written_id.into(),
+            message,
+            multiplexing: Vec::new(),
+            place,
+            oddity: None,
+        });
         Ok(())
     }
 
@@ -353,7 +394,10 @@ fn signal(tokens: &mut Tokens) -> Result<(Signal, (bool, Option<u64>))> {
     };
     (signal.factor, signal.offset) = pair(['(', ',', ')'], ["the factor", "the offset"])?;
     let (least, most) = pair(['[', '|', ']'], ["the minimum", "the maximum"])?;
-    (signal.limits, signal.unit) = ((least < most).then_some(least..=most), tokens.quoted("the unit")?.into());
+    if !(signal.factor.is_finite() && signal.offset.is_finite()) || least.is_nan() || most.is_nan() {
+        return Err(place.error(format!("the factor, offset or range of `{name}` is not a number")));
+    }
+    (signal.limits, signal.unit) = ((least != most).then_some(least..=most), tokens.quoted("the unit")?.into());
     signal.number = if is_signed { Number::Signed } else { Number::Unsigned };
     tokens.rest_of_line()?;
     Ok((signal, multiplexing))

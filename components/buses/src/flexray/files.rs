@@ -85,7 +85,7 @@ pub(super) fn read(path: &Path) -> Result<Description> {
         seconds.map(Span::from_seconds).transpose().map_err(|error| cluster.place(error))?;
     if cluster.name() == "FLEXRAY-CLUSTER" {
         let mut paths = Paths::default();
-        paths.add(root, "");
+        paths.add(root, "")?;
         paths.frames(cluster, &mut description)?;
     }
     // The standards count words. Some tools write bytes, which shows when so many words do not fit the slot.
@@ -114,10 +114,16 @@ pub(super) fn read(path: &Path) -> Result<Description> {
 struct Paths<'a>(FxHashMap<String, Element<'a>>);
 
 impl<'a> Paths<'a> {
-    fn add(&mut self, element: Element<'a>, parent: &str) {
+    fn add(&mut self, element: Element<'a>, parent: &str) -> Result<()> {
+        /// AUTOSAR allows 128 characters in each name.
+        const LONGEST: usize = 2048;
         let own = element.child("SHORT-NAME").map(|name| format!("{parent}/{}", name.content()));
-        element.children().for_each(|child| self.add(child, own.as_deref().unwrap_or(parent)));
+        if own.as_ref().is_some_and(|path| path.len() > LONGEST) {
+            return Err(element.error(format!("its path is longer than the limit of {LONGEST} characters")));
+        }
+        element.children().try_for_each(|child| self.add(child, own.as_deref().unwrap_or(parent)))?;
         self.0.extend(own.map(|path| (path, element)));
+        Ok(())
     }
 
     fn target(&self, reference: Element) -> Result<Element<'a>> {

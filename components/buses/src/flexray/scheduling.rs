@@ -54,11 +54,16 @@ impl Schedule {
                 false => Error::new(cause).in_setting(&format!("cluster.{setting}")),
             });
         }
-        // A file should give at least the number and the lengths of the slots, and the payload.
-        let (mut own, mut warnings) = (config.cluster.clone(), std::mem::take(&mut file.warnings));
+        // A file must give at least the number and the lengths of the slots, and the payload.
+        let (mut own, warnings) = (config.cluster.clone(), std::mem::take(&mut file.warnings));
         for (place, ((own, names), (read, _))) in own.numbers().into_iter().zip(file.cluster.numbers()).enumerate() {
-            if config.database.is_some() && matches!(place, 0..=2 | 4..=6) && own.is_none() && read.is_none() {
-                warnings.push(format!("the database has no {}, so the usual value is taken", names[0]));
+            let is_needed = matches!(place, 0..=2 | 4 | 5) || (place == 6 && cluster.minislots > 0);
+            if config.database.is_some() && is_needed && own.is_none() && read.is_none() {
+                let error = Error::new(format!("the database has no {}", names[0]));
+                return Err(within_file(
+                    error.help("add it there, or give the value under `cluster`"),
+                    file.place.as_ref(),
+                ));
             }
         }
         file.messages.extend(config.messages.clone());

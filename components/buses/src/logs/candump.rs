@@ -11,9 +11,16 @@ use crate::frame::{Frame, from_hex, to_hex};
 pub(super) const ERROR_FLAG: u32 = 0x2000_0000;
 pub(super) const BUS_ERROR: u32 = 0x80;
 
+/// Some terminals put a time before each sentence of NMEA too.
 pub(super) fn is_start(text: &str) -> bool {
-    text.lines().next().is_some_and(lacks_time)
-        || text.lines().find_map(|line| record(line.trim()).transpose()).is_some_and(|first| first.is_ok())
+    let first = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
+    first.is_some_and(|line| lacks_time(line) || (line.starts_with('(') && !line.contains('$')))
+}
+
+/// Seconds, or the date and time of `candump -tA`. Only the times between frames count, so its zone does not.
+fn time(text: &str) -> Option<i64> {
+    let dated = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok()?.as_nanosecond().try_into().ok();
+    nanoseconds(text).or_else(dated).filter(|time| *time >= 0)
 }
 
 /// As `can0 123 [2] 11 AA`.
@@ -29,9 +36,17 @@ pub(super) fn record(line: &str) -> Result<Option<Record>> {
         return Err(Error::new("this frame has no time").help("record with `candump -l`, or `candump -ta`"));
     }
     let malformed = || Error::new("this is not a line of candump").help("a line is like `(1.500000) can0 123#11AA`");
-    let (time, rest) = line.strip_prefix('(').and_then(|rest| rest.split_once(')')).ok_or_else(malformed)?;
+    let (stamp, rest) = line.strip_prefix('(').and_then(|rest| rest.split_once(')')).ok_or_else(malformed)?;
     let mut words = rest.split_whitespace();
-    let (time, channel, first) = (nanoseconds(time.trim()).ok_or_else(malformed)?, words.next(), words.next());
+    let (time, channel) = (time(stamp.trim()).ok_or_else(malformed)?, words.next());
+    // `candump -x` puts the direction and the flags of CAN FD before the id.
+    let (first, [brs, esi]) = match words.next() {
+        Some("RX" | "TX") => {
+            let flags = ["B", "E"].map(|flag| words.next() == Some(flag));
+            (words.next(), flags)
+        }
+        first => (first, [false; 2]),
+    };
     let (channel, first) = channel.zip(first).ok_or_else(malformed)?;
     let (digits, content) = first.split_once('#').map_or((first, None), |(digits, content)| (digits, Some(content)));
     let id = u32::from_str_radix(digits, 16).map_err(|_| Error::new(format!("`{digits}` is not an id")))?;
@@ -57,7 +72,12 @@ pub(super) fn record(line: &str) -> Result<Option<Record>> {
             let len: u8 = count.parse().map_err(|_| malformed())?;
             match words.take(usize::from(len).max(1)).collect::<String>() {
                 text if text.starts_with("remote") => with("")?.as_remote(len),
-                text => with(text.get(..2 * usize::from(len)).ok_or_else(malformed)?)?.as_fd(count.len() > 1, false),
+                text => {
+                    let frame = with(text.get(..2 * usize::from(len)).ok_or_else(malformed)?)?;
+                    let mut frame = frame.as_fd(count.len() > 1, brs);
+                    frame.esi = frame.fd && esi;
+                    frame
+                }
             }
         }
     };
