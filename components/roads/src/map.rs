@@ -20,6 +20,9 @@ use crate::sketch::Sketch;
 use crate::sumo::{self, Scenery, split_lane_id};
 use crate::tiger;
 
+/// At the sides of a map this wide, in metres, the projection stretches lengths by 1.2%.
+const WIDEST: f64 = 2e6;
+
 /// The resource that a `road-map` component provides.
 #[derive(Debug)]
 pub struct RoadMap {
@@ -59,6 +62,10 @@ impl RoadMap {
             return Err(Error::file(other, "OpenStreetMap and TIGER/Line files cannot be merged"));
         }
         let import = if tiger::recognises(first) { tiger::read(paths, side) } else { osm::read(paths, side) }?;
+        if !import.sketch.nodes.iter().all(|node| node.position.x.abs() <= WIDEST / 2.0) {
+            let cause = format!("its roads span more than the limit of {} km from west to east", WIDEST / 1e3);
+            return Err(Error::file(first, cause).help("cut out a part, or remove a node that lies far from the rest"));
+        }
         Self::new(import).map_err(|error| error.context(first.display()))
     }
 

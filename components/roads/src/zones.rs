@@ -47,8 +47,10 @@ impl RoadMap {
         let mut file: Value = serde_json::from_str(&read_text(path, SIZE_LIMIT)?).map_err(|error| {
             Error::new(format!("it is not JSON: {error}")).at(path, error.line().max(1), error.column().max(1))
         })?;
-        let Some(Value::Array(features)) = file.get_mut("features").map(Value::take) else {
-            return Err(Error::file(path, "it is not a GeoJSON FeatureCollection"));
+        let features = match file.get_mut("features").map(Value::take) {
+            Some(Value::Array(features)) => features,
+            _ if file["type"] == "Feature" => vec![file],
+            _ => return Err(Error::file(path, "it is not a GeoJSON FeatureCollection")),
         };
         features.into_iter().zip(1..).try_for_each(|(feature, number)| {
             let zone = self.polygons(&feature["geometry"]).map(|parts| Zone::new(parts, feature));

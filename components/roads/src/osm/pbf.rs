@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use osmpbf::{Blob, BlobDecode, BlobReader, Element, PrimitiveBlock, RelMemberType};
@@ -51,7 +52,9 @@ pub(super) fn read(path: &Path, mut reader: BufReader<File>, size: u64) -> Resul
 
 fn decode(blob: &Blob) -> Result<Extract> {
     match blob.decode().map_err(Error::new)? {
-        BlobDecode::OsmData(block) => read_block(&block),
+        // The library panics at a member of an unknown type.
+        BlobDecode::OsmData(block) => catch_unwind(AssertUnwindSafe(|| read_block(&block)))
+            .unwrap_or_else(|_| Err(Error::new("an element in it is invalid"))),
         BlobDecode::OsmHeader(header) => {
             let features = header.required_features();
             match features.iter().find(|feature| !UNDERSTOOD_FEATURES.contains(&feature.as_str())) {

@@ -27,6 +27,8 @@ struct Element {
     /// The keys and values of its tags, end to end, and where each ends.
     text: String,
     ends: Vec<(usize, usize)>,
+    /// The kind, id and version of the last one that had a version, even if it is deleted.
+    last: Option<(Kind, i64, u64)>,
 }
 
 #[derive(Default)]
@@ -72,6 +74,15 @@ fn read_part(path: &Path, text: &str, [first, last]: [bool; 2]) -> Result<Extrac
     loop {
         let offset = reader.buffer_position();
         let outcome = match reader.read_event() {
+            // Overpass and the API end a file properly even when they have given up on it.
+            Ok(Event::Start(tag)) if parser.depth == 1 && matches!(tag.name().0, "remark" | "error") => {
+                let note = text[reader.buffer_position() as usize..].split('<').next().unwrap_or_default().trim();
+                match tag.name().0 == "error" || note.starts_with("runtime error") {
+                    true => Err(Error::new(format!("the server left the map incomplete: {note}"))
+                        .help("download it again, or a smaller area")),
+                    false => parser.open(&tag),
+                }
+            }
             Ok(Event::Start(tag)) => parser.open(&tag),
             Ok(Event::Empty(tag)) => parser.open(&tag).and_then(|()| parser.close()),
             Ok(Event::End(tag)) if parser.depth <= 1 && tag.name().0 != "osm" => {
@@ -163,12 +174,22 @@ impl Parser {
 
 impl Element {
     fn begin(&mut self, kind: Kind, tag: &BytesStart) -> Result<()> {
-        let [id, latitude, longitude, action, visible] = attributes(tag, ["id", "lat", "lon", "action", "visible"])?;
+        let [id, latitude, longitude, action, visible, version] =
+            attributes(tag, ["id", "lat", "lon", "action", "visible", "version"])?;
+        self.id = number(tag, "id", id)?;
+        if let Some(version) = version.and_then(|version| version.parse().ok())
+            && self
+                .last
+                .replace((kind, self.id, version))
+                .is_some_and(|it| (it.0, it.1) == (kind, self.id) && it.2 != version)
+        {
+            let error = Error::new(format!("there are several versions of {} {}", tag.name().0, self.id));
+            return Err(error.help("use a plain extract, without history"));
+        }
         // Editors keep what the user deleted in the file, marked so.
         if action.as_deref() == Some("delete") || visible.as_deref() == Some("false") {
             return Ok(());
         }
-        self.id = number(tag, "id", id)?;
         if let Kind::Node = kind {
             self.position = position(tag, latitude, longitude)?;
         }

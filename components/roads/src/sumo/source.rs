@@ -51,7 +51,10 @@ impl<'a> Source<'a> {
         // A byte-order mark overrides the declaration.
         let decoder = self.decoder.get_or_insert_with(|| declared_encoding(bytes).unwrap_or(UTF_8).new_decoder());
         let mut text = String::with_capacity(decoder.max_utf8_buffer_length(count).unwrap_or(0));
-        _ = decoder.decode_to_string(bytes, &mut text, self.ended);
+        if let (_, _, true) = decoder.decode_to_string(bytes, &mut text, self.ended) {
+            let error = Error::file(self.path, format!("it is not valid {}", decoder.encoding().name()));
+            return Err(error.help("save it as UTF-8, or name its `encoding` in `<?xml ...?>`"));
+        }
         Ok(text)
     }
 }

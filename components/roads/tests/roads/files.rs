@@ -120,6 +120,17 @@ fn a_node_with_more_streets_than_any_real_one_is_refused() {
     assert!(error_for(xml.as_bytes()).contains("25 streets meet at one node of way 1"));
 }
 
+#[test]
+fn a_pbf_member_of_an_unknown_type_is_an_error() {
+    let field = |number: u8, bytes: &[u8]| [&[number << 3 | 2, bytes.len() as u8], bytes].concat();
+    let texts = ["", "type", "restriction"].map(|text| field(1, text.as_bytes())).concat();
+    let relation = [vec![8, 1], field(2, &[1]), field(3, &[2]), field(8, &[0]), field(9, &[2]), field(10, &[65])];
+    let blob = field(1, &[field(1, &texts), field(2, &field(4, &relation.concat()))].concat());
+    let head = [field(1, b"OSMData"), vec![3 << 3, blob.len() as u8]].concat();
+    let file = [vec![0, 0, 0, head.len() as u8], head, blob].concat();
+    assert!(error_for(&file).contains("the block at byte 0 cannot be read: an element in it is invalid"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

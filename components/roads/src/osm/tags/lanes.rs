@@ -40,7 +40,9 @@ pub(crate) fn relevant<'a>(tags: Tags<'a>) -> Vec<(&'a str, &'a str)> {
                 | "busway"
         ),
     };
-    tags.0.iter().filter(|tag| relevant(tag.0)).copied().collect()
+    // Each is looked up among the others, and real ways have a few dozen.
+    const MOST: usize = 256;
+    tags.0.iter().filter(|tag| relevant(tag.0)).take(MOST).copied().collect()
 }
 
 fn admits(value: &str) -> bool {
