@@ -152,3 +152,18 @@ fn the_last_entity_of_a_file_leaves_too() {
         assert_eq!(project.log("--set log.step=5s --set duration=20s"), "time,id\n0.0,a\n");
     }
 }
+
+#[test]
+fn rows_are_played_onto_a_bus_as_frames() {
+    let project = Project::with(
+        "version: 1
+duration: 1s
+components: {rows: {type: replay, file: f.csv, frames: true}, bus: {type: can-bus, nodes: {other: {}}}, log: {type: logger, format: csv}}
+connections: [rows.events -> bus.send, bus.frames -> log]",
+    );
+    project.write("f.csv", "time,id,data\n0,0x123,0011\n0.5,292,1E10\n");
+    let log = project.log("");
+    assert!(log.contains(",291,false,0011,") && log.contains(",292,false,1E10,"), "{log}");
+    project.write("f.csv", "time,id,data\n0,0123,00\n");
+    project.simbraid("check p.yaml").exits(2).says("`0123` is not a frame's id").says("f.csv:2:1");
+}

@@ -44,6 +44,9 @@ pub struct ReplayConfig {
     /// The CSV columns that are text although they look like numbers. `id` always is.
     #[serde(default)]
     pub text: Vec<String>,
+    /// Takes the rows for frames, to be played into a bus's `send`: `id` is a number such as 291 or 0x123, and `data` is text.
+    #[serde(default)]
+    pub frames: bool,
     /// Keeps an entity in the table after its last row, as it was then.
     #[serde(default)]
     pub keep: bool,
@@ -56,7 +59,7 @@ impl ReplayConfig {
     /// A replay of a file with the default settings.
     pub fn new(file: InputFile) -> Self {
         let (units, text, recording) = Default::default();
-        Self { file, time: None, interpolate: false, step: None, units, text, keep: false, recording }
+        Self { file, time: None, interpolate: false, step: None, units, text, frames: false, keep: false, recording }
     }
 
     fn recording(&self, clock: Clock) -> Result<Arc<Recording>> {

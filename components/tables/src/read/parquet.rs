@@ -15,7 +15,7 @@ use crate::frame::from_series;
 use crate::layout::UNITS_KEY;
 
 /// The most values that are read into memory at once.
-const CELL_LIMIT: usize = 1 << 30;
+const CELL_LIMIT: usize = 1 << 28;
 
 pub(crate) struct ParquetFile {
     path: PathBuf,
@@ -92,7 +92,7 @@ impl ParquetFile {
 
     pub fn read(&self, first: usize, len: usize) -> Result<Contents> {
         if len.saturating_mul(self.metadata.schema().columns().len()) > CELL_LIMIT {
-            return Err(Error::file(&self.path, "it has more than the limit of 2^30 values"));
+            return Err(Error::file(&self.path, "it has more than the limit of 2^28 values"));
         }
         let units: BTreeMap<&str, &str> =
             self.metadata(UNITS_KEY).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();

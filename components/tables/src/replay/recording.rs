@@ -9,6 +9,9 @@ use super::ReplayConfig;
 use super::headings::{self, TABLE_NAMES, TIME_NAMES};
 use crate::read::{Contents, Hints};
 
+/// As many as a spreadsheet has.
+const MOST_COLUMNS: usize = 1 << 14;
+
 pub(super) struct Recording {
     pub time_name: Text,
     /// The columns other than the time, in SI; `id` is the first if there is one.
@@ -28,7 +31,11 @@ impl Recording {
     pub fn load(config: &ReplayConfig, clock: Clock) -> Result<Self> {
         let path = config.file.path();
         let time_names = config.time.as_deref().map_or(TIME_NAMES.to_vec(), |name| vec![name]);
-        let mut contents = Contents::read(path, Hints { time: &time_names, text: &config.text, logged: false })?;
+        let text: Vec<String> = config.text.iter().cloned().chain(config.frames.then(|| "data".into())).collect();
+        let mut contents = Contents::read(path, Hints { time: &time_names, text: &text, logged: false })?;
+        if contents.fields.len() > MOST_COLUMNS {
+            return Err(Error::file(path, format!("it has more than the limit of {MOST_COLUMNS} columns")));
+        }
         let time = headings::read(&mut contents.fields, &config.units)
             .and_then(|()| headings::find_time(&contents.fields, &time_names));
         let time = time.map_err(|error| error.context(path.display()))?;
@@ -53,6 +60,12 @@ impl Recording {
         {
             return Err(contents.at_row(path, order[row], Error::new("this row has no `id`")));
         }
+        if has_ids && config.frames {
+            let id = |(id, &row): (&Text, &usize)| frame_id(id).map_err(|error| contents.at_row(path, row, error));
+            columns[0] = Column::Int(columns[0].texts().iter().zip(&order).map(id).collect::<Result<_>>()?);
+            fields[0].kind = Kind::Int;
+        }
+        let has_ids = has_ids && !config.frames;
         let (keys, tracks) = group(order.len(), columns.first().filter(|_| has_ids));
         let mut recording = Self {
             time_name: contents.fields[time].name.clone(),
@@ -141,6 +154,15 @@ fn prepare(field: &Field, column: Column, config: &ReplayConfig) -> Result<(Fiel
         values.convert(0, &conversion);
     }
     Ok((prepared, values))
+}
+
+/// Digits after a zero may be meant as hexadecimal, so they are not taken.
+fn frame_id(text: &str) -> Result<i64> {
+    let id = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => i64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok().filter(|id: &i64| id.to_string() == text),
+    };
+    id.ok_or_else(|| Error::new(format!("`{text}` is not a frame's id")).help("write it like 291, or like 0x123"))
 }
 
 /// Each row's key, and each key's rows. Without ids, all rows are of one entity.
