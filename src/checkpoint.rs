@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, PARTIAL_SUFFIX, Result, Sealed, Time};
 
 use crate::hash::{Hashes, hash_of, hash_of_file};
@@ -36,6 +36,14 @@ struct Manifest {
     inputs: Hashes,
     /// The other files in the folder.
     files: Hashes,
+    /// The hash of all the above, which must agree with the state.
+    seal: String,
+}
+
+impl Manifest {
+    fn due_seal(&self) -> String {
+        hash_of(json!([self.time, self.pipeline, self.inputs, self.files]).to_string().as_bytes())
+    }
 }
 
 /// A saved run whose files are whole. Any number of runs can go on from it.
@@ -146,7 +154,8 @@ impl Saver {
         }
         let (version, pipeline, inputs) =
             (env!("CARGO_PKG_VERSION").into(), self.pipeline.clone(), self.inputs.clone());
-        let manifest = serde_json::to_vec_pretty(&Manifest { format: FORMAT, version, time, pipeline, inputs, files })?;
+        let manifest = Manifest { format: FORMAT, version, time, pipeline, inputs, files, seal: String::new() };
+        let manifest = serde_json::to_vec_pretty(&Manifest { seal: manifest.due_seal(), ..manifest })?;
         [(STATE, state), (MANIFEST, &manifest)].into_iter().try_for_each(|(name, bytes)| {
             let mut file = File::create_new(folder.join(name))?;
             file.write_all(bytes).and_then(|()| file.sync_all())
@@ -212,7 +221,9 @@ fn read_manifest(path: &Path) -> Result<Manifest> {
         Some(other) if other != FORMAT => {
             Err(Error::file(path, format!("the checkpoint has format {other}, and this Simbraid reads {FORMAT}")))
         }
-        _ => serde_json::from_value(json).map_err(|error| about(&error)),
+        _ => Some(serde_json::from_value::<Manifest>(json).map_err(|error| about(&error))?)
+            .filter(|manifest| manifest.seal == manifest.due_seal())
+            .ok_or_else(|| damaged(path, format!("`{MANIFEST}` is not as it was written"))),
     }
 }
 

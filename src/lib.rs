@@ -32,6 +32,7 @@ mod convert;
 mod diagnostic;
 mod folder;
 mod hash;
+mod paths;
 mod pipeline;
 pub mod reference;
 mod registry;

@@ -207,6 +207,11 @@ impl Pipeline {
         &self.files[0]
     }
 
+    /// The folder that its scripts may import from.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.declarations.folder
+    }
+
     /// The components and connections.
     pub fn plan(&self) -> &Plan {
         &self.plan
@@ -287,7 +292,7 @@ impl Pipeline {
     pub fn resolved(&self) -> Json {
         let (file, components) = (&self.declarations.file, self.plan.every_component());
         let own = self.declarations.resolved("", &components.into_iter().map(|one| (one.path.as_str(), one)).collect());
-        json!({
+        let mut resolved = json!({
             "version": VERSION,
             "start": file.start,
             "duration": file.duration,
@@ -301,6 +306,10 @@ impl Pipeline {
             "expect": file.expect,
             "checkpoints": file.checkpoints,
             "snapshot": file.snapshot,
-        })
+        });
+        if file.folder.is_some() {
+            resolved["folder"] = self.folder().display().to_string().into();
+        }
+        resolved
     }
 }

@@ -11,8 +11,8 @@ use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use serde_json::{Value as Json, json};
 use simbraid::engine::{
-    Change, Column, Conversion, Effect, Error, Field, LazyColumn, Port, Reading, Shape, Span, Text, Time, Value, Watch,
-    parse_quantity,
+    Change, Column, Conversion, Effect, Error, Failure, Field, LazyColumn, Port, Reading, Shape, Span, Text, Time,
+    Value, Watch, parse_quantity,
 };
 use simbraid::{Diagnostics, RunOptions, Status};
 
@@ -252,8 +252,11 @@ impl Run {
 
     fn checkpoint(&mut self, py: Python, path: PathBuf) -> PyResult<()> {
         let run = live(&mut self.run)?;
-        self.threads
-            .attempt(py, || run.checkpoint(Some(&path)).map(drop).map_err(|failure| invalid(Error::new(failure))))
+        let refusal = |failure: Failure| match failure.component.as_str() {
+            "the run" => invalid(failure.error.context("no checkpoint is saved")),
+            component => invalid(failure.error.clone().context(format!("`{component}` cannot be saved"))),
+        };
+        self.threads.attempt(py, || run.checkpoint(Some(&path)).map(drop).map_err(refusal))
     }
 
     fn finish(&mut self, py: Python) -> PyResult<Report> {

@@ -1,5 +1,7 @@
 //! Writes a pipeline that extends another, and states only what differs.
 
+use std::path::Path;
+
 use serde_json::Value as Json;
 
 /// The keys that say what is simulated. The others only name, check or vary it.
@@ -8,6 +10,10 @@ const KEYS: [&str; 6] = ["start", "duration", "date", "seed", "groups", "compone
 /// The YAML that turns the pipeline `base`, which is in the file `extends`, into `fitted`. Both are resolved.
 pub(super) fn write(comment: &str, extends: &str, base: &Json, fitted: &Json) -> String {
     let mut text = format!("# {comment}\nversion: 1\nextends: {}\nsweep: null\n", Json::from(extends));
+    // Scripts go on importing from beside the base.
+    if let Some(folder) = Path::new(extends).parent().filter(|it| *it != Path::new("") && base["folder"].is_null()) {
+        text.push_str(&format!("folder: {}\n", Json::from(folder.to_string_lossy())));
+    }
     KEYS.iter().for_each(|key| write_change(&mut text, 0, key, &base[key], &fitted[key]));
     text
 }

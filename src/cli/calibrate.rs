@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use simbraid_engine::Error;
 
 use super::say;
+use crate::paths::relative;
 use crate::{Agreement, CalibrationOptions, Diagnostics, Document, Override, Registry, Round, RunOptions};
 
 /// Writes the overlay to the `out` of `running`.
@@ -26,9 +27,9 @@ pub(super) fn calibrate(
     } else if out.exists() && !running.overwrite {
         return Err(Error::file(&out, "it exists already").help("add `--overwrite` to replace it").into());
     }
-    let extends = base.strip_prefix(&folder).unwrap_or(&base);
+    let extends = relative(file, &folder).map_or(base, PathBuf::from);
     let watch = |round: &Round| say(&format!("round {:2}: {}{}\n", round.number, size(round), in_words(round.fitted)));
-    let calibration = crate::calibrate((&document, extends), (overrides, registry), (options, running), watch)?;
+    let calibration = crate::calibrate((&document, &extends), (overrides, registry), (options, running), watch)?;
     fs::write(&out, &calibration.overlay).map_err(|error| Error::file(&out, error))?;
     for (title, round) in [("Before", &calibration.first), ("After", &calibration.best)] {
         say(&format!(

@@ -19,7 +19,7 @@ use crate::{Diagnostic, Diagnostics};
 pub(super) struct Declarations {
     pub file: PipelineFile,
     pub root: Repair,
-    folder: PathBuf,
+    pub folder: PathBuf,
     per: Option<String>,
     pub components: BTreeMap<Text, Declared>,
     /// Those of the components that are pipelines and could be read.
@@ -41,6 +41,7 @@ impl Declarations {
         let Opened { root, per, folder, file: source, handed } = opened;
         let mut root = Repair::new(root.clone(), root.origin);
         let file = root.decode(|node| PipelineFile::deserialize(node), || None, diagnostics)?;
+        let folder = file.folder.as_ref().map_or(folder, |own| super::or_here(own.path()).to_owned());
         let (mut components, mut nested) = (BTreeMap::new(), BTreeMap::new());
         nesting.around.push(source);
         for (name, entry) in root.node.get("components").into_iter().flat_map(Node::entries) {

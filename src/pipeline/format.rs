@@ -41,6 +41,8 @@ pub(crate) struct PipelineFile {
     pub version: u64,
     /// A pipeline that this one overlays, so that it states only what differs.
     pub extends: Option<InputFile>,
+    /// The folder that its scripts may import from. By default that of the pipeline's file.
+    pub folder: Option<InputFile>,
     /// How long the run lasts. Without it, until every source is spent and nothing is in transit.
     pub duration: Option<Span>,
     /// What the clock reads when the run starts.

@@ -12,7 +12,7 @@ use crate::hash::{Hashes, hash_of, hash_of_file};
 use crate::{Checkpoint, Pipeline};
 
 /// The keys of a resolved pipeline that no result depends on. Parameters have been put in where they are used.
-const INERT: [&str; 2] = ["parameters", "snapshot"];
+const INERT: [&str; 3] = ["folder", "parameters", "snapshot"];
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Job {
@@ -82,6 +82,9 @@ impl Job {
             ..self.clone()
         };
         self.replace_paths(&mut moved.pipeline["components"], place);
+        if let Some(Json::String(folder)) = moved.pipeline.get_mut("folder") {
+            *folder = place(folder);
+        }
         moved
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use simbraid_engine::{Error, Result, read_text};
 use simbraid_viewer::{Fault, Outline, Ports, Project};
 
-use super::replay::relative;
+use crate::paths::relative;
 use crate::pipeline::named_paths;
 use crate::{Diagnostic, Diagnostics, Document, Registry};
 

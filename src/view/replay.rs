@@ -1,12 +1,13 @@
 //! The pipeline that repeats a live run, with all that the user did in it.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value as Json;
 use simbraid_engine::{Error, Result};
 
 use crate::Run;
+use crate::paths::relative;
 
 const REPLAY: &str = "replay.yaml";
 const HEADING: &str = "# A live run, with what was done in it as `changes`. `simbraid run` on this file repeats it.\n";
@@ -23,6 +24,7 @@ pub(super) fn write(run: &mut Run) -> Result<()> {
         replay["duration"] = (end - pipeline.plan().clock().start).to_string().into();
         replay["expect"] = Json::Null;
     }
+    replay["folder"] = relative(pipeline.folder(), folder).into();
     rewrite(&mut replay, &files, folder);
     for change in replay["changes"].as_array_mut().into_iter().flatten().filter_map(Json::as_object_mut) {
         change.retain(|key, value| key != "cut" || *value == true);
@@ -53,15 +55,4 @@ fn rewrite(value: &mut Json, files: &BTreeMap<String, String>, folder: &Path) {
         }
         _ => {}
     }
-}
-
-/// The path to a file from a folder.
-pub(super) fn relative(file: &Path, folder: &Path) -> Option<String> {
-    let real = |path: &Path| if path == Path::new("") { Path::new(".") } else { path }.canonicalize().ok();
-    // A link may have another name than its target, and the name tells the format.
-    let file = if file.is_dir() { real(file)? } else { real(file.parent()?)?.join(file.file_name()?) };
-    let folder = real(folder)?;
-    let shared = file.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    Some(up.chain(file.components().skip(shared)).collect::<PathBuf>().display().to_string())
 }

@@ -41,6 +41,10 @@ fn the_overlay_runs_and_gives_the_counts_with_the_error_that_was_reported() {
             .unwrap()
             .ends_with(&format!("error {:.1}%", 100.0 * error))
     );
+    project.write("fits/notes.txt", "");
+    project.simbraid("calibrate p.yaml --counts c.csv --rounds 1 --out fits/one.yaml").exits(0);
+    assert!(project.read("fits/one.yaml").contains("extends: \"../p.yaml\""));
+    project.simbraid("check fits/one.yaml").exits(0);
     project.simbraid("calibrate p.yaml --counts c.csv").exits(2).says("add `--overwrite`");
     project.simbraid("calibrate p.yaml --counts c.csv --out p.yaml --overwrite").exits(2).says("cannot replace");
 }

@@ -188,6 +188,8 @@ fn a_damaged_checkpoint_is_refused_with_the_reason() {
         project.write(&path, whole);
     }
     let manifest = "warm/checkpoints/1200s/checkpoint.json";
+    project.write(manifest, project.read(manifest).replacen("\"time\": \"", "\"time\": \"1", 1));
+    run("--resume warm").exits(2).says("`checkpoint.json` is not as it was written");
     project.write(manifest, project.read(manifest).replacen("\"format\": 1", "\"format\": 2", 1));
     run("--resume warm").exits(2).says("has format 2, and this Simbraid reads 1");
 }

@@ -262,6 +262,21 @@ fn a_stopped_run_replays_as_far_as_it_went_and_can_be_resumed() {
 }
 
 #[test]
+fn the_replay_of_a_live_run_finds_what_inline_code_imports() {
+    let code = COUNTER
+        .replace("parameter gain", "import \"twice\" as lib; parameter gain")
+        .replace("gain * time", "lib::twice(gain)");
+    let project = Project::new(&[("p.yaml", &code), ("twice.rhai", "fn twice(x) { 2 * x }")]);
+    let served = Served::start(&project, "run p.yaml --out out --view --paused");
+    served.step_to(0.0, 1.0);
+    served.ask("command", json!({"act": {"input": "counter.gain", "value": 10}}));
+    served.ask("command", json!("play"));
+    served.wait_until(Json::is_null);
+    project.simbraid("run out/replay.yaml --out again").exits(0);
+    assert_eq!(project.read("again/log.csv"), "time,counter.n\n0.0,2.0\n1.0,2.0\n2.0,20.0\n");
+}
+
+#[test]
 fn the_editor_reads_nothing_outside_the_project() {
     let base = "version: 1\ncomponents:\n  a: {type: replay, file: ../shared/known.csv}\n";
     let files = [("study/p.yaml", base), ("shared/known.csv", "time,v\n0,1\n"), ("shared/private.csv", "secret")];
