@@ -235,3 +235,20 @@ fn a_misspelt_column_of_persons_and_an_hour_without_its_minutes_are_refused() {
     project.write("p.yaml", town("size: 10, events: {show: {place: a, crowd: 5, begin: 19, end: 21}}", &[]));
     project.simbraid("check p.yaml").exits(2).says("19 s after midnight");
 }
+
+#[test]
+fn nobody_counts_as_lost_when_a_script_fails_the_run() {
+    let project = Project::with(
+        "version: 1
+start: '07:00'
+duration: 2h
+components:
+  town: {type: road-map, grid: {columns: 4, rows: 4, spacing: 400m}}
+  people: {type: population, map: town, size: 100}
+  rules: {type: script, code: 'input mode: decision; fn on_mode(trip) { throw 1; }'}
+connections: [people.mode -> rules.mode]",
+    );
+    project.simbraid("run p.yaml --out out").exits(1);
+    let people = &project.record()["components"]["people"];
+    assert!(people["persons"] == 100 && people["lost"].is_null(), "{people}");
+}

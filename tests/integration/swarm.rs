@@ -216,6 +216,18 @@ fn overlapping(third: f64, delay: f64, settings: &str, swarm: &str) -> Project {
     field("100ms", swarm, &group, &handlers, &["a.message"]).and(&radio, &[]).ran()
 }
 
+#[test]
+fn a_packet_to_nobody_is_counted() {
+    let group = "positions: [{x: 1, y: 5}, {x: 3, y: 5}], radios: {radio: {}}";
+    let handlers = r#"fn on_start() { at("talk", 0.01 * me.number); }
+        fn on_talk() { send.emit(#{ text: "", bytes: 9, to: if me.number == 1 { "a_2" } else { "a1" } }); }"#;
+    let project = field("100ms", "", group, handlers, &["a.message"]).and("radio: {type: v2v}", &[]);
+    project.write("mind.rhai", project.read("mind.rhai").replacen("bytes:", "to: text, bytes:", 1));
+    let project = project.ran();
+    assert_eq!(project.table("message").texts("id"), ["a_2"]);
+    assert_eq!(project.metric("radio", "frames_misaddressed"), 1.0);
+}
+
 fn heard_by_second(project: &Project) -> Vec<String> {
     let messages = project.table("message");
     messages
@@ -300,7 +312,7 @@ fn a_mistake_names_its_robot_and_its_cause() {
         ("count: 50, radius: 1", "", 2, "the field is too small"),
         ("positions: [{x: 1, y: 1}, {x: 1.05, y: 1}]", "", 2, "`a_2` cannot start there: it overlaps `a_1`"),
         ("positions: [{x: 5, y: 5}]", "", 2, "it overlaps obstacle 1"),
-        (one, "drive(0, sqrt(-1));", 1, "robot `a_1` cannot `move`: its `distance` is NaN"),
+        (one, "drive(0, sqrt(-1));", 1, "robot `a_1` cannot `move`: its `distance` has no value"),
         (one, "steer.emit(#{ speed: 3, turn_rate: 0 });", 1, "a `speed` of 3 m/s is beyond its drive's 0.1 m/s"),
         (one, r#"sense.emit(#{ sensor: "eye" });"#, 1, "robot `a_1` cannot `sense`: it has no sensor"),
     ] {

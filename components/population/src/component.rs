@@ -18,6 +18,8 @@ pub(crate) struct Population {
     start: Seconds,
     interval: Seconds,
     has_traffic: bool,
+    /// Whether a second is only partly done, as after a failure. Somebody is then between two places.
+    is_midway: bool,
     /// `arrivals` and `walks`.
     ways: [(Input, Events); 2],
     interventions: (Input, Events),
@@ -46,6 +48,7 @@ impl Population {
             city,
             start,
             has_traffic,
+            is_midway: false,
             outputs,
         })
     }
@@ -75,6 +78,7 @@ impl Component for Population {
         let (now, weather) =
             (second_of(io.now()), self.city.tables.weather(io.value(self.weather).as_text().unwrap_or_default())?);
         io.set(self.outputs.road_speed, self.city.tables.weathers[weather].road_speed)?;
+        self.is_midway = true;
         let (city, day, outputs) = (&mut self.city, &mut self.day, &self.outputs);
         let mut step = Step { city, day, io, outputs, now, weather, has_traffic: self.has_traffic };
         for (input, events) in &mut self.ways {
@@ -90,6 +94,7 @@ impl Component for Population {
             ids.iter().zip(kinds).filter(|event| event.1 == "cancel").for_each(|(id, _)| step.take_cancellation(id));
         }
         step.catch_up()?;
+        self.is_midway = false;
         if (now - self.start) % self.interval == 0 { self.report(io) } else { Ok(()) }
     }
 
@@ -103,7 +108,12 @@ impl Component for Population {
     }
 
     fn metrics(&self) -> Vec<(&str, Value)> {
-        METRICS.iter().map(|&(name, _, _, read)| (name, read(&self.day, &self.city))).collect()
+        let is_unknown = |name| self.is_midway && name == "lost";
+        let value = |name, read: fn(&Day, &City) -> Value| match is_unknown(name) {
+            true => f64::NAN.into(),
+            false => read(&self.day, &self.city),
+        };
+        METRICS.iter().map(|&(name, _, _, read)| (name, value(name, read))).collect()
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {

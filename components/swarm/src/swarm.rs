@@ -259,9 +259,9 @@ impl Swarm {
         }
         let answers = self.energy.ask(&questions, io)?;
         for (&number, &used) in living.iter().zip(answers.column(0).floats()) {
-            if !used.is_finite() {
-                return Err(Error::new(format!("robot `{}`: it cannot have used {used} J", self.layout.ids[number])));
-            }
+            let about =
+                |error: Error| error.context(format!("the answer to `energy` for robot `{}`", self.layout.ids[number]));
+            commands::finite("used", used).map_err(about)?;
             let robot = &mut self.state.world.robots[number];
             robot.billed = (robot.billed + used).max(0.0);
             robot.used = robot.billed;

@@ -284,6 +284,7 @@ pub(crate) fn interface(config: &V2vConfig) -> Interface {
         .metric("frames_sent", "", "Frames that have started.")
         .metric("frames_received", "", "Receptions of a frame by a node.")
         .metric("frames_dropped", "", "Packets that found no radio or a full queue, or grew stale in that.")
+        .metric("frames_misaddressed", "", "Packets whose `to` named no node that was there, so that none took them.")
         .metric("delivery_ratio", "", "The share that was received, of the frames that were strong enough at a node.")
         .metric(
             "busy_ratio",

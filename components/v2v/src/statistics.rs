@@ -49,6 +49,7 @@ pub(crate) struct Statistics {
     pub sent: u64,
     pub received: u64,
     pub dropped: u64,
+    pub misaddressed: u64,
     /// Of the measured ones: at any distance, and in each bin for each kind.
     all: Tally,
     bins: [Vec<Tally>; 3],
@@ -95,12 +96,13 @@ impl Statistics {
         self.node_seconds += out_of.seconds();
     }
 
-    pub fn metrics(&self) -> [(&'static str, Value); 9] {
+    pub fn metrics(&self) -> [(&'static str, Value); 10] {
         let ([mean_gap, max_gap], tried) = (self.all.gaps(), self.all.outcomes.iter().sum::<u64>());
         [
             ("frames_sent", self.sent.into()),
             ("frames_received", self.received.into()),
             ("frames_dropped", self.dropped.into()),
+            ("frames_misaddressed", self.misaddressed.into()),
             ("delivery_ratio", (self.all.count(Outcome::Received) as f64 / tried as f64).into()),
             ("busy_ratio", (self.busy_seconds / self.node_seconds).into()),
             ("mean_access_delay", (self.access_delay / self.frames as f64).into()),

@@ -62,12 +62,12 @@ impl Order {
     }
 }
 
-fn finite(name: &str, value: f64) -> Result<f64> {
-    if value.is_finite() {
-        Ok(value)
-    } else {
-        Err(Error::new(format!("its `{name}` is {value}"))
-            .help("a field that is declared must be given a number, even with `?`"))
+pub(super) fn finite(name: &str, value: f64) -> Result<f64> {
+    match value {
+        _ if value.is_finite() => Ok(value),
+        _ if value.is_nan() => Err(Error::new(format!("its `{name}` has no value"))
+            .help("a script's field is NaN if it is declared with `?` and left out, or comes from such as 0.0 / 0.0; give it a number")),
+        _ => Err(Error::new(format!("its `{name}` is {value}")).help("look for a division by zero")),
     }
 }
 

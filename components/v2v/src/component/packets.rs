@@ -32,6 +32,7 @@ impl V2v {
             self.state.statistics.dropped += 1;
             return Ok(());
         };
+        self.state.statistics.misaddressed += u64::from(!to.is_empty() && nodes.find(to).is_none());
         let data = Some(Box::new(Data { to: to.clone(), content }));
         let packet = Packet { payload: bytes as u32, data, ..self.packet(sender, io.now()) };
         self.air.send(packet, io.now());
