@@ -346,6 +346,30 @@ fn garbled_dead_and_deaf_peers_are_counted_and_leave_a_real_time_run_alone() {
 }
 
 #[test]
+fn a_flood_fails_lock_step_and_is_shed_in_real_time() {
+    let flood: Vec<u8> = (0..20_000).flat_map(|number| frame(5, number, &cars(&["a"], ""))).collect();
+    let (project, port) = (talkers("mode: lock-step, timeout: 30s"), free_port());
+    let run = start(&project, "out", &format!("--set link.listen={port} --set link.clients=2"));
+    let [mut idle, mut peer] = ["idle", "flood"].map(|name| join(port, name, "lock-step"));
+    // The signal `level` comes with the first step, which then waits for the idle peer.
+    let mut heard = Vec::new();
+    while !heard.windows(5).any(|word| word == b"level") {
+        assert_eq!((&mut idle).take(1).read_to_end(&mut heard).unwrap(), 1);
+    }
+    let _ = peer.write_all(&flood);
+    run.end().exits(1).says("it runs far ahead of the steps");
+
+    let (project, port) = (talkers("step: 1s"), free_port());
+    let run = start(&project, "out", &format!("--set link.listen={port} --set duration=10min"));
+    let mut peer = join(port, "flood", "real-time");
+    peer.write_all(&[flood, frame(5, 20_000, &cars(&["last"], ""))].concat()).unwrap();
+    wait_for_recording(&project, "out", "last");
+    interrupt(run);
+    let [received, lost] = ["messages_received", "lost"].map(|name| metrics(&project, "out")[name].as_u64().unwrap());
+    assert!(lost > 0 && received + lost == 20_001, "{received} received, {lost} lost");
+}
+
+#[test]
 fn a_real_time_client_runs_without_its_server_and_joins_each_time_that_it_is_back() {
     let (project, port) = (talkers("step: 50ms"), free_port());
     let client = start(&project, "client", &format!("--set link.connect={port} --set duration=10min"));
