@@ -176,20 +176,18 @@ impl Element {
     fn begin(&mut self, kind: Kind, tag: &BytesStart) -> Result<()> {
         let [id, latitude, longitude, action, visible, version] =
             attributes(tag, ["id", "lat", "lon", "action", "visible", "version"])?;
-        self.id = number(tag, "id", id)?;
-        if let Some(version) = version.and_then(|version| version.parse().ok())
-            && self
-                .last
-                .replace((kind, self.id, version))
-                .is_some_and(|it| (it.0, it.1) == (kind, self.id) && it.2 != version)
+        let id = number(tag, "id", id);
+        if let (&Ok(id), Some(Ok(version))) = (&id, version.map(|version| version.parse()))
+            && self.last.replace((kind, id, version)).is_some_and(|it| (it.0, it.1) == (kind, id) && it.2 != version)
         {
-            let error = Error::new(format!("there are several versions of {} {}", tag.name().0, self.id));
+            let error = Error::new(format!("there are several versions of {} {id}", tag.name().0));
             return Err(error.help("use a plain extract, without history"));
         }
         // Editors keep what the user deleted in the file, marked so.
         if action.as_deref() == Some("delete") || visible.as_deref() == Some("false") {
             return Ok(());
         }
+        self.id = id?;
         if let Kind::Node = kind {
             self.position = position(tag, latitude, longitude)?;
         }
