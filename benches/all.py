@@ -59,6 +59,7 @@ BENCHMARKS = {
     "sweeps": Benchmark(("sweeps.py",), (), ("taskset",)),
     "python": Benchmark(("stepping.py",), ("libsumo", "simbraid"), (), (SCENARIOS,)),
     "features": Benchmark(("features.py",), ("osmium", "simbraid"), (), (ROOT / "fmus/built",)),
+    "cars": Benchmark(("cars.py",)),
     "memory": Benchmark(("memory.py",), (), ("time",)),
 }
 

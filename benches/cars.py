@@ -88,7 +88,7 @@ def seconds(record: dict[str, Any]) -> float:
 
 def main() -> None:
     program = Path(sys.argv[1]) if len(sys.argv) > 1 else RELEASE
-    print(header("Equipped", "Vehicles", "Two threads", "Times real time", "One thread", "Over its components", "Over its parts"))
+    print(header("Equipped", "Vehicles", "Two threads", "Times real time", "One thread", "Over its components", "Over its parts alone"))
     for equipped in map(int, sys.argv[2:] or ["100", "1000"]):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)

@@ -1,8 +1,12 @@
 //! How an expectation has turned out.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use simbraid_engine::{Error, Value};
+use simbraid_engine::{Error, Text, Value};
+
+/// Each component's, by its path.
+pub(crate) type Metrics = BTreeMap<Text, Vec<(Text, Value)>>;
 
 /// One line of `expect`, evaluated.
 #[derive(Clone, Debug)]

@@ -14,7 +14,9 @@ mod nesting;
 mod outline;
 mod overrides;
 mod parameters;
+pub(crate) mod registry;
 mod repair;
+pub(crate) mod sweep;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,17 +30,18 @@ use simbraid_engine::{
 };
 use simbraid_script::Expectation;
 
-use crate::registry::NESTED;
-use crate::report::Metrics;
+use crate::checked::Metrics;
+use crate::conventions::{VERSION, is_not_for_names};
 use crate::{Checked, Diagnostic, Diagnostics, Registry};
 use declarations::Declarations;
 pub(crate) use decode::DecodeError;
 pub use document::Document;
-use format::{PipelineFile, VERSION};
+use format::PipelineFile;
 use nesting::{Nesting, Opened};
 pub(crate) use outline::{named_paths, read_change};
 use overrides::Handed;
 pub use overrides::Override;
+use registry::NESTED;
 use tree::Origin;
 pub(crate) use tree::{Entry, Node, Yaml};
 
@@ -100,8 +103,7 @@ impl Document {
 
     /// Checks a [part](Self::is_part) as far as that can be done without a pipeline around it.
     pub fn check_part(&self, overrides: &[Override], registry: &Registry) -> Result<(), Diagnostics> {
-        let name =
-            self.path().file_stem().unwrap_or_default().to_string_lossy().replace(components::is_not_for_names, "_");
+        let name = self.path().file_stem().unwrap_or_default().to_string_lossy().replace(is_not_for_names, "_");
         let around = json!({"components": {&name: {"type": NESTED, "file": self.path().display().to_string()}}});
         let around = Self::from_resolved(&around, &[self.path().with_file_name("")])?;
         let inside = |change: &Override| Override { key: format!("{name}.{}", change.key), ..change.clone() };

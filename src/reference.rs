@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 use simbraid_engine::{Clock, Error, Field, Interface, Port, Result, Shape, System};
 
 use crate::Registry;
-use crate::registry::ComponentType;
+use crate::pipeline::registry::ComponentType;
 
 /// A line for each type.
 pub fn overview(registry: &Registry) -> String {

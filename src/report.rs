@@ -12,8 +12,6 @@ use crate::{Checked, Pipeline};
 /// The version of `run.json`'s layout.
 pub(crate) const RECORD_FORMAT: u64 = 1;
 
-pub(crate) type Metrics = BTreeMap<Text, Vec<(Text, Value)>>;
-
 /// How a run ended.
 #[derive(Clone, Debug)]
 pub enum Status {

@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use crate::Registry;
 use crate::pipeline::format::{LongConnection, LongInput, LongOutput, PipelineFile, TimedChange};
-use crate::registry::NESTED;
+use crate::pipeline::registry::NESTED;
 
 /// Draft 7 is what YAML editors support best.
 pub(crate) fn generator() -> SchemaGenerator {

@@ -5,7 +5,6 @@ mod host;
 mod job;
 mod runner;
 mod session;
-mod settings;
 mod shipping;
 mod statistics;
 mod store;
@@ -27,12 +26,12 @@ use simbraid_engine::{Environment, Error, Span, Unit};
 
 use crate::hash::input_hashes;
 use crate::pipeline::Node;
+use crate::pipeline::sweep::SweepSettings;
 use crate::{Checkpoint, Diagnostics, Document, Override, Pipeline, Registry};
 use design::Design;
 pub(crate) use host::{HOST_COMMAND, serve};
 use job::Job;
 pub use session::{Session, SweepReport};
-pub(crate) use settings::SweepSettings;
 pub use shipping::Depot;
 
 const RUN_LIMIT: usize = 1_000_000;

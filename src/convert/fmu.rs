@@ -10,7 +10,7 @@ use simbraid_fmu::schedule::{Schedule, exact_step};
 
 use super::{absolute, literal};
 use crate::Diagnostics;
-use crate::pipeline::format::VERSION;
+use crate::conventions::VERSION;
 
 /// The most rows of an experiment that states no step.
 const MOST_SAMPLES: f64 = 1e6;

@@ -14,7 +14,7 @@ use simbraid_engine::{Error, Result, Span, read_text};
 
 use super::literal;
 use crate::Diagnostics;
-use crate::pipeline::format::VERSION;
+use crate::conventions::VERSION;
 use models::{Models, Role};
 use syntax::Model;
 

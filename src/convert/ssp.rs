@@ -12,7 +12,7 @@ use simbraid_fmu::ssp::{Change, Part, System, Wire};
 use super::fmu::{SIGNALS, clock, connection, has_outputs, long_connection, stand_ins};
 use super::{absolute, literal};
 use crate::Diagnostics;
-use crate::pipeline::components::is_not_for_names;
+use crate::conventions::is_not_for_names;
 
 pub(super) fn convert(path: &Path) -> Result<Json, Diagnostics> {
     let system = System::read(path)?;

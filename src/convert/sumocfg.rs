@@ -10,7 +10,7 @@ use simbraid_roads::sumo::xml::{self, Tag};
 
 use self::options::Options;
 use crate::Diagnostics;
-use crate::pipeline::format::VERSION;
+use crate::conventions::VERSION;
 
 /// The elements of additional files that only a viewer looks at.
 const SHAPES: [&str; 4] = ["poly", "poi", "location", "metadata"];

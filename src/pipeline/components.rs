@@ -4,9 +4,10 @@ use std::path::Path;
 
 use simbraid_engine::Error;
 
+use super::registry::{ComponentType, Decoded};
 use super::repair::Repair;
 use super::tree::{Entry, Node, Source};
-use crate::registry::{ComponentType, Decoded};
+use crate::conventions::is_not_for_names;
 use crate::{Diagnostic, Diagnostics, Registry};
 
 /// A component as the file declares it.
@@ -64,11 +65,6 @@ impl Declared {
 fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
     let dots = path.match_indices('.').map(|(index, _)| (&path[..index], &path[index + 1..]));
     dots.chain([(path, "")]).filter(|(key, _)| !key.is_empty())
-}
-
-/// Whether a component's name cannot have a character. A name is part of port names and of file names.
-pub(crate) fn is_not_for_names(character: char) -> bool {
-    ".[]/\\:*?\"<>|$".contains(character) || character.is_control()
 }
 
 /// Takes `type` out of the settings. A misspelt type or key is taken as the one that was meant.

@@ -10,10 +10,10 @@ use simbraid_engine::{Clock, Error, Exposed, Group, Nested, Place, PlannedCompon
 use super::components::Declared;
 use super::format::PipelineFile;
 use super::nesting::{Nesting, Opened};
+use super::registry::NESTED;
 use super::repair::Repair;
 use super::tree::Node;
 use super::{changes, connections, exposed, groups};
-use crate::registry::NESTED;
 use crate::{Diagnostic, Diagnostics};
 
 pub(super) struct Declarations {

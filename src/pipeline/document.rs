@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use simbraid_engine::{Error, nearest, read_text};
 
 use super::connections;
-use super::format::VERSION;
 use super::tree::{Entry, Node, Source, Yaml};
+use crate::conventions::VERSION;
 use crate::convert::{check_exists, convert, is_convertible};
 use crate::{Diagnostic, Diagnostics};
 
@@ -191,7 +191,7 @@ pub(super) fn merge(base: &mut Node, top: Node) {
 
 /// Whether these are the settings of a nested pipeline.
 pub(super) fn is_nested(node: &Node) -> bool {
-    node.get("type").and_then(Node::text) == Some(crate::registry::NESTED)
+    node.get("type").and_then(Node::text) == Some(crate::pipeline::registry::NESTED)
 }
 
 /// A key without a value stands for its default, and so removes what a base file gave it. A

@@ -8,13 +8,14 @@ use super::format::{LongInput, LongOutput};
 use super::repair::Repair;
 use super::tree::{Entry, Map, Node, Yaml};
 use crate::Diagnostics;
+use crate::conventions::is_not_for_names;
 
 /// Each section, with the key for the ports inside.
 pub(super) const SECTIONS: [(&str, &str); 2] = [("inputs", "to"), ("outputs", "from")];
 
 pub(super) fn read(root: &Node, (section, key): (&str, &str), diagnostics: &mut Diagnostics) -> Vec<Exposed> {
     let port = |(name, entry): (&String, &Entry)| {
-        if name.is_empty() || name.contains(super::components::is_not_for_names) {
+        if name.is_empty() || name.contains(is_not_for_names) {
             let error = Error::new(format!("`{name}` cannot be a port's name"));
             diagnostics.push(entry.key.report(error.help("use letters, digits, `_` and `-`; no dots or brackets")));
         }

@@ -13,10 +13,8 @@ use serde_json::Value as Json;
 use simbraid_engine::{InputFile, Period, Span, Time};
 use simbraid_tables::Tolerance;
 
-use crate::sweep::SweepSettings;
-
-/// The version of the format that this program reads.
-pub(crate) const VERSION: u64 = 1;
+use super::sweep::SweepSettings;
+use crate::conventions::VERSION;
 
 /// The keys that `--set` can change.
 pub(super) const SETTABLE: [&str; 9] = [

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 use simbraid_engine::Error;
 
-use super::settings::{Axis, SampleSettings, SweepSettings};
 use super::{RUN_LIMIT, values};
+use crate::pipeline::sweep::{Axis, SampleSettings, SweepSettings};
 use crate::pipeline::{Entry, Node};
 use crate::{Diagnostics, Override};
 

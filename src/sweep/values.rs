@@ -4,8 +4,8 @@ use serde_json::Value as Json;
 use simbraid_engine::{Error, RandomKey, Result, Span, Unit, parse_quantity, si_quantity};
 
 use super::RUN_LIMIT;
-use super::settings::{Distribution, Method, Range, SampleSettings};
 use super::statistics::normal_quantile;
+use crate::pipeline::sweep::{Distribution, Method, Range, SampleSettings};
 use crate::pipeline::{Node, Yaml};
 
 /// The digits that a drawn value has, counted from the first one of its distribution's width.

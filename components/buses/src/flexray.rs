@@ -268,7 +268,7 @@ pub(crate) fn is_database(path: &Path) -> bool {
     let is_fibex = || {
         let mut head = Vec::new();
         File::open(path).and_then(|file| file.take(4096).read_to_end(&mut head)).is_ok()
-            && head.windows(6).any(|it| it == b"FIBEX ")
+            && simbraid_engine::decode_text(head).contains("FIBEX ")
     };
     match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("arxml" | "fibex") => true,

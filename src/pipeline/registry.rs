@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use simbraid_engine::Config;
 
-use crate::pipeline::format::NestedSettings;
-use crate::pipeline::{DecodeError, Node};
+use super::format::NestedSettings;
+use super::{DecodeError, Node};
 
 /// A component's config, and its settings with every default filled in.
 pub(crate) type Decoded = (Arc<dyn Config>, serde_json::Value);
