@@ -26,7 +26,6 @@ use simbraid_engine::{Environment, Error, Span, Unit};
 
 use crate::hash::input_hashes;
 use crate::pipeline::Node;
-use crate::pipeline::sweep::SweepSettings;
 use crate::{Checkpoint, Diagnostics, Document, Override, Pipeline, Registry};
 use design::Design;
 pub(crate) use host::{HOST_COMMAND, serve};

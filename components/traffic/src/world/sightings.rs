@@ -79,7 +79,14 @@ impl Sightings {
         }
         let mut places = vec![u32::MAX; (high - low + 1) as usize];
         keys.iter().zip(0..).for_each(|(key, index)| places[(key - low) as usize] = index);
-        places.retain(|&index| index != u32::MAX);
+        // The gaps come at random, so they are closed without a branch.
+        let mut kept = 0;
+        for place in 0..places.len() {
+            let index = places[place];
+            places[kept] = index;
+            kept += usize::from(index != u32::MAX);
+        }
+        places.truncate(kept);
         places
     }
 }
