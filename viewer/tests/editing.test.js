@@ -29,7 +29,7 @@ async function edit(context, text, others = {}) {
   });
   const save = async () => {
     await press(page, 'Save');
-    await page.getByText('Saved, no errors').waitFor();
+    await page.getByText('Saved, no errors', { exact: true }).waitFor();
     return project.read('p.yaml');
   };
   const add = async (type, name) => {
