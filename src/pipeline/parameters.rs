@@ -7,8 +7,8 @@ use simbraid_engine::{Error, si_quantity};
 use super::tree::{Map, Node, Yaml};
 use crate::Diagnostics;
 
-/// The most that parameters may add to a pipeline, in values and bytes of text.
-const GROWTH_LIMIT: usize = 1 << 22;
+/// The most that parameters may add to a pipeline, in values. 16 bytes of text count as one.
+const GROWTH_LIMIT: usize = 1 << 20;
 
 struct Substitution<'a> {
     parameters: &'a Map,
@@ -49,7 +49,7 @@ fn whole_reference(text: &str) -> Option<&str> {
 
 fn size(node: &Node) -> usize {
     let inside = node.items().iter().chain(node.entries().map(|(_, entry)| &entry.node));
-    1 + node.text().map_or(0, str::len) + inside.map(size).sum::<usize>()
+    1 + node.text().map_or(0, |text| text.len() / 16) + inside.map(size).sum::<usize>()
 }
 
 impl<'a> Substitution<'a> {
@@ -80,7 +80,7 @@ impl<'a> Substitution<'a> {
         self.growth += size(&entry.node);
         if self.growth > GROWTH_LIMIT {
             self.diagnostics
-                .push(user.report(Error::new("the parameters make the pipeline larger than the limit of 2^22 values")));
+                .push(user.report(Error::new("the parameters make the pipeline larger than the limit of 2^20 values")));
         }
         Some(&entry.node)
     }

@@ -44,10 +44,20 @@ fn settings_past_a_limit_are_refused() {
         (script("fn on_step() { let all = [1]; loop { all += all; } }"), 1, "look for an endless loop"),
         (script(flood), 1, "look for an endless loop"),
         (script(r#"fn on_step() { every("t", 1e-9); } fn on_t() {}"#), 1, "a timer repeats every 1us at most"),
+        (script(r#"fn on_step() { on_t(); } fn on_t() { after("t", 1e-9); }"#), 1, "more often than every 1us"),
+        (script("fn on_step() { let f = || 1; loop { let g = f; f = || g; } }"), 1, "nested more than 64 deep"),
     ] {
         let project = Project::with(&format!("version: 1\nduration: 365d\ncomponents: {{{components}}}"));
         capped(&project, "run p.yaml --out out").exits(status).says(message);
     }
+}
+
+#[test]
+fn parameters_that_multiply_are_refused() {
+    let (list, uses) = ("1, ".repeat(20_000), "$list, ".repeat(20_000));
+    let script = format!("{{type: script, code: 'parameter all = [];', parameters: {{all: [{uses}]}}}}");
+    let project = Project::with(&format!("version: 1\nparameters: {{list: [{list}]}}\ncomponents: {{it: {script}}}"));
+    capped(&project, "check p.yaml").exits(2).says("the limit of 2^20 values");
 }
 
 /// An archive of one entry, which holds this many MiB of spaces.

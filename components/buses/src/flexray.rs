@@ -31,7 +31,7 @@ use startup::Startup;
 use crate::can::ports::SignalPorts;
 use crate::com::Buffer;
 use crate::database::SignalId;
-use crate::ecu::EcuConfig;
+use crate::ecu_settings::EcuConfig;
 use crate::fields::{Row, rows};
 use crate::frame::data_of;
 

@@ -11,7 +11,7 @@ use super::ports::Ports;
 use super::{CanBusConfig, NodeSettings, QueueOrder};
 use crate::com::Form;
 use crate::database::Database;
-use crate::ecu::EcuConfig;
+use crate::ecu_settings::EcuConfig;
 use crate::frame::Frame;
 use crate::frame_bits::{self, Bits, Stuffing};
 use crate::logs::{self, Record};

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use rhai::{Dynamic, Engine, EvalAltResult, ImmutableString, Position};
+use rhai::{Dynamic, Engine, EvalAltResult, FnPtr, ImmutableString, Position};
 
 use super::fault::Outcome;
 
@@ -138,6 +138,8 @@ fn items(value: &Dynamic, depth: usize) -> Outcome<usize> {
         array.iter().map(|inner| Ok(1 + items(inner, depth + 1)?)).sum()
     } else if let Ok(map) = value.as_map_ref() {
         map.values().map(|inner| Ok(1 + items(inner, depth + 1)?)).sum()
+    } else if let Some(closure) = value.is_fnptr().then(|| value.read_lock::<FnPtr>()).flatten() {
+        closure.iter_curry().map(|captured| Ok(1 + items(captured, depth + 1)?)).sum()
     } else {
         Ok(value.as_blob_ref().map_or(0, |blob| blob.len() / BYTES_PER_ITEM))
     }

@@ -17,6 +17,7 @@ use super::frame::Stage;
 use super::machine::Machine;
 use super::outlet::{Keys, Outlet, id_field, unknown_field};
 use super::program::{INSTANCES, Program, UNDELIVERED};
+use super::timers::SHORTEST_PERIOD;
 use crate::host::columns::Rows;
 use crate::host::convert;
 
@@ -204,6 +205,11 @@ impl Script {
                 let error =
                     Error::new(format!("the timer `{name}` keeps firing in one instant")).help("give it a delay");
                 return Err(self.program.place(error, body.place));
+            }
+            if self.cast.population.schedule.hasty.0 > limit {
+                let error =
+                    Error::new(format!("the timer `{name}` keeps firing more often than every {SHORTEST_PERIOD}"));
+                return Err(self.program.place(error.help("give it a longer delay"), body.place));
             }
             let takes_name = !self.program.handlers.timers.contains_key(&name);
             self.cast.call(who, body, takes_name.then(|| name.as_str().into())).map(drop)?;

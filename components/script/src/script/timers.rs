@@ -18,7 +18,7 @@ pub(super) enum Setting {
 }
 
 /// A timer can be set at any time, so the limit on the steps of a run cannot see it.
-const SHORTEST_PERIOD: Span = Span::from_nanos(1_000);
+pub(super) const SHORTEST_PERIOD: Span = Span::from_nanos(1_000);
 
 /// Each firing is counted from the origin, so that a timer at 60 Hz does not drift.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -98,6 +98,8 @@ pub(super) struct Schedule {
     /// How many were set for the very instant in which they were set, since this was last cleared.
     #[serde(skip)]
     pub immediate: usize,
+    /// How many were set for a moment later, each within such a moment of the last, and when that was.
+    pub hasty: (usize, Time),
 }
 
 impl Schedule {
@@ -107,6 +109,10 @@ impl Schedule {
             Some(due) => {
                 self.one_shots += usize::from(repeat.is_none());
                 self.immediate += usize::from(due == now);
+                if now < due && due - now < SHORTEST_PERIOD {
+                    let (count, last) = self.hasty;
+                    self.hasty = (if now - last < SHORTEST_PERIOD { count + 1 } else { 1 }, now);
+                }
                 self.queue.set(key.clone(), due);
                 pending.insert(key.1, repeat)
             }
