@@ -322,3 +322,20 @@ fn a_system_that_multiplies_itself_is_refused() {
     };
     project(&(0..=12).map(level).collect::<String>()).simbraid("check s.ssd").exits(2).says("than the limit of");
 }
+
+/// SSP 2.0, "Allowed Connections". The clock ticks at 0, 0.1, ... 1 s.
+#[test]
+fn a_clock_that_goes_by_time_is_the_source_of_its_connection() {
+    for connection in [wire("a:periodic", "b:trigger"), wire("b:trigger", "a:periodic")] {
+        let project =
+            project(&[component("a", "clocks.fmu", ""), component("b", "clocks.fmu", ""), connection].concat());
+        project.write("clocks.fmu", fs::read(sample("clocks-fmi3")).unwrap());
+        assert_eq!(last_row(&project, "s.ssd")["b.triggers"], 11.0);
+    }
+}
+
+#[test]
+fn an_unsigned_parameter_beyond_a_signals_range_is_not_cut_to_it() {
+    let project = project(&component("t", "types.fmu", &bound("uint64_parameter=UInt64 value='9223372036854775808'")));
+    project.simbraid("check s.ssd").exits(2).says("s.ssd:2").says("2^63 - 1");
+}

@@ -7,7 +7,7 @@ use simbraid_engine::{Error, Result, Text, Value};
 use super::files::NamedUnit;
 use super::transformation::Link;
 use super::{Part, Stepping};
-use crate::description::{Causality, Initial, Variability, Variable};
+use crate::description::{Causality, Initial, Interval, Variability, Variable};
 use crate::xml::Element;
 
 /// How many elements, connectors, connections and parameter values a system may have, counted for each use.
@@ -112,6 +112,8 @@ impl<'a> Graph<'a> {
             self.nodes.len() - 1
         });
         let flow = match variable.causality {
+            // An input to FMI, but a source to SSP. It may also be tied to a system's clock, which changes nothing.
+            _ if variable.ticking.is_some_and(|ticking| ticking.variability != Interval::Triggered) => Flow::Either,
             Causality::Input | Causality::Parameter | Causality::StructuralParameter => Flow::In,
             _ => Flow::Out,
         };

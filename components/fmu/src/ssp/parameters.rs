@@ -77,6 +77,10 @@ fn values(parameter: Element) -> Result<Vec<Value>> {
     let typed = parameter.children().find_map(|child| Some((child, Type::named(child.name(), Version::Three)?)));
     let (typed, kind) = typed.ok_or_else(|| parameter.error(format!("{parameter} has no type and value")))?;
     let kind = if typed.name() == "Enumeration" { Type::String } else { kind };
+    let is_beyond = |number: &str| number.parse::<u64>().is_ok_and(|number| i64::try_from(number).is_err());
+    if kind == Type::UInt64 && typed.text("value").split_ascii_whitespace().any(is_beyond) {
+        return Err(typed.invalid("value", "at most 2^63 - 1, the greatest integer of a signal"));
+    }
     let mut values = kind.values(typed, "value")?;
     for element in typed.all("Value") {
         values.extend(kind.values(element, "value")?);
