@@ -15,6 +15,7 @@ mod emergency_brake;
 mod examples;
 mod flexray;
 mod fmu;
+mod fmu_calls;
 mod fmu_commands;
 mod fmu_faults;
 mod forms;

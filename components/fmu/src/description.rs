@@ -9,7 +9,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use simbraid_engine::{Result, Text, Unit, Value};
+use simbraid_engine::{Conversion, Result, Text, Unit, Value};
 
 /// The major version of the standard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,6 +248,12 @@ impl Description {
 
     pub(crate) fn has_clocks(&self) -> bool {
         self.variables.iter().any(|variable| variable.kind == Type::Clock)
+    }
+
+    /// The unit of all the times that it takes and gives, if its independent variable is a time but not in seconds.
+    pub(crate) fn other_unit_of_time(&self) -> Option<&Unit> {
+        let unit = self.variables.iter().find(|it| it.causality == Causality::Independent)?.unit.as_ref()?;
+        Conversion::between(Some(unit), Some(&"s".parse().ok()?)).ok()?.map(|_| unit)
     }
 
     /// The variable with this name or alias.

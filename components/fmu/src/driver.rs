@@ -158,7 +158,7 @@ impl Session {
 
     fn end(mut self) -> Result<()> {
         self.mark = None;
-        match self.progress.phase == Phase::Initialising || self.instance.has_failed() {
+        match self.progress.phase == Phase::Initialising || self.instance.has_failed() || self.instance.is_corrupted() {
             true => Ok(()),
             false => self.instance.terminate(),
         }

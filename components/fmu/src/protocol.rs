@@ -45,6 +45,8 @@ pub(crate) struct ClockSlot {
     pub reference: u32,
     pub is_input: bool,
     pub ticking: Ticking,
+    /// The references of the clocks at whose ticks alone it can be read.
+    pub clocks: Vec<u32>,
 }
 
 /// The values that a run starts with, by the state in which each is set.

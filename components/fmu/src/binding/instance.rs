@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::Ordering::Relaxed;
 
 use simbraid_engine::{Error, Result};
 
@@ -40,6 +41,8 @@ pub(crate) struct Instance {
     pub(super) handle: Handle,
     /// The worst status that it has returned, once that is an error.
     pub(super) failed: Cell<Option<Status>>,
+    /// The fatal errors of its library before it was made.
+    earlier_fatal_errors: usize,
     /// Some keep pointers to these too.
     _texts: [CString; 3],
 }
@@ -140,7 +143,8 @@ impl Instance {
         if handle.is_null() {
             return Err(Error::new(format!("`{}` gave no instance", symbol(function as usize, setup.version))));
         }
-        Ok(Self { library, handle, failed: Cell::new(None), _texts: texts })
+        let earlier_fatal_errors = library.fatal_errors.load(Relaxed);
+        Ok(Self { library, handle, failed: Cell::new(None), earlier_fatal_errors, _texts: texts })
     }
 
     #[inline]
@@ -154,6 +158,9 @@ impl Instance {
             return Status::Ok;
         }
         let status = context::status(code);
+        if status == Status::Fatal {
+            self.library.fatal_errors.fetch_add(1, Relaxed);
+        }
         self.failed.set(self.failed.get().max(Some(status).filter(|status| *status >= Status::Error)));
         status
     }
@@ -176,6 +183,11 @@ impl Instance {
     /// Whether it has returned an error, after which it can only be freed.
     pub fn has_failed(&self) -> bool {
         self.failed.get().is_some()
+    }
+
+    /// Whether it or another instance of its FMU has returned a fatal error, after which it cannot even be freed.
+    pub fn is_corrupted(&self) -> bool {
+        self.library.fatal_errors.load(Relaxed) != self.earlier_fatal_errors
     }
 
     /// Switches these categories on. An FMU that declines just says less.
@@ -261,9 +273,8 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        // After a fatal error no function may be called, not even this.
         if let Ok(address) = self.library.address(Function::FreeInstance)
-            && self.failed.get() != Some(Status::Fatal)
+            && !self.is_corrupted()
         {
             // SAFETY: both standards declare it so, and the handle is not used again.
             unsafe { std::mem::transmute::<*const c_void, unsafe extern "C" fn(Handle)>(address)(self.handle) }

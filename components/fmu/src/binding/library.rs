@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Mutex, PoisonError};
 
 use simbraid_engine::{Error, Result};
@@ -16,6 +17,8 @@ use crate::protocol::Setup;
 pub(crate) struct Library {
     pub(super) version: Version,
     addresses: [Option<NonZeroUsize>; COUNT],
+    /// How many its instances have returned. Each corrupts all that exist at the time.
+    pub(super) fatal_errors: AtomicUsize,
 }
 
 static LOADED: Mutex<BTreeMap<PathBuf, &'static Library>> = Mutex::new(BTreeMap::new());
@@ -53,7 +56,7 @@ impl Library {
             let found = unsafe { handle.get::<*const c_void>(symbol(number, version).as_str()) };
             found.ok().and_then(|address| NonZeroUsize::new(address.expose_provenance()))
         });
-        Ok(Box::leak(Box::new(Self { version, addresses })))
+        Ok(Box::leak(Box::new(Self { version, addresses, fatal_errors: AtomicUsize::new(0) })))
     }
 
     #[inline]

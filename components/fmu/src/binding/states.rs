@@ -51,7 +51,7 @@ impl Snapshot {
 
 impl Drop for Snapshot {
     fn drop(&mut self) {
-        if !self.state.is_null() && !self.instance.has_failed() {
+        if !self.state.is_null() && !self.instance.has_failed() && !self.instance.is_corrupted() {
             drop(self.free());
         }
     }

@@ -131,6 +131,10 @@ impl FmuConfig {
                 }
             };
         self.package()?.library_entry(&capabilities.identifier)?;
+        if let Some(unit) = description.other_unit_of_time() {
+            let error = Error::new(format!("the FMU counts its time in {unit}, and only seconds are supported"));
+            return Err(error.help("export it with its independent variable in `s`"));
+        }
         let has_clocks = description.has_clocks();
         let (offered, needed) = (is_exchange || capabilities.event_mode, is_exchange || has_clocks);
         // Some exporters' results are wrong in Event Mode, so it is used only where it is needed.

@@ -61,7 +61,8 @@ impl Wiring {
         for (index, variable, ticking) in variables.filter_map(|(index, one)| Some((index, one, one.ticking?))) {
             clocks.insert(index, exchanged.clocks.len());
             let is_input = variable.causality == Causality::Input;
-            exchanged.clocks.push(ClockSlot { reference: variable.reference, is_input, ticking });
+            let Slot { reference, clocks, .. } = ports.starts.slot(variable, ports.usage.description)?;
+            exchanged.clocks.push(ClockSlot { reference, is_input, ticking, clocks });
         }
         wiring.wire_inputs(ports, build, &clocks, &mut exchanged)?;
         wiring.wire_outputs(ports, metrics, build, &clocks, &mut exchanged)?;

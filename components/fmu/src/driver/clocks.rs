@@ -5,7 +5,7 @@ use simbraid_engine::{Error, Result};
 
 use super::Session;
 use crate::description::Interval;
-use crate::protocol::{ClockSlot, Outputs, SAME_TIME, Slot};
+use crate::protocol::{ClockSlot, Outputs, SAME_TIME};
 
 /// When a clock that goes by time ticks next.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -25,6 +25,15 @@ impl Schedule {
 
     fn once(next: Option<f64>) -> Self {
         Self { next, period: None }
+    }
+
+    /// A period counts from the clock's last tick, and does not move its first. One that is already over ends `now`.
+    fn retuned((origin, old, tick): (f64, f64, u64), new: f64, now: f64) -> Result<Self> {
+        match tick.checked_sub(1).map(|last| origin + last as f64 * old) {
+            None => Self::periodic(origin, new, 0),
+            Some(last) if last + new < now => Self::periodic(now, new, 0),
+            Some(last) => Self::periodic(last, new, 1),
+        }
     }
 }
 
@@ -50,35 +59,59 @@ impl Session {
     }
 
     /// Activates the input clocks that are due, finds the FMU's own that tick, and exchanges the
-    /// variables of both. Gives the references of them all.
-    pub(super) fn tick_clocks(&mut self, outputs: &mut Outputs) -> Result<Vec<u32>> {
+    /// variables of both. Gives the references of them all. `spent` gathers those that have ticked by
+    /// time in this Event Mode, which they may do only once.
+    pub(super) fn tick_clocks(&mut self, spent: &mut Vec<usize>, outputs: &mut Outputs) -> Result<Vec<u32>> {
         let (setup, triggered) = (self.setup.clone(), std::mem::take(&mut self.progress.triggered));
-        let mut active = Vec::new();
-        for is_input in [true, false] {
-            let first = active.len();
-            for (index, clock) in setup.exchanged.clocks.iter().enumerate().filter(|(_, one)| one.is_input == is_input)
-            {
-                if is_input && (triggered.contains(&index) || self.pass_tick(index)?) {
-                    self.instance.activate(clock.reference)?;
-                } else if is_input || !self.instance.is_active(clock.reference)? {
-                    continue;
-                }
-                active.push(clock.reference);
+        let (clocks, mut active, mut unasked) = (&setup.exchanged.clocks, Vec::new(), Vec::new());
+        for (index, clock) in clocks.iter().enumerate() {
+            if !clock.is_input {
+                unasked.push(index);
+                continue;
+            } else if !spent.contains(&index) && self.pass_tick(index)? {
+                spent.push(index);
+            } else if !triggered.contains(&index) {
+                continue;
+            }
+            self.instance.activate(clock.reference)?;
+            active.push(clock.reference);
+            outputs.ticks.push(index);
+        }
+        self.set_clocked(&active)?;
+        let inputs = active.len();
+        // A clock may itself be a clocked variable.
+        while let Some(place) =
+            unasked.iter().position(|&one| clocks[one].clocks.is_empty() || is_among(&clocks[one].clocks, &active))
+        {
+            let index = unasked.remove(place);
+            if self.instance.is_active(clocks[index].reference)? {
+                active.push(clocks[index].reference);
                 outputs.ticks.push(index);
             }
-            for (index, value) in &self.progress.clocked {
-                let slot = &setup.exchanged.other_inputs[*index];
-                if is_clocked_by(slot, &active[first..]) {
-                    self.instance.set(slot, value)?;
-                }
-            }
         }
+        self.set_clocked(&active[inputs..])?;
         for (index, slot) in setup.exchanged.other_outputs.iter().enumerate() {
-            if is_clocked_by(slot, &active) {
+            if is_among(&slot.clocks, &active) {
                 outputs.others.push((index, self.instance.get(slot)?));
             }
         }
         Ok(active)
+    }
+
+    /// Sets the inputs that belong to these clocks.
+    fn set_clocked(&self, active: &[u32]) -> Result<()> {
+        for (index, value) in &self.progress.clocked {
+            let slot = &self.setup.exchanged.other_inputs[*index];
+            if is_among(&slot.clocks, active) {
+                self.instance.set(slot, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The numbers of the clocks whose time has come.
+    pub(super) fn due_clocks(&self) -> impl Iterator<Item = usize> {
+        (0..self.progress.clocks.len()).filter(|&index| self.is_due(self.progress.clocks[index].next))
     }
 
     /// Moves a clock's schedule on if its time has come, and says whether it has.
@@ -105,7 +138,9 @@ impl Session {
             };
             let answer = if may_change { self.instance.interval(clock.reference)? } else { None };
             match (answer, schedule.period) {
-                (Some((new, true)), Some((_, old, _))) if new != old => *schedule = Schedule::periodic(now, new, 1)?,
+                (Some((new, true)), Some(period)) if new != period.1 => {
+                    *schedule = Schedule::retuned(period, new, now)?
+                }
                 (Some((wait, is_news)), None) if is_news || clock.ticking.variability == Interval::Changing => {
                     schedule.next = Some(now + wait);
                 }
@@ -116,6 +151,6 @@ impl Session {
     }
 }
 
-fn is_clocked_by(slot: &Slot, clocks: &[u32]) -> bool {
-    slot.clocks.iter().any(|clock| clocks.contains(clock))
+fn is_among(clocks: &[u32], active: &[u32]) -> bool {
+    clocks.iter().any(|clock| active.contains(clock))
 }

@@ -56,9 +56,9 @@ impl Session {
 
     /// Repeats the discrete equations until they are at rest, and leaves Event Mode.
     pub(super) fn settle(&mut self, outputs: &mut Outputs) -> Result<()> {
-        let mut nominals_changed = false;
+        let (mut nominals_changed, mut spent) = (false, Vec::new());
         for _ in 0..ROUND_LIMIT {
-            let active = self.tick_clocks(outputs)?;
+            let active = self.tick_clocks(&mut spent, outputs)?;
             self.ask_intervals(&active)?;
             let updated = self.instance.update_discrete_states()?;
             nominals_changed |= updated.nominals_changed;
@@ -69,17 +69,27 @@ impl Session {
             }
             // Some FMUs work an interval out when asked, and others while updating.
             self.ask_intervals(&active)?;
-            if updated.again || self.progress.clocks.iter().any(|clock| self.is_due(clock.next)) {
+            if updated.again || self.due_clocks().any(|clock| !spent.contains(&clock)) {
                 continue;
             }
-            let Some(integrator) = &mut self.integrator else {
-                self.read(outputs)?;
-                return self.instance.enter_step_mode();
-            };
-            self.instance.enter_continuous_time_mode()?;
-            integrator.restart(nominals_changed, &mut self.progress.solver)?;
-            return self.read(outputs);
+            self.leave_event_mode(std::mem::take(&mut nominals_changed), outputs)?;
+            if self.due_clocks().next().is_none() {
+                return Ok(());
+            }
+            // A clock that is due again in this instant needs an Event Mode of its own.
+            self.instance.enter_event_mode()?;
+            spent.clear();
         }
         Err(Error::new(format!("its event at {} s does not come to rest in {ROUND_LIMIT} rounds", self.progress.time)))
+    }
+
+    fn leave_event_mode(&mut self, nominals_changed: bool, outputs: &mut Outputs) -> Result<()> {
+        let Some(integrator) = &mut self.integrator else {
+            self.read(outputs)?;
+            return self.instance.enter_step_mode();
+        };
+        self.instance.enter_continuous_time_mode()?;
+        integrator.restart(nominals_changed, &mut self.progress.solver)?;
+        self.read(outputs)
     }
 }
