@@ -217,3 +217,18 @@ fn no_bound_is_given_behind_frames_that_the_analysis_does_not_know() {
         .ran();
     assert_eq!(project.table("messages").texts("worst_case"), ["0.00054", "", ""]);
 }
+
+#[test]
+fn a_message_that_is_sent_on_events_has_no_cycle() {
+    let project = bus("25ms", "database: car.dbc, simulate: all", &["frames"]);
+    let mut text = r#"BU_: A B
+BA_DEF_ BO_ "GenMsgSendType" ENUM "FixedPeriodic","Event","EventPeriodic","Spontaneous","NoMsgSendType";
+BA_DEF_DEF_ "GenMsgCycleTime" 10;
+"#
+    .to_owned();
+    for id in 0..5 {
+        text += &format!("BO_ {id} M{id}: 1 A\nBA_ \"GenMsgSendType\" BO_ {id} {id};\n");
+    }
+    project.write("car.dbc", text);
+    assert_eq!(project.ran().table("frames").column("id"), [0.0, 2.0, 4.0].repeat(3));
+}

@@ -116,6 +116,13 @@ fn full_name(short: &str, long: &str) -> Text {
     if long.is_empty() { short } else { long }.into()
 }
 
+/// Whether a send type names events and no cycle. Each maker has its own words, and `NoMsgSendType` says nothing.
+fn is_on_events(send_type: &str) -> bool {
+    let send_type = send_type.to_ascii_lowercase();
+    let has = |stems: &[&str]| stems.iter().any(|stem| send_type.contains(stem));
+    has(&["event", "spontan", "trigger", "onchange", "onwrite"]) && !has(&["cycl", "period"])
+}
+
 fn is_keyword(token: Token) -> bool {
     matches!(token, Token::Word(word) if STATEMENTS.contains(&word) || OTHERS.split_whitespace().any(|other| other == word))
 }
@@ -301,8 +308,8 @@ impl<'a> Reader<'a> {
                 .and_then(|count| Span::from_seconds(count / 1e3).ok())
                 .filter(|span| *span > Span::ZERO)
         };
-        (message.cycle, message.offset) =
-            (milliseconds("GenMsgCycleTime"), milliseconds("GenMsgStartDelayTime").unwrap_or_default());
+        message.cycle = milliseconds("GenMsgCycleTime").filter(|_| !is_on_events(self.text(owner, "GenMsgSendType")));
+        message.offset = milliseconds("GenMsgStartDelayTime").unwrap_or_default();
         let format = self.text(owner, "VFrameFormat");
         message.fd = format.ends_with("CAN_FD") || matches!(format, "14" | "15") || (9..=64).contains(&message.bytes);
         message.brs = message.fd && self.text(owner, "CANFD_BRS") != "0";
