@@ -124,3 +124,36 @@ fn a_configurations_map_is_inspected_and_a_random_seed_is_refused() {
     scenario("").simbraid("inspect $in/a.sumocfg --geojson").exits(0).says("FeatureCollection");
     scenario(r#"<random value="true"/>"#).simbraid("check $in/a.sumocfg").exits(2).says("--seed");
 }
+
+/// When a driver of this type arrives who must join a stream without gaps, which lasts until 490 s.
+fn arrival_from_the_side_road(attributes: &str) -> f64 {
+    let project = scenario("");
+    let signal = r#"<tlLogic id="lights" type="static" programID="1"><phase duration="9" state="GggGr"/></tlLogic>"#;
+    project.write("$in/loops.xml", format!("<additional>{signal}</additional>"));
+    let routes = format!(
+        r#"<routes><vType id="even" sigma="0" speedDev="0"/><vType id="own" {attributes}/>
+        <flow id="main" type="even" from="wj" to="je" begin="100" end="490" period="2" departSpeed="max"/>
+        <trip id="side" type="own" from="sj" to="je" depart="100"/></routes>"#
+    );
+    project.write("$in/a.rou.xml", routes);
+    run(&project, "$in/a.sumocfg --set duration=500s --set traffic.teleport_after=never --set trips.format=csv");
+    let trips = crate::bench::Log::parse(&project.read("out/trips.csv"));
+    trips.column("time")[trips.texts("id").iter().position(|id| *id == "side").unwrap()]
+}
+
+/// By SUMO's manual, impatience is the type's plus the share of 180 s that it has waited, and never grows if `off`.
+#[test]
+fn a_negative_impatience_puts_it_off_and_off_does_so_for_good() {
+    let [usual, later, never] = ["0", "-1", "off"].map(|it| arrival_from_the_side_road(&format!("impatience='{it}'")));
+    assert!((later - usual - 180.0).abs() < 10.0 && never > 490.0, "{usual} {later} {never}");
+}
+
+#[test]
+fn the_manuals_default_for_driving_at_yellow_is_accepted() {
+    for (seconds, status) in [(-1, 0), (0, 0), (1, 2)] {
+        let project = scenario("");
+        let kind = format!("<routes><vType id='DEFAULT_VEHTYPE' jmDriveAfterYellowTime='{seconds}'/>");
+        project.write("$in/a.rou.xml", ROUTES.replace("<routes>", &kind));
+        project.simbraid("check $in/a.sumocfg").exits(status);
+    }
+}

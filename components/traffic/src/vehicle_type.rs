@@ -75,7 +75,7 @@ pub struct VehicleType {
     pub speed_factor: Spread,
     /// The time that it leaves before a vehicle to which it gives way.
     pub time_gap: f32,
-    /// From 0 to 1, how far it makes others brake from the start. Waiting adds to it.
+    /// Up to 1, how far it makes others brake from the start. Waiting adds to it, so one below 0 puts that off.
     pub impatience: f32,
     /// How it changes lanes.
     pub eagerness: Eagerness,

@@ -24,13 +24,13 @@ const BUILT_IN: [(&str, VehicleClass); 5] = [
 /// Attributes that change how a type drives, with their defaults. Those of the sublane model, of
 /// other car-following models and of passengers have no effect without these, which are refused.
 #[rustfmt::skip]
-const UNMODELLED: [(&str, &str); 31] = [
+const UNMODELLED: [(&str, &str); 30] = [
     ("delta", "4"), ("scale", "1"), ("startupDelay", "0"), ("hasDriverState", "false"), ("maxAccelProfile", ""),
     ("desAccelProfile", ""), ("speedFactorPremature", "-1"), ("timeToTeleport", ""), ("lcLookaheadLeft", "2"),
     ("lcSpeedGainRight", "0.1"), ("lcSpeedGainLookahead", "0"), ("lcSpeedGainRemainTime", "20"),
     ("lcSpeedGainUrgency", "50"), ("lcStrategicLookahead", "3000"), ("lcOvertakeRight", "0"),
     ("lcKeepRightAcceptanceTime", "-1"), ("lcOvertakeDeltaSpeedFactor", "0"), ("lcContRight", "1"),
-    ("jmCrossingGap", "10"), ("jmDriveAfterYellowTime", "0"), ("jmDriveAfterRedTime", "-1"),
+    ("jmCrossingGap", "10"), ("jmDriveAfterRedTime", "-1"),
     ("jmIgnoreKeepClearTime", "-1"), ("jmIgnoreFoeProb", "0"), ("jmIgnoreJunctionFoeProb", "0"),
     ("jmStoplineGap", "1"), ("jmStoplineGapMinor", "0"), ("jmExtraGap", "0"), ("jmAdvance", "1"),
     ("jmStopSignWait", "0"), ("jmAllwayStopWait", "0"), ("laneChangeModel", "LC2013"),
@@ -219,8 +219,8 @@ fn refuse_unmodelled(kind: &VehicleType, tag: &Tag, step: Option<f64>) -> Result
     let usual_changer = tag.get("laneChangeModel") == Some("default");
     tag.refuse(&UNMODELLED[..UNMODELLED.len() - usize::from(usual_changer)])?;
     let (step, cooperative) = (step.unwrap_or(1.0) as f32, kind.eagerness.cooperative);
-    for name in ["actionStepLength", "sigmaStep"] {
-        if tag.number(name)?.is_some_and(|seconds| seconds as f32 > step) {
+    for (name, harmless) in [("actionStepLength", step), ("sigmaStep", step), ("jmDriveAfterYellowTime", 0.0)] {
+        if tag.number(name)?.is_some_and(|seconds| seconds as f32 > harmless) {
             return Err(tag.unmodelled_attribute(name));
         }
     }
@@ -262,8 +262,8 @@ fn set_numbers(kind: &mut VehicleType, tag: &Tag) -> Result<()> {
     }
     kind.eagerness.cooperative = kind.eagerness.cooperative.min(1.0);
     kind.impatience = match tag.get("impatience") {
-        Some("off") => 0.0,
-        _ => tag.number("impatience")?.map_or(kind.impatience, |given| given.clamp(0.0, 1.0) as f32),
+        Some("off") => f32::MIN,
+        _ => tag.number("impatience")?.map_or(kind.impatience, |given| given.min(1.0) as f32),
     };
     Ok(())
 }

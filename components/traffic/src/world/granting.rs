@@ -175,7 +175,8 @@ impl Hearing<'_> {
         let needed = seeker.driver.travel_time(distance, own.speed, link.speed) + margin;
         let impatience = (seeker.driver.impatience + seeker.standing / TIME_TO_IMPATIENCE).clamp(0.0, 1.0);
         // In a stream without any gap, a driver with no patience left falls in behind those that have been let through.
-        if seeker.standing >= TIME_TO_IMPATIENCE && link.rule != Rule::LevelCrossing {
+        let patience = TIME_TO_IMPATIENCE * (1.0 - seeker.driver.impatience.min(0.0));
+        if seeker.standing >= patience && link.rule != Rule::LevelCrossing {
             return false;
         }
         let comes_too_soon = |driver: &Driver, distance: f32, speed: f32, limit: f32, needed: f32| {
