@@ -240,3 +240,14 @@ mod serial {
         assert_eq!((String::from_utf8(sent).unwrap(), file.lines().count()), (file.clone(), 21));
     }
 }
+
+/// A knot is 1.852 km/h.
+#[test]
+fn a_vtg_in_the_older_form_or_with_only_kilometres_gives_the_speed() {
+    let fix = summed("GPGGA,120000.00,0000.0000,N,00000.0000,E,1,08,0.9,12.5,M,17.0,M,,");
+    for motion in ["GPVTG,090.0,088.0,36.0,66.672", "GPVTG,090.0,T,,M,,N,66.672,K,A"] {
+        let log = reading("file: drive.nmea", &(fix.clone() + summed(motion).as_str())).log("");
+        assert_eq!(numbers(&log, "course"), [90.0]);
+        assert!((numbers(&log, "speed")[0] - 18.52).abs() < 1e-9, "{log}");
+    }
+}

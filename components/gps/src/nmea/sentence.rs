@@ -198,8 +198,18 @@ fn since_1980(date: NaiveDate) -> NaiveDate {
 }
 
 fn vtg(data: &str) -> Option<Sentence> {
-    let read = sentences::parse_vtg(framed(SentenceType::VTG, data)).ok()?;
-    Some(Sentence::Motion(metres_a_second(read.speed_over_ground), decimal(read.true_course)))
+    // The older form has its four numbers without their letters.
+    let data: Cow<str> = match field_start(data, 5) {
+        None => data.split(',').zip("TMNK".chars()).map(|(number, letter)| format!("{number},{letter},")).collect(),
+        Some(_) => data.into(),
+    };
+    let read = sentences::parse_vtg(framed(SentenceType::VTG, &data)).ok()?;
+    let speed = match read.speed_over_ground {
+        // The crate passes over the speed in km/h.
+        None => decimal(data.split(',').nth(6).and_then(|speed| speed.parse().ok())) / 3.6,
+        knots => metres_a_second(knots),
+    };
+    Some(Sentence::Motion(speed, decimal(read.true_course)))
 }
 
 fn zda(data: &str) -> Option<Sentence> {
