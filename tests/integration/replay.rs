@@ -167,3 +167,48 @@ connections: [rows.events -> bus.send, bus.frames -> log]",
     project.write("f.csv", "time,id,data\n0,0123,00\n");
     project.simbraid("check p.yaml").exits(2).says("`0123` is not a frame's id").says("f.csv:2:1");
 }
+
+/// 2^53 + 1 is the first integer that a float lacks, and 2^64 - 1 is beyond a signal's integers.
+#[test]
+fn a_large_integer_in_csv_is_exact_or_an_error() {
+    assert_eq!(project("time,n\n0,9007199254740993\n", "", "events").log(""), "time,n\n0.0,9007199254740993\n");
+    for rows in ["0,9007199254740993\n1,", "0,18446744073709551615"] {
+        let data = format!("time,n\n{rows}\n");
+        project(&data, "", "events").simbraid("check p.yaml").exits(2).says("in.csv:2").says("would be rounded");
+        assert!(project(&data, "text: [n]", "events").log("").contains(&rows[2..18]));
+    }
+    for rows in ["0,9007199254740994\n1,", "0,602214076000000000000000\n1,0.5"] {
+        project(format!("time,n\n{rows}\n"), "", "events").simbraid("check p.yaml").exits(0);
+    }
+}
+
+/// A Parquet file of one optional 64-bit column `time` and another `n`, each with a plain page of two rows. Its
+/// structures are those of `parquet.thrift` in the compact protocol, where a number below 64 is its double.
+fn parquet(integers: [Option<u64>; 2], is_signed: bool) -> Vec<u8> {
+    let (mut file, mut schema, mut chunks) = (b"PAR1".to_vec(), Vec::new(), Vec::new());
+    for (name, values) in [("time", [Some(0), Some(1)]), ("n", integers)] {
+        let levels = [2, 0, 0, 0, 3, u8::from(values[0].is_some()) | u8::from(values[1].is_some()) << 1];
+        let data: Vec<u8> = levels.into_iter().chain(values.iter().flatten().flat_map(|it| it.to_le_bytes())).collect();
+        let (start, size) = (2 * file.len() as u8, 2 * data.len() as u8);
+        file.extend([0x15, 0, 0x15, size, 0x15, size, 0x2c, 0x15, 4, 0x15, 0, 0x15, 6, 0x15, 6, 0, 0]);
+        file.extend(data);
+        let (name, size) = ([&[name.len() as u8], name.as_bytes()].concat(), 2 * file.len() as u8 - start);
+        // The converted types INT_64 and UINT_64.
+        schema.extend([&[0x15, 4, 0x25, 2, 0x18], &name[..], &[0x25, if is_signed { 36 } else { 28 }, 0]].concat());
+        chunks.extend([&[0x26, start, 0x1c, 0x15, 4, 0x19, 0x15, 0, 0x19, 0x18], &name[..]].concat());
+        chunks.extend([0x15, 0, 0x16, 4, 0x16, size, 0x16, size, 0x26, start, 0, 0]);
+    }
+    let (root, groups) = ([0x15, 2, 0x19, 0x3c, 0x48, 1, b'm', 0x15, 4, 0], [0x16, 4, 0x19, 0x1c, 0x19, 0x2c]);
+    let footer = [&root[..], &schema, &groups, &chunks, &[0x16, 0, 0x16, 4, 0, 0]].concat();
+    [&file[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+}
+
+#[test]
+fn a_large_integer_in_parquet_is_exact_or_an_error() {
+    let (odd, replay) = ((1 << 53) + 1, |integers, is_signed| project(parquet(integers, is_signed), "", "events"));
+    assert_eq!(replay([Some(odd), Some(1)], true).log(""), "time,n\n0.0,9007199254740993\n1.0,1\n");
+    assert_eq!(replay([Some(7), None], true).log(""), "time,n\n0.0,7.0\n1.0,\n");
+    replay([Some(odd), None], true).simbraid("check p.yaml").exits(2).says("9007199254740993 would be rounded");
+    replay([None, Some(u64::MAX)], false).simbraid("check p.yaml").exits(2).says("18446744073709551615 would be");
+    replay([Some(1), Some(u64::MAX)], false).simbraid("check p.yaml").exits(2).says("18446744073709551615");
+}

@@ -2,7 +2,7 @@
 
 use polars::prelude::{
     BooleanChunked, DataFrame, DataType, Float64Chunked, Int64Chunked, IntoColumn, IntoSeries, ListBuilderTrait,
-    ListPrimitiveChunkedBuilder, NewChunkedArray, PolarsResult, Series, StringChunkedBuilder,
+    ListPrimitiveChunkedBuilder, NewChunkedArray, PolarsError, PolarsResult, Series, StringChunkedBuilder,
 };
 use simbraid_engine::{Batch, Column, Field, Text};
 
@@ -41,7 +41,7 @@ pub(crate) fn to_series(name: &str, column: Column) -> Series {
     }
 }
 
-/// Integers and bools with gaps become floats, and times become seconds.
+/// Integers and bools with gaps become floats, unless that would round one, and times become seconds.
 pub(crate) fn from_series(series: &Series) -> PolarsResult<Column> {
     let complete = series.null_count() == 0;
     Ok(match series.dtype() {
@@ -72,12 +72,28 @@ pub(crate) fn from_series(series: &Series) -> PolarsResult<Column> {
             series.cast(&DataType::String)?.str()?.iter().map(|text| Text::new(text.unwrap_or(""))).collect(),
         ),
         DataType::List(_) => {
-            let array = |item: Option<Series>| item.map_or(Ok(Vec::new()), |item| floats(&item)).map(Into::into);
+            let array = |item: Option<Series>| {
+                item.map_or(Ok(Vec::new()), |item| exact_floats(series.name(), &item)).map(Into::into)
+            };
             let lists = series.list()?;
             Column::Array((0..lists.len()).map(|row| array(lists.get_as_series(row))).collect::<PolarsResult<_>>()?)
         }
-        _ => Column::Float(floats(series)?),
+        _ => Column::Float(exact_floats(series.name(), series)?),
     })
+}
+
+fn exact_floats(name: &str, series: &Series) -> PolarsResult<Vec<f64>> {
+    let is_rounded = |integer: &i128| *integer as f64 as i128 != *integer;
+    let rounded = match series.dtype() {
+        DataType::Int64 => series.i64()?.iter().flatten().map(i128::from).find(is_rounded),
+        DataType::UInt64 => series.u64()?.iter().flatten().map(i128::from).find(is_rounded),
+        _ => None,
+    };
+    let Some(integer) = rounded else { return floats(series) };
+    let cause = format!(
+        "{integer} would be rounded, since the gaps or lists of `{name}` make its integers floats; cast it to a text or a float"
+    );
+    Err(PolarsError::ComputeError(cause.into()))
 }
 
 fn floats(series: &Series) -> PolarsResult<Vec<f64>> {

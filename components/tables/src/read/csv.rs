@@ -8,6 +8,9 @@ use simbraid_engine::{Batch, Column, Error, Field, Kind, Result, Value};
 
 use super::{Contents, Hints};
 
+/// Below this a float holds every integer.
+const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
+
 /// What the cells of one column look like.
 #[derive(Clone, Default)]
 struct Survey {
@@ -106,6 +109,42 @@ fn parse(sheet: &Sheet, mut fields: Vec<(usize, Field)>, decimal: char) -> Resul
         }
         Ok(())
     })?;
+    let is_large =
+        |column: &Column| matches!(column, Column::Float(all) if all.iter().any(|it| it.abs() >= EXACT_INTEGERS));
+    let large = fields.iter().zip(&columns).filter(|(_, column)| is_large(column));
+    refuse_rounded(sheet, large.map(|(field, _)| field.0), decimal)?;
     let fields = fields.into_iter().map(|(_, field)| field).collect();
     Ok(Contents { fields, rows: Batch::from_columns(lines.len(), columns)?, lines })
+}
+
+/// An error if one of these columns of floats is written as integers, and a float does not hold one of them.
+fn refuse_rounded(sheet: &Sheet, columns: impl Iterator<Item = usize>, decimal: char) -> Result<()> {
+    let mut suspects: Vec<(usize, Option<Cell>)> = columns.map(|index| (index, None)).collect();
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let is_rounded = |cell: &str| {
+        let digits = cell.chars().filter(char::is_ascii_digit).skip_while(|digit| *digit == '0');
+        let large = numbers::parse(cell, decimal).map(f64::abs).filter(|number| *number >= EXACT_INTEGERS);
+        large.is_some_and(|number| !format!("{number:.0}").chars().eq(digits))
+    };
+    sheet.each_row(|line, record| {
+        suspects.retain_mut(|(index, rounded)| {
+            let cell = record[*index].trim();
+            if rounded.is_none() && is_rounded(cell) {
+                *rounded = Some(Cell { line, text: cell.into() });
+            }
+            numbers::is_missing(cell) || !cell.contains(|c: char| c == decimal || c.is_alphabetic())
+        });
+        Ok(())
+    })?;
+    let Some((index, cell)) = suspects.into_iter().find_map(|(index, cell)| Some((index, cell?))) else {
+        return Ok(());
+    };
+    let name = split_heading(&sheet.header()[index]).0;
+    let error = Error::new(format!(
+        "`{}` would be rounded, since a gap or a number beyond 2^63 - 1 makes the integers of `{name}` floats",
+        cell.text
+    ));
+    Err(sheet.place(error.help(format!("say `text: [{name}]` to keep every digit, or write it as a float")), &cell))
 }
